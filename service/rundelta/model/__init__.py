@@ -1,0 +1,1 @@
+"""Runs, fields, settings and problems. Nothing here does I/O."""

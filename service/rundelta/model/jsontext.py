@@ -1,0 +1,84 @@
+"""JSON in and out: orjson, with a detour wherever orjson would refuse or round a value."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import orjson
+
+Item = dict[str, Any]
+
+_DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
+_WIDE_INTEGER = b"0" * 19
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE_FLOAT = re.compile(rb"\d(?:\.0|e\+?\d+)[,\]}]")
+
+LENIENT = json.JSONDecoder(strict=False)
+
+
+def strict_decoder(data: bytes) -> Callable[[bytes], Any]:
+    """The fastest decoder that reads every integer in `data` exactly; orjson rounds those past 64 bits."""
+    return msgspec.json.decode if _WIDE_INTEGER in data.translate(_DIGITS_AS_ZERO) else orjson.loads
+
+
+def loads(data: bytes) -> Any:
+    """Also reads what Python's `json` writes: NaN, Infinity, lone surrogates. Raises ValueError or RecursionError."""
+    try:
+        return strict_decoder(data)(data)
+    except ValueError:
+        return mended(LENIENT.decode(data.decode("utf-8-sig")))
+
+
+def mended(value: Any) -> Any:
+    """`value` with each lone surrogate replaced, since UTF-8 cannot carry one."""
+    if isinstance(value, str):
+        return _LONE_SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [mended(element) for element in value]
+    if isinstance(value, dict):
+        return {mended(name): mended(member) for name, member in value.items()}
+    return value
+
+
+def dumps(value: Any) -> bytes:
+    """Strict JSON on one line: a non-finite number is null, and an integer keeps every digit."""
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        return msgspec.json.encode(value)
+
+
+def canonical(value: Any) -> bytes:
+    """One spelling for equal values: members in order, and 1.0 as 1."""
+    try:
+        data = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+        if not _WHOLE_FLOAT.search(data):
+            return data
+    except TypeError:
+        pass
+    plain = _without_whole_floats(value)
+    try:
+        return orjson.dumps(plain, option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        return msgspec.json.encode(plain, order="sorted")
+
+
+def _without_whole_floats(value: Any) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**63 else value
+    if isinstance(value, list):
+        return [_without_whole_floats(element) for element in value]
+    if isinstance(value, dict):
+        return {name: _without_whole_floats(member) for name, member in value.items()}
+    return value
+
+
+def nesting(value: Any) -> int:
+    """How many lists and objects deep a value goes."""
+    depth, level = 0, [value]
+    while containers := [each for each in level if isinstance(each, list | dict)]:
+        depth += 1
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+    return depth

@@ -1,0 +1,178 @@
+"""A run as the index records it."""
+
+import os
+import re
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+
+from rundelta.model.problems import Problem
+from rundelta.model.profile import FieldStats
+from rundelta.model.settings import NO_SETTINGS, Settings
+
+State = Literal["indexing", "ready", "partial", "failed"]
+Ending = Literal["ready", "partial", "failed", "ignored"]
+
+
+class Stamp(Struct, frozen=True, array_like=True):
+    """A file as `stat` shows it. Any write changes it, even one that keeps the size and restores the mtime."""
+
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> Self:
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class Mark(Struct, frozen=True, array_like=True):
+    """A place in a file, just after a whole line."""
+
+    offset: int = 0
+    line: int = 0
+
+
+class Span(Struct, frozen=True, array_like=True):
+    """The bytes that a block was read from."""
+
+    start: Mark
+    end: Mark
+    checksum: int
+    open_ended: bool  # The last item had no line end, so more of it may yet come.
+
+
+class BlockHeader(Struct, frozen=True, omit_defaults=True):
+    number: int
+    first: int  # The position of its first item.
+    items: int
+    fields: dict[str, FieldStats]
+    folded: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    problem_count: int = 0
+    span: Span | None = None  # Only in a file that can be read on from the middle.
+
+
+class Revision(Struct, frozen=True, omit_defaults=True):
+    """One reading of a file. An append extends it; a rewrite replaces it."""
+
+    id: int
+    lineage: int  # Shared by revisions whose items only extend those of the one before.
+    format: str
+    edition: int = 0  # Goes up with every commit.
+    items: int = 0
+    from_table: bool = False
+    ending: Ending | None = None  # None until the reader has reached the end once.
+    metadata: dict[str, Any] = {}
+    hints: Settings = NO_SETTINGS  # What the reader knows about the format's key, verdict and metrics.
+    problems: tuple[Problem, ...] = ()
+    problem_count: int = 0
+    unread: int = 0  # Lines that held no usable item.
+    source: Stamp | None = None  # The file when this reading began.
+    recipe: str = ""  # How it was read; see Run.recipe.
+    checksum: int | None = None  # Of the whole file, where blocks have no spans.
+    verified: bool = True  # False after an append that checked only the ends of what was read before.
+
+
+class View(Struct, frozen=True, omit_defaults=True):
+    """What the files beside a run say about it."""
+
+    own: Settings = NO_SETTINGS
+    folder: Settings = NO_SETTINGS
+    compare: str | None = None  # As written.
+    compare_path: bytes | None = None  # Below the watched folder; None if it leads outside.
+    entries: dict[str, Any] = {}
+    problems: tuple[Problem, ...] = ()
+
+
+class Run(Struct, frozen=True, omit_defaults=True):
+    id: str
+    root: bytes
+    relative: bytes  # As the file system spells it, which need not be UTF-8.
+    name: str
+    format: str
+    stamp: Stamp
+    view: View = View()
+    recipe: str = ""  # Everything but the bytes that decides how the file is read.
+    revision: Revision | None = None
+    up_to_date: bool = False
+    progress: float = 0.0
+
+    @property
+    def location(self) -> Path:
+        return Path(os.fsdecode(self.root), os.fsdecode(self.relative))
+
+    @property
+    def path(self) -> str:
+        return printable(self.relative)
+
+    @property
+    def file_name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def folder(self) -> bytes:
+        return self.relative.rpartition(b"/")[0]
+
+    @property
+    def items(self) -> int:
+        return self.revision.items if self.revision else 0
+
+    @property
+    def ignored(self) -> bool:
+        return self.revision is not None and self.revision.ending == "ignored"
+
+    @property
+    def state(self) -> State:
+        ending = self.revision.ending if self.revision and self.up_to_date else None
+        return "indexing" if ending is None else "failed" if ending == "ignored" else ending
+
+    @property
+    def declared(self) -> Settings:
+        return self.view.own.over(self.view.folder)
+
+    @property
+    def hints(self) -> Settings:
+        return self.revision.hints if self.revision else NO_SETTINGS
+
+    @property
+    def suite_name(self) -> str:
+        named = self.view.own.suite or self.view.folder.suite or self.hints.suite
+        return named or PurePosixPath(printable(self.root + b"/" + self.folder)).name or "/"
+
+    @property
+    def suite_id(self) -> str:
+        """Declared suites are one across folders; two folders of the same name are two suites."""
+        named = self.view.own.suite or self.view.folder.suite or self.hints.suite
+        return _short_hash(b"\0" + named.encode() if named else self.root + b"\0" + self.folder, 4)
+
+    @property
+    def order(self) -> tuple[int, str, str]:
+        """Oldest first. Files written in one instant go by name, with run-9 before run-10."""
+        return self.stamp.modified_ns, natural_order(self.path), self.id
+
+    def is_copy_of(self, other: "Run") -> bool:
+        """run-42.csv beside run-42.json is the same run in another format."""
+        return (self.root, self.folder, self.name) == (other.root, other.folder, other.name)
+
+
+def run_id(root: bytes, relative: bytes) -> str:
+    return _short_hash(root + b"\0" + relative, 6)
+
+
+def _short_hash(data: bytes, size: int) -> str:
+    return blake2b(data, digest_size=size).hexdigest()
+
+
+def printable(path: bytes) -> str:
+    return path.decode("utf-8", "backslashreplace")
+
+
+@lru_cache(maxsize=1 << 15)
+def natural_order(text: str) -> str:
+    """A sort key under which digits compare as numbers."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(24), text)

@@ -1,0 +1,108 @@
+"""What a user declares about a run, in a view file, a rundelta.toml or a query."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from rundelta.model.metrics import Direction, MetricKind, Threshold
+from rundelta.model.problems import Problem, closest
+
+Name = Annotated[str, Meta(min_length=1)]
+
+BY_POSITION = ("position",)
+# Slicelytics' entries, which are passed on for a viewer to use.
+VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
+
+
+class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    direction: Direction | None = None
+    kind: MetricKind | None = None
+    threshold: str | float | None = None
+
+    def __post_init__(self) -> None:
+        _check_threshold(self.threshold)
+
+
+class Settings(Struct, frozen=True, omit_defaults=True):
+    key: Annotated[tuple[Name, ...], Meta(min_length=1)] | None = None
+    items: Name | None = None
+    pass_field: Name | None = field(default=None, name="pass")
+    pass_threshold: Annotated[int, Meta(ge=1)] | None = None
+    trial: Name | None = None
+    primary: Name | None = None
+    samples: Name | None = None  # A list of the raw timings behind the primary metric.
+    threshold: str | float | None = None
+    ignore: tuple[Name, ...] = ()
+    metrics: dict[str, MetricSetting] = {}
+    suite: Name | None = None
+    metadata: dict[str, Any] = {}
+    config: Name | None = None
+
+    def __post_init__(self) -> None:
+        _check_threshold(self.threshold)
+
+    def over(self, weaker: "Settings") -> "Settings":
+        """These settings, with whatever they leave open taken from `weaker`."""
+        if NO_SETTINGS in (self, weaker):
+            return weaker if self == NO_SETTINGS else self
+        merged = _overlaid(self, weaker)
+        merged["ignore"] = tuple(dict.fromkeys(weaker.ignore + self.ignore))
+        merged["metadata"] = weaker.metadata | self.metadata
+        merged["metrics"] = weaker.metrics | {
+            name: MetricSetting(**_overlaid(setting, weaker.metrics.get(name, setting)))
+            for name, setting in self.metrics.items()
+        }
+        return Settings(**merged)
+
+
+def _overlaid(stronger: Struct, weaker: Struct) -> dict[str, Any]:
+    given = {name: value for name, value in msgspec.structs.asdict(stronger).items() if value is not None}
+    return msgspec.structs.asdict(weaker) | given
+
+
+def _check_threshold(threshold: str | float | None) -> None:
+    try:
+        if threshold is not None:
+            Threshold.parse(threshold)
+    except ValueError:
+        raise ValueError('Expected a threshold such as 0.05 or "5%"') from None
+
+
+NO_SETTINGS = Settings()
+ENTRIES = tuple(entry.encode_name for entry in msgspec.structs.fields(Settings))
+
+
+def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, list[Problem]]:
+    """Each entry stands alone: an invalid one is skipped and reported, and the rest applies."""
+    settings = NO_SETTINGS
+    problems: list[Problem] = []
+    for name, value in entries.items():
+        if name not in ENTRIES:
+            near = ", ".join(closest(name, (*ENTRIES, "compare")))
+            problems.append(Problem("bad_setting", f'"{name}" is not a setting.', f"Use one of: {near}.", file=file))
+            continue
+        if name in ("key", "ignore") and isinstance(value, str):
+            value = [value]
+        is_map = name == "metrics" and isinstance(value, dict)
+        parts = [(f"metrics.{metric}", {metric: each}) for metric, each in value.items()] if is_map else [(name, value)]
+        for label, part in parts:
+            try:
+                settings = msgspec.convert({name: part}, Settings).over(settings)
+            except msgspec.ValidationError as error:
+                detail = f'"{label}" was skipped: {str(error).partition(" - at ")[0]}.'
+                problems.append(Problem("bad_setting", detail, _HOW_TO_WRITE.get(name, _AS_TEXT), file=file))
+    return settings, problems
+
+
+_AS_TEXT = "Write it as text in quotes."
+_HOW_TO_WRITE = {
+    "key": 'Write a field, a list of fields, or "position".',
+    "ignore": "Write a list of fields.",
+    "pass_threshold": "Write the number of trials that must pass.",
+    "threshold": 'Write a number such as 0.05, or a share such as "5%".',
+    "metadata": "Write an object of names and values.",
+    "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
+    'other) or a "threshold".',
+}

@@ -1,0 +1,84 @@
+"""Finds the fields that say whether an item passed."""
+
+from rundelta.model import vocabulary as names
+from rundelta.model.flatten import is_within
+from rundelta.model.profile import FieldStats, Profile
+from rundelta.model.values import Kind, text_cell
+from rundelta.model.vocabulary import is_inside, leaf_name, plain_name
+
+PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS
+FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS
+_STATUS_WORDS = PASSING | FAILING | names.ERROR_WORDS | names.SKIP_WORDS
+_FINISHED_WORDS = frozenset(("completed", "done", "finished"))
+
+
+def status_word(text: str) -> str:
+    """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
+    return plain_name(text) or text.strip().rstrip("\ufe0f")
+
+
+def _holds_only(stats: FieldStats, known: frozenset[str]) -> bool:
+    """Whether most of a field's few distinct words are known ones."""
+    found = [status_word(word) for word in stats.words or () if text_cell(word)[0] != Kind.BLANK_WORD]
+    return sum(word in known for word in found) * 2 > len(found)
+
+
+def holds_pass_words(stats: FieldStats) -> bool:
+    return _holds_only(stats, PASSING | FAILING)
+
+
+def holds_statuses(stats: FieldStats) -> bool:
+    return _holds_only(stats, _STATUS_WORDS | _FINISHED_WORDS)
+
+
+def verdict_fields(
+    profile: Profile, declared: str | None, open_fields: list[str], has_quality: bool
+) -> tuple[list[str], str]:
+    """The fields that must all pass for an item to pass, and why."""
+    if declared:
+        if declared in profile.fields and profile.types[declared] != "composite":
+            return [declared], "declared as `pass`"
+        inside = [name for name in profile.fields if is_within(name, declared) and profile.types[name] == "boolean"]
+        return [name for name in inside if name in open_fields], "declared as `pass`"
+
+    fields = {name: profile.fields[name] for name in open_fields}
+    assertions = [name for name in fields if is_inside(name, names.ASSERTION_LISTS)]
+    outside = [name for name in fields if name not in assertions and name.count(".") < 2]
+    outside = [name for name in outside if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]
+
+    def rank(name: str) -> tuple[bool, bool, int, int]:
+        # `success` and `ok` may only mean that the call returned, so a PASS/FAIL status outranks them.
+        leaf = leaf_name(name)
+        place = names.VERDICTS.index(leaf) if leaf in names.VERDICTS else names.VERDICTS.index("solved")
+        return not fields[name].filled, place > names.VERDICTS.index("solved"), name.count("."), place
+
+    evident = [name for name in outside if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
+    statuses = [name for name in outside if leaf_name(name) in names.STATUSES]
+    evident += [name for name in statuses if _says_pass_or_fail(fields[name])]
+    if evident:
+        best = min(evident, key=rank)
+        peers = [name for name in evident if rank(name) == rank(best) and "." in name]
+        return peers or [best], "named like a verdict"
+    if checks := [name for name in assertions if profile.types[name] == "boolean"]:
+        return checks, "all assertions must pass"
+    endings = ("_passed", "_pass", "_correct")
+    if named := [name for name in outside if profile.types[name] == "boolean" and leaf_name(name).endswith(endings)]:
+        return named, "named like a verdict"
+    if failed := [name for name in outside if leaf_name(name) == "failed" and profile.types[name] == "boolean"]:
+        return failed[:1], "named like a verdict, with true for a failure"
+    weak = [name for name in statuses if _holds_only(fields[name], _STATUS_WORDS)]
+    return ([] if has_quality else weak[:1]), "holds words such as ok and failed"
+
+
+def _is_two_valued(stats: FieldStats) -> bool:
+    if stats.low is not None and not (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1):
+        return False
+    return (stats.numeric + stats.boolean) * 2 >= stats.filled or _holds_only(stats, _STATUS_WORDS)
+
+
+def _says_pass_or_fail(stats: FieldStats) -> bool:
+    found = {status_word(word) for word in stats.words or ()}
+    decided = found & (names.PASS_WORDS | names.FAIL_WORDS)
+    if found & (names.WEAK_PASS_WORDS | _FINISHED_WORDS) and not found & names.PASS_WORDS:
+        return False
+    return bool(decided) and _holds_only(stats, _STATUS_WORDS)
