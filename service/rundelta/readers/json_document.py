@@ -1,0 +1,139 @@
+"""One JSON document. A small one is parsed whole; a large, cut or broken one is streamed item by item."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rundelta.model.jsontext import Item, loads
+from rundelta.model.limits import MB
+from rundelta.model.problems import Problem
+from rundelta.readers.json_cursor import Cut, JsonCursor, Malformed
+from rundelta.readers.layouts import Layout, find_layout, keyed_item, listed_item, note_wrapper, read_document
+from rundelta.readers.ndjson import read_ndjson
+from rundelta.readers.reading import BATCH_ITEMS, Batch, Reading
+from rundelta.readers.source import Unreadable
+
+# The layout is chosen from this much of the file.
+SKETCH_BYTES = 4 * MB
+_OBJECT_A_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\{[^\n]*\})[ \t\r]*\n\s*[^\s,}\]]")
+
+
+def read_json(reading: Reading) -> Iterator[Batch]:
+    head = reading.source.head(SKETCH_BYTES)
+    if _holds_lines(head):
+        reading.format = "ndjson"
+        return read_ndjson(reading)
+    is_whole = len(head) < SKETCH_BYTES
+    if not is_whole:
+        layout = find_layout(_sketch(head)[0], reading.items_path)
+        if layout and layout.kind in ("list", "keyed"):
+            return _stream(reading, layout)
+        head = reading.source.whole()
+    try:
+        document = loads(head)
+    except (ValueError, RecursionError):
+        return _salvage(reading, head)
+    return read_document(reading, document)
+
+
+def _holds_lines(head: bytes) -> bool:
+    try:
+        return bool((found := _OBJECT_A_LINE.match(head)) and isinstance(loads(found[1]), dict))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _salvage(reading: Reading, data: bytes) -> Iterator[Batch]:
+    sketch, fault = _sketch(data)
+    layout = find_layout(sketch, reading.items_path)
+    if layout and layout.kind in ("list", "keyed"):
+        yield from _stream(reading, layout)
+    elif isinstance(fault, Cut) and data.lstrip(b" \t\r\n\xef\xbb\xbf")[:1] in (b"", b"{", b"["):
+        _note_cut(reading, data.count(b"\n") + 1)
+    else:
+        fault = fault if isinstance(fault, Malformed) else Malformed("Expecting one list or object", 1)
+        raise Unreadable("bad_json", _describe(fault), "Mend the file's JSON.", fault.line)
+
+
+def _sketch(data: bytes) -> tuple[Any, Exception | None]:
+    """As much of the document as `data` holds whole, and what stopped the reading."""
+    top: dict[str, Any] = {}
+    try:
+        _sketch_member(JsonCursor([data], len(data)), top, "", 0)
+    except (Cut, Malformed) as fault:
+        return top.get(""), fault
+    return top[""], None
+
+
+def _sketch_member(cursor: JsonCursor, parent: dict[str, Any], name: str, depth: int) -> None:
+    try:
+        parent[name] = cursor.value()
+    except (Cut, Malformed):
+        if cursor.peek() == "[":
+            elements = parent[name] = []
+            for _ in cursor.elements():
+                elements.append(cursor.value())
+        elif cursor.peek() == "{" and depth < 8:
+            members: dict[str, Any] = {}
+            parent[name] = members
+            for member in cursor.members():
+                _sketch_member(cursor, members, member, depth + 1)
+        else:
+            raise
+
+
+def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
+    cursor = JsonCursor(reading.source.chunks(), reading.limits.item_bytes)
+    wrapper: dict[str, Any] = {}
+    batch = Batch([])
+    position = 0
+    try:
+        for found in _descend(cursor, layout, layout.path, wrapper):
+            if isinstance(found, Problem):
+                batch.problems.append(found)
+            else:
+                batch.items.append(found)
+            if len(batch.items) + len(batch.problems) >= BATCH_ITEMS or reading.source.position > position + MB:
+                yield batch
+                batch, position = Batch([]), reading.source.position
+        if cursor.peek():
+            raise Malformed("More follows the end of the document", cursor.line())
+    except Cut:
+        _note_cut(reading, cursor.line())
+    except Malformed as fault:
+        detail = f"{_describe(fault)} Nothing after it was read."
+        reading.unfinished(fault.code, detail, fault.line, "Mend the file's JSON.")
+    yield batch
+    note_wrapper(reading, wrapper)
+
+
+def _descend(
+    cursor: JsonCursor, layout: Layout, path: tuple[str, ...], wrapper: dict[str, Any]
+) -> Iterator[Item | Problem]:
+    if path:
+        for name in cursor.members():
+            if name != path[0]:
+                wrapper[name] = cursor.value()
+                continue
+            inner: dict[str, Any] = {}
+            yield from _descend(cursor, layout, path[1:], inner)
+            if inner:
+                wrapper[name] = inner
+    elif layout.kind == "keyed":
+        yield from (keyed_item(name, cursor.value()) for name in cursor.members())
+    else:
+        for place, _ in enumerate(cursor.elements(), 1):
+            try:
+                yield listed_item(cursor.value(), place)
+            except Malformed as fault:
+                if not cursor.skip_to_next_element():
+                    raise
+                yield Problem(fault.code, _describe(fault), "Mend or remove that item.", fault.line)
+
+
+def _describe(fault: Malformed) -> str:
+    return f"Line {fault.line} cannot be read as JSON: {fault}."
+
+
+def _note_cut(reading: Reading, line: int) -> None:
+    reading.unfinished("cut_document", "The file ends before its JSON does.", line)

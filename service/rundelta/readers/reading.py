@@ -1,0 +1,71 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from rundelta.model.jsontext import Item
+from rundelta.model.limits import Limits
+from rundelta.model.problems import Problem
+from rundelta.model.runs import Mark
+from rundelta.model.settings import NO_SETTINGS, Settings
+from rundelta.readers.source import Source
+
+BATCH_ITEMS = 1000
+
+
+@dataclass
+class Batch:
+    """Some items, and a problem for each line among them that held none."""
+
+    items: list[Item]
+    problems: list[Problem] = field(default_factory=list)
+    lines: Sequence[int] | None = None  # Each item's line.
+    bodies: list[bytes] | None = None  # Each item as the file spells it, where that is one line of JSON.
+    offsets: Sequence[int] | None = None  # Where each body starts, in a file that is not compressed.
+    # A reader that can start in the middle of the file gives the bytes it used up and where they end.
+    raw: bytes = b""
+    end: Mark | None = None
+    open_ended: bool = False
+
+
+@dataclass
+class Reading:
+    """One pass over a file. The reader fills in what it learns about the run as a whole."""
+
+    source: Source
+    limits: Limits
+    format: str
+    start: Mark = field(default_factory=Mark)
+    items_path: str | None = None
+    from_table: bool = False
+    metadata: dict[str, Any] = field(default_factory=dict)
+    hints: Settings = NO_SETTINGS
+    problems: list[Problem] = field(default_factory=list)
+    partial: bool = False
+
+    def unfinished(self, code: str, detail: str, line: int | None = None, next_step: str | None = None) -> None:
+        self.partial = True
+        wait = "Nothing, if it is still being written: the rest is read as it comes. Otherwise write the run again."
+        self.problems.append(Problem(code, detail, next_step or wait, line))
+
+
+Reader = Callable[[Reading], Iterator[Batch]]
+
+
+class NotARun(Exception):
+    """The file is sound but holds no results. The message says how we can tell."""
+
+
+def bad_line(line: int | None, cause: str, next_step: str = "Mend or remove the line.") -> Problem:
+    return Problem("bad_line", cause if line is None else f"Line {line} {cause}", next_step, line)
+
+
+def in_batches(items: Iterable[Item | Problem]) -> Iterator[Batch]:
+    remaining = iter(items)
+    while some := list(islice(remaining, BATCH_ITEMS)):
+        yield Batch(
+            [each for each in some if not isinstance(each, Problem)],
+            [each for each in some if isinstance(each, Problem)],
+        )
