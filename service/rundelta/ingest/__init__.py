@@ -1,0 +1,1 @@
+"""Finds run files, and turns their items into column blocks."""

@@ -1,0 +1,100 @@
+"""Which files are waiting to be read, and who is waiting for them."""
+
+import heapq
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal
+
+Lane = Literal["small", "large"]
+
+
+@dataclass
+class Task:
+    run_id: str
+    lane: Lane
+    modified_ns: int
+    verify: bool = False
+    urgent: bool = False
+    done: bool = False
+    stands_for: list["Task"] = field(default_factory=list)
+
+
+class Backlog:
+    """Each lane serves the runs that a request waits for, then the newest. A run is read by one worker at a time."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._changed = threading.Condition()
+        self._waiting: dict[str, Task] = {}
+        self._active: dict[str, Task] = {}
+        self._queues: dict[Lane, list[tuple[bool, int, int, Task]]] = {"small": [], "large": []}
+        self._serial = count()
+
+    def __len__(self) -> int:
+        return len(self._waiting.keys() | self._active.keys())
+
+    def __contains__(self, run_id: str) -> bool:
+        return run_id in self._waiting or run_id in self._active
+
+    def add(self, task: Task) -> None:
+        with self._changed:
+            if queued := self._waiting.get(task.run_id):
+                queued.verify = queued.verify or task.verify
+            else:
+                self._waiting[task.run_id] = task
+                self._enqueue(task)
+
+    def take(self, lane: Lane, timeout: float | None) -> Task | None:
+        """None after `timeout` seconds with nothing to do, or once closed."""
+        with self._changed:
+            queue = self._queues[lane]
+            while self._changed.wait_for(lambda: queue or self.closed, timeout) and not self.closed:
+                task = heapq.heappop(queue)[-1]
+                if self._waiting.get(task.run_id) is task and task.run_id not in self._active and task.lane == lane:
+                    self._active[task.run_id] = self._waiting.pop(task.run_id)
+                    return task
+            return None
+
+    def move_to_large_lane(self, task: Task) -> None:
+        with self._changed:
+            del self._active[task.run_id]
+            successor = self._waiting.setdefault(task.run_id, task)
+            successor.lane = "large"
+            if successor is not task:
+                successor.stands_for.append(task)
+            self._enqueue(successor)
+
+    def finish(self, task: Task) -> None:
+        with self._changed:
+            for served in (task, *task.stands_for):
+                served.done = True
+            del self._active[task.run_id]
+            if following := self._waiting.get(task.run_id):
+                self._enqueue(following)
+            self._changed.notify_all()
+
+    def wait_for(self, run_ids: Iterable[str], deadline: float) -> None:
+        """Until the changes seen so far are indexed. Later ones do not hold the caller up."""
+        with self._changed:
+            tasks = [task for run_id in run_ids if (task := self._waiting.get(run_id) or self._active.get(run_id))]
+            for task in tasks:
+                if not task.urgent:
+                    task.urgent = True
+                    self._enqueue(task)
+            while tasks and not self.closed:
+                if tasks[-1].done:
+                    tasks.pop()
+                elif not self._changed.wait(deadline - time.monotonic()):
+                    return
+
+    def close(self) -> None:
+        with self._changed:
+            self.closed = True
+            self._changed.notify_all()
+
+    def _enqueue(self, task: Task) -> None:
+        heapq.heappush(self._queues[task.lane], (not task.urgent, -task.modified_ns, next(self._serial), task))
+        self._changed.notify_all()

@@ -1,0 +1,60 @@
+"""The one door through which run records change, so that each change is stored, then announced."""
+
+import threading
+import time
+from collections.abc import Collection, Sequence
+
+from rundelta.model.events import EventType, Feed
+from rundelta.model.runs import Run
+from rundelta.store.index import Index
+from rundelta.store.packing import Block
+
+
+class Catalog:
+    def __init__(self, index: Index, feed: Feed, settle_seconds: float) -> None:
+        self.index = index
+        self.settle_seconds = settle_seconds
+        # Hold this from reading a record until its replacement is saved.
+        self.lock = threading.RLock()
+        self._feed = feed
+        self._started = time.time()
+        self._appended_at: dict[str, float] = {}
+
+    def save(self, runs: Sequence[Run], removed: Collection[str] = ()) -> None:
+        run_ids = [*(run.id for run in runs), *removed]
+        before = list(map(self.index.get, run_ids))
+        self.index.save(runs, removed)
+        for run_id in removed:
+            self._appended_at.pop(run_id, None)
+        for old, run_id in zip(before, run_ids, strict=True):
+            self._announce(old, self.index.get(run_id))
+
+    def save_blocks(self, run: Run, revision: int, blocks: Sequence[Block]) -> None:
+        before = self.index.get(run.id)
+        self.index.save_blocks(run, revision, blocks)
+        self._announce(before, run)
+
+    def note_append(self, run: Run) -> None:
+        """An append from before the daemon started counts from when it was made, since we did not see it."""
+        written = run.stamp.changed_ns / 1e9
+        self._appended_at[run.id] = time.monotonic() - (time.time() - written if written < self._started else 0)
+
+    def note_rewrite(self, run: Run) -> None:
+        self._appended_at.pop(run.id, None)
+
+    def is_growing(self, run: Run) -> bool:
+        return time.monotonic() - self._appended_at.get(run.id, -float("inf")) < self.settle_seconds
+
+    def _announce(self, old: Run | None, new: Run | None) -> None:
+        was, now = _as_announced(old), _as_announced(new)
+        kind: EventType = "run.updated" if was and now else "run.added" if now else "run.removed"
+        if run := now or was:
+            data = {"id": run.id, "name": run.name, "path": run.path, "state": run.state, "items": run.items}
+            self._feed.publish(kind, data | {"progress": run.progress})
+        else:
+            self._feed.nudge()
+
+
+def _as_announced(run: Run | None) -> Run | None:
+    """A file is announced once reading it has shown that it is a run."""
+    return run if run and run.revision and not run.ignored else None

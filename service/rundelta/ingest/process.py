@@ -1,0 +1,77 @@
+"""The daemon's handle on one worker process."""
+
+import fcntl
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Generator
+from contextlib import suppress
+
+from rundelta.ingest.messages import Began, Job, Message, Read
+from rundelta.model.limits import MB
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class WorkerProcess:
+    """Parsing happens outside the daemon, so no file can stall a request or take the daemon down."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def start(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise WorkerDied("the daemon is stopping")
+            if self._process is None:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "rundelta.ingest.worker"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                )
+                assert self._process.stdout
+                with suppress(AttributeError, OSError):  # Only Linux can widen a pipe.
+                    fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, MB)
+            return self._process
+
+    def perform(self, job: Job) -> Generator[Message, None, None]:
+        """The job's messages. Leaving early ends the process, which is still at work on the job."""
+        process = self.start()
+        assert process.stdin and process.stdout
+        idle = False
+        try:
+            pickle.dump(job, process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            while not idle:
+                message: Message = pickle.load(process.stdout)
+                idle = not isinstance(message, Began | Read)
+                yield message
+        except (EOFError, OSError, pickle.UnpicklingError):
+            process.kill()
+            raise WorkerDied(f"its process ended with status {process.wait()}") from None
+        finally:
+            if not idle:
+                self.stop()
+
+    def stop(self) -> None:
+        """Frees the process's memory. The next job starts another."""
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError), process:
+                pass
+
+    def interrupt(self) -> None:
+        """For good, and from any thread."""
+        with self._lock:
+            self._closed = True
+            if self._process:
+                self._process.kill()

@@ -1,0 +1,42 @@
+"""A worker process: jobs arrive on standard input, and messages leave on standard output."""
+
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    from rundelta.ingest.job import perform
+
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    jobs: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_receive, args=(jobs,), daemon=True).start()
+    # Parsed items hold no cycles, and the collector would walk each of them several times.
+    gc.freeze()
+    gc.disable()
+    while True:
+        for message in perform(jobs.get()):
+            pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        gc.collect()
+
+
+def _receive(jobs: SimpleQueue[Any]) -> None:
+    """Input ends when the daemon does, even by `kill -9`, and the worker ends with it."""
+    try:
+        while True:
+            jobs.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""All SQL: one writer, and readers that each see one snapshot."""

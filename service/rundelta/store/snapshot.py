@@ -1,0 +1,53 @@
+"""Reads from the index, all within one transaction."""
+
+import sqlite3
+from typing import Any
+
+import msgspec
+
+from rundelta.model.runs import BlockHeader, Run
+
+
+class Snapshot:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def run(self, run_id: str) -> Run | None:
+        row = self._row("SELECT record FROM runs WHERE id = ?", run_id)
+        return msgspec.json.decode(row[0], type=Run) if row else None
+
+    def outline(self, run_id: str) -> tuple[str, bytes] | None:
+        return self._row("SELECT basis, outline FROM outlines WHERE run = ?", run_id) or None
+
+    def headers(self, revision: int) -> list[BlockHeader]:
+        rows = self._connection.execute("SELECT header FROM blocks WHERE revision = ? ORDER BY number", (revision,))
+        return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
+
+    def cells(self, revision: int, block: int, field: str) -> bytes | None:
+        return self._value(
+            "SELECT cells FROM columns WHERE revision = ? AND block = ? AND field = ?", revision, block, field
+        )
+
+    def labels(self, revision: int, block: int, field: str) -> bytes | None:
+        return self._value(
+            "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?", revision, block, field
+        )
+
+    def locators(self, revision: int, block: int) -> bytes | None:
+        return self._value("SELECT locators FROM blocks WHERE revision = ? AND number = ?", revision, block)
+
+    def frame(self, revision: int, position: int) -> tuple[int, bytes]:
+        """The frame that holds an item, and the position of the frame's first item."""
+        first, items = self._row(
+            "SELECT first, items FROM frames WHERE revision = ? AND first <= ? ORDER BY first DESC LIMIT 1",
+            revision,
+            position,
+        )
+        return first, items
+
+    def _value(self, query: str, *parameters: Any) -> bytes | None:
+        row = self._row(query, *parameters)
+        return row[0] if row else None
+
+    def _row(self, query: str, *parameters: Any) -> Any:
+        return self._connection.execute(query, parameters).fetchone()

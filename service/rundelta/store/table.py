@@ -1,0 +1,141 @@
+"""A run's blocks, seen as one table."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+from msgspec.structs import replace
+
+from rundelta.model.columns import Column, Indices
+from rundelta.model.encoding import encode
+from rundelta.model.flatten import ancestors, field_values
+from rundelta.model.jsontext import Item, loads
+from rundelta.model.memo import Memo
+from rundelta.model.profile import FieldStats, Profile
+from rundelta.model.runs import BlockHeader, Run
+from rundelta.model.values import Kind, canonical_text, number_text, spelled_value
+from rundelta.store.bodies import fetch_bodies
+from rundelta.store.packing import unpack_column, unpack_labels
+from rundelta.store.snapshot import Snapshot
+
+_ITEMS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class _Contents:
+    headers: list[BlockHeader]  # Only of blocks with items.
+    firsts: list[int]
+
+
+class StoredTable:
+    """Implements model.table.Table. It may be used only while its snapshot is open."""
+
+    def __init__(self, snapshot: Snapshot, run: Run, memo: Memo, count: int | None = None) -> None:
+        self._snapshot = snapshot
+        self._run = run
+        self._memo = memo
+        self._revision = run.revision.id if run.revision else 0
+        self._edition = run.revision.edition if run.revision else 0
+        self.count = run.items if count is None else count
+
+    @cached_property
+    def identity(self) -> Hashable:
+        # A last item without a line end can still grow, so the count alone does not fix it.
+        last = self._contents.headers[-1].span if self.count and self.count == self._run.items else None
+        return self._revision, self.count, last.end.offset if last and last.open_ended else 0
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self._memo.get(("profile", self.identity), self._build_profile)
+
+    def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
+        is_folded = field in folded or field in self.profile.folded
+        parts = [self._block_column(header, field, is_folded) for header in self._headers]
+        column = Column.join(parts).take(slice(self.count))
+        return column.as_spelled() if field in self.profile.spelled_fields else column
+
+    def texts(self, field: str, rows: Indices) -> list[str]:
+        column = self.column(field).take(rows)
+        digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
+        kinds, numbers = column.kinds[firsts], column.numbers()[firsts]
+        texts = np.full(len(digests), "", dtype=object)
+        for kind, spell in ((Kind.NUMBER, number_text), (Kind.BOOLEAN, lambda number: canonical_text(bool(number)))):
+            texts[kinds == kind] = list(map(spell, numbers[kinds == kind].tolist()))
+        wanted = np.flatnonzero(kinds > Kind.NUMBER)
+        labels = self._labels(field, rows[firsts[wanted]])
+        texts[wanted] = [labels.get(digest) for digest in digests[wanted].tolist()]
+        unlabelled = wanted[texts[wanted] == None]  # noqa: E711 (element by element)
+        unlabelled = unlabelled[np.argsort(rows[firsts[unlabelled]])]
+        for start in range(0, len(unlabelled), _ITEMS_AT_ONCE):
+            some = unlabelled[start : start + _ITEMS_AT_ONCE]
+            values = field_values(self.items(rows[firsts[some]].tolist()), self.profile.folded)[field]
+            texts[some] = list(map(canonical_text, values))
+        found: list[str] = texts[places].tolist()
+        return found
+
+    def items(self, rows: Sequence[int]) -> list[Item]:
+        items = self._parsed(rows)
+        for field in self.profile.spelled_fields:
+            for item in items:
+                item[field] = spelled_value(item[field])
+        return items
+
+    def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
+        for header in self._headers:
+            end = min(header.first + header.items, self.count)
+            for first in range(max(start, header.first), end, _ITEMS_AT_ONCE):
+                yield fetch_bodies(self._snapshot, self._run, header, range(first, min(first + _ITEMS_AT_ONCE, end)))
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        def load() -> _Contents:
+            headers = [header for header in self._snapshot.headers(self._revision) if header.items]
+            return _Contents(headers, [header.first for header in headers])
+
+        return self._memo.get(("blocks", self._revision, self._edition), load)
+
+    @property
+    def _headers(self) -> list[BlockHeader]:
+        return self._contents.headers[: bisect_right(self._contents.firsts, self.count - 1)]
+
+    def _build_profile(self) -> Profile:
+        headers = self._headers
+        if headers and headers[-1].first + headers[-1].items > self.count:
+            headers[-1] = self._first_part(headers[-1])
+        folded = {name for header in headers for name in header.folded}
+        from_table = bool(self._run.revision and self._run.revision.from_table)
+        return Profile.of(self.count, (header.fields for header in headers), folded, from_table)
+
+    def _first_part(self, header: BlockHeader) -> BlockHeader:
+        """The header that a block had before the items past `count` were appended to it."""
+        values = field_values(self._parsed(range(header.first, self.count)), header.folded)
+        fields = {name: FieldStats.of(*encode(values[name])) for name in header.fields if name in values}
+        return replace(header, fields=fields)
+
+    def _block_column(self, header: BlockHeader, field: str, is_folded: bool) -> Column:
+        if is_folded and any(field in ancestors(name) for name in header.fields):
+            # This block split the object into fields, so its digest as a whole was never stored.
+            items = self._parsed(range(header.first, header.first + header.items))
+            return encode(field_values(items, [field]).get(field, [None] * len(items)))[0]
+        cells = self._snapshot.cells(self._revision, header.number, field) if field in header.fields else None
+        return unpack_column(cells, header.items) if cells else Column.missing(header.items)
+
+    def _labels(self, field: str, rows: Indices) -> dict[int, str]:
+        """The short texts of the blocks that hold `rows`, by digest."""
+        blocks = np.unique(np.searchsorted(self._contents.firsts, rows, side="right") - 1).tolist()
+        labels: dict[int, str] = {}
+        for block in blocks:
+            texts = unpack_labels(self._snapshot.labels(self._revision, self._contents.headers[block].number, field))
+            labels.update(zip(encode(texts)[0].digests().tolist(), texts, strict=True))
+        return labels
+
+    def _parsed(self, rows: Sequence[int]) -> list[Item]:
+        bodies: dict[int, bytes] = {}
+        for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._contents.firsts, row) - 1):
+            positions = list(group)
+            fetched = fetch_bodies(self._snapshot, self._run, self._contents.headers[block], positions)
+            bodies.update(zip(positions, fetched, strict=True))
+        return [loads(bodies[row]) for row in rows]
