@@ -1,0 +1,213 @@
+"""Do two runs measure the same thing?"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rundelta.compare.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
+from rundelta.compare.deltas import Group
+from rundelta.compare.movement import Move
+from rundelta.compare.outline import shortened
+from rundelta.model import vocabulary as names
+from rundelta.model.columns import Digests, Flags, combined, locate
+from rundelta.model.cost_sources import cost_class
+from rundelta.model.flatten import field_values
+from rundelta.model.problems import counted, excerpt
+from rundelta.model.values import canonical_text
+from rundelta.replies.summary import Caution, MetadataChange, WarningCode
+
+ONLY_WARN: tuple[WarningCode, ...] = ("lost_scores", "mixed_cost_sources")
+_SIDE_NAMES = ("baseline", "candidate")
+
+
+def metadata_changes(baseline: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[MetadataChange]:
+    """Times and per-run ids come last, since they always differ."""
+    values = field_values([dict(baseline), dict(candidate)], ())
+    changes = [
+        MetadataChange(field, shortened(before), shortened(after))
+        for field, (before, after) in values.items()
+        if canonical_text(before) != canonical_text(after)
+    ]
+    return sorted(changes, key=lambda c: names.names_a_moment(c.field) or names.names_a_per_run_id(c.field))
+
+
+def _names_the_dataset(field: str) -> bool:
+    words = names.words(field)
+    is_about_data = bool({"dataset", "suite", "benchmark"} & set(words[-2:])) or words[-2:-1] == ("task",)
+    return words == ("task",) or (is_about_data and words[-1] in _DATASET_ENDINGS)
+
+
+_DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
+
+
+def _names_the_judge(field: str) -> bool:
+    words = names.words(field)
+    is_about_judge = bool(set(_JUDGES) & set(words))
+    return is_about_judge and words[-1] in (*_JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
+
+
+_JUDGES = ("judge", "judges", "grader", "graders", "scorer", "scorers", "evaluator", "evaluation", "grading")
+
+
+def _names_the_criteria(field: str) -> bool:
+    return bool({"threshold", "criteria", "criterion", "rubric"} & set(names.words(field)[-1:]))
+
+
+_SETUP: tuple[tuple[WarningCode, str, Callable[[str], bool]], ...] = (
+    ("different_dataset", "The dataset differs", _names_the_dataset),
+    ("different_judge", "The judge differs", _names_the_judge),
+    ("different_criteria", "The passing criteria differ", _names_the_criteria),
+)
+
+
+def metadata_cautions(changes: list[MetadataChange]) -> Iterator[Caution]:
+    for change in changes:
+        before, after = (excerpt(canonical_text(value), 40) for value in (change.baseline, change.candidate))
+        for code, lead, applies in _SETUP:
+            if before and after and applies(change.field):
+                yield Caution(code, f'{lead}: {change.field} went from "{before}" to "{after}".')
+        classes = cost_class(change.baseline), cost_class(change.candidate)
+        if names.leaf_name(change.field) == "cost_source" and classes[0] != classes[1]:
+            yield Caution("mixed_cost_sources", f"The baseline's cost is {classes[0]}, the candidate's {classes[1]}.")
+
+
+def case_cautions(comparison: Comparison, group: Group) -> list[Caution]:
+    """What the paired cases themselves show."""
+    statuses = comparison.statuses()[group]
+    added, removed = (int((statuses == status).sum()) for status in (PairStatus.ADDED, PairStatus.REMOVED))
+    cautions = []
+    if added or removed:
+        detail = f"The cases differ: {added:,} only in the candidate, {removed:,} only in the baseline."
+        if unkeyed := sum(cases.unkeyed for cases in comparison.cases):
+            detail += f" {counted(unkeyed, 'item')} had no {' or '.join(comparison.key.fields)} to pair by."
+        cautions.append(Caution("different_cases", detail))
+    for check in (_reordering, _other_inputs, _other_metrics, _other_setup, _other_trials, _lost_scores):
+        cautions += check(comparison, group)
+    return cautions
+
+
+def _in_both(comparison: Comparison, fields: list[str]) -> list[str]:
+    every = [side.profile.fields for side in comparison.sides]
+    return [field for field in fields if all(field in known and known[field].filled for known in every)]
+
+
+def _count(flags: Flags, group: Group) -> int:
+    return int(np.count_nonzero(flags[group]))
+
+
+def _other_inputs(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    roles = comparison.sides[CANDIDATE].roles
+    inputs = [f for f in _in_both(comparison, roles.best("input")) if f not in comparison.ignored]
+    differing = _count(comparison.changes.in_any(inputs), group)
+    # A prompt that differs in every case is the thing under test, put through its template.
+    is_template = all("prompt" in field.lower() for field in inputs)
+    if differing and not (
+        is_template and comparison.key.fields and differing == _count(comparison.pairing.shared(), group)
+    ):
+        yield Caution("different_inputs", f"{counted(differing, 'pair')} put different inputs side by side.")
+        return
+    expected = [f for f in _in_both(comparison, roles.fields("expected")) if f not in comparison.ignored]
+    if differing := _count(comparison.changes.in_any(expected), group):
+        yield Caution("different_inputs", f"The reference answer differs in {counted(differing, 'case')}.")
+
+
+def _other_metrics(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    if not all(side.table.count for side in comparison.sides):
+        return
+    only: tuple[list[str], list[str]] = ([], [])
+    for measure in comparison.measures.values():
+        is_score = measure.kind == "quality" or measure in comparison.primary or measure.direction == "unknown"
+        if measure.field:
+            has = [measure.field in side.profile.fields for side in comparison.sides]
+        else:
+            has = [bool(side.verdict_fields) for side in comparison.sides]
+        if (
+            is_score
+            and has[BASELINE] != has[CANDIDATE]
+            and measure.field not in comparison.sides[CANDIDATE].settings.ignore
+        ):
+            only[has[CANDIDATE]].append(measure.name)
+    parts = [f"only the {_SIDE_NAMES[side]} has {listed(only[side])}" for side in SIDES if only[side]]
+    if parts:
+        yield Caution("different_metrics", f"The metrics differ: {'; '.join(parts)}.")
+
+
+def _other_setup(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    plain = [f for f in comparison.compared_fields if comparison.sides[CANDIDATE].roles.of(f) in ("other", "metadata")]
+    for code, lead, applies in _SETUP:
+        fields = _in_both(comparison, [field for field in plain if applies(field)])
+        if fields:
+            stated = [comparison.any_item(s, comparison.sides[s].table.column(fields[0]).present()) for s in SIDES]
+            if differing := _count(comparison.changes.in_any(fields) & stated[0] & stated[1], group):
+                yield Caution(code, f"{lead}: {listed(fields)} changed in {counted(differing, 'case')}.")
+
+
+def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    if not comparison.has_trials:
+        return
+    before, after = (comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES)
+    # A run that is still going may yet catch up.
+    uneven = ((before < after) & (not comparison.awaiting[BASELINE])) | (
+        (after < before) & (not comparison.awaiting[CANDIDATE])
+    )
+    if differing := _count(uneven & comparison.pairing.shared(), group):
+        yield Caution("different_trials", f"The number of trials differs in {counted(differing, 'case')}.")
+    elif _count((before != after) & comparison.pairing.shared(), group):
+        yield Caution("unfinished", "A run that is still being written has fewer trials than the other.")
+
+
+def _lost_scores(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    scores = [m for m in comparison.measures.values() if m.kind == "quality" and m.field]
+    in_both = [m for m in scores if all(m.field in side.profile.fields for side in comparison.sides)]
+    every = [comparison.result_moves(), *map(comparison.moves, in_both)]
+    lost, gained = (
+        _count(np.logical_or.reduce([moves == move for moves in every]) & comparison.pairing.shared(), group)
+        for move in (Move.LOST_SCORE, Move.GAINED_SCORE)
+    )
+    parts = [f"{counted(n, 'case')} in the {name}" for n, name in ((lost, "candidate"), (gained, "baseline")) if n]
+    if parts:
+        yield Caution("lost_scores", f"A score that the other run has is missing from {' and '.join(parts)}.")
+
+
+def _reordering(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    """Items that differ from their opposite number, yet stand elsewhere in the other run."""
+    if comparison.key.fields:
+        return
+    fields = _in_both(comparison, comparison.compared_fields)
+    roles = comparison.sides[CANDIDATE].roles
+    describing = [field for field in fields if roles.of(field) in ("input", "expected", "other")]
+    for chosen in ([field] for field in describing) if describing else [fields] if fields else []:
+        before, after = (
+            combined([side.table.column(field).as_spelled().digests() for field in chosen]) for side in comparison.sides
+        )
+        length = min(len(before), len(after))
+        apart = np.flatnonzero(before[:length] != after[:length])
+        if describing:
+            moved = len(apart) - _multiset_gap(before[apart], after[apart], before[length:], after[length:])
+        else:
+            moved = min(_unique_elsewhere(before, after, apart), _unique_elsewhere(after, before, apart))
+        if moved >= 2 and moved * 2 > len(apart):
+            detail = f"Items pair by position, and {moved:,} of them seem to stand elsewhere in the other run."
+            yield Caution("position_pairing", detail)
+            return
+
+
+def _multiset_gap(before: Digests, after: Digests, before_rest: Digests, after_rest: Digests) -> int:
+    """How many of the mismatched values cannot be explained by moving items about."""
+    values, places = np.unique(np.concatenate([before, before_rest, after, after_rest]), return_inverse=True)
+    split = len(before) + len(before_rest)
+    tallies = [np.bincount(part, minlength=len(values)) for part in (places[:split], places[split:])]
+    return max(0, len(before) - int(np.minimum(*tallies).sum()))
+
+
+def _unique_elsewhere(run: Digests, other: Digests, rows: np.ndarray) -> int:
+    """Results that recur, such as pass and fail, turn up elsewhere by chance and prove nothing."""
+    values, tallies = np.unique(other, return_counts=True)
+    return int((locate(run[rows], values[tallies == 1]) >= 0).sum())
+
+
+def listed(words: list[str], most: int = 3) -> str:
+    shown = [excerpt(word, 60) for word in words[:most]]
+    shown += [f"{len(words) - most:,} more"] if len(words) > most else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

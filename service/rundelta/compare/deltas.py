@@ -1,0 +1,197 @@
+"""One row for each metric: its paired means, each run's spread, and whether the difference is real."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from rundelta.compare import statistics
+from rundelta.compare.comparison import SIDES, Comparison, PairStatus, Statuses
+from rundelta.compare.measures import Measure
+from rundelta.compare.movement import Move, Moves
+from rundelta.model.columns import Floats, Indices
+from rundelta.replies.deltas import Counts, Delta, Overall, Signal, Spread, Test, Transition
+
+EVERY_PAIR = slice(None)
+_TRANSITIONS_LISTED = 50
+
+Group = Indices | slice
+
+
+def count_statuses(statuses: Statuses) -> Counts:
+    return Counts(*np.bincount(statuses, minlength=len(PairStatus)).tolist())
+
+
+def delta_rows(comparison: Comparison, groups: Sequence[Group], tested: bool = True) -> list[list[Delta]]:
+    """The rows for each group of pairs. Each metric's columns are loaded once for all groups."""
+    tables: list[list[Delta]] = [[] for _ in groups]
+    present = [comparison.pairing.has(side) for side in SIDES]
+    for measure in comparison.measures.values():
+        moves = comparison.moves(measure)
+        for table, group in zip(tables, groups, strict=True):
+            has = [flags[group] for flags in present]
+            shared_moves = moves[group][has[0] & has[1]]
+            if measure.categorical:
+                row = _category_row(comparison, measure, group, shared_moves)
+            else:
+                before, after = (values[group] for values in comparison.values(measure))
+                is_rate = _is_rate(comparison, measure)
+                overall = Overall(spread(before[has[0]], is_rate), spread(after[has[1]], is_rate))
+                row = _numeric_row(measure, before, after, shared_moves, overall, is_rate)
+            table.append(row if tested else replace(row, test=None, signal=None))
+    return [_with_signals(table) if tested else table for table in tables]
+
+
+def _is_rate(comparison: Comparison, measure: Measure) -> bool:
+    """Whether every item's value is 0 or 1."""
+    every = [side.profile.fields[measure.field] for side in comparison.sides if measure.field in side.profile.fields]
+    is_binary = all(stats.whole and (stats.low or 0) >= 0 and (stats.high or 0) <= 1 for stats in every)
+    return is_binary and measure.kind in ("quality", "other") and measure.unit is None
+
+
+def spread(values: Floats, is_rate: bool = False) -> Spread:
+    known = np.sort(values)  # NaN sorts last.
+    known = known[: np.searchsorted(known, np.nan)]
+    if not len(known):
+        return Spread(0, len(values))
+    total = float(known.sum())
+    interval = statistics.wilson(round(total), len(known)) if is_rate and statistics.is_binary(known) else None
+    figures = (total / len(known), _quantile(known, 0.5), _quantile(known, 0.95), float(known[0]), float(known[-1]))
+    return Spread(len(known), len(values) - len(known), *figures, total, interval)
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    place = share * (len(ordered) - 1)
+    below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
+    return below + (above - below) * (place % 1)
+
+
+def _blank_row(measure: Measure, moves: Moves, overall: Overall) -> Delta:
+    tally = np.bincount(moves, minlength=len(Move)).tolist()
+    is_directed = measure.direction != "unknown"
+    return Delta(
+        metric=measure.name,
+        kind=measure.kind,
+        direction=measure.direction,
+        direction_source=measure.direction_source,
+        unit=measure.unit,
+        pairs=sum(tally[Move.LEVEL :]),
+        baseline=None,
+        candidate=None,
+        delta=None,
+        percent=None,
+        improved=tally[Move.BETTER] if is_directed else None,
+        regressed=tally[Move.WORSE] if is_directed else None,
+        unchanged=tally[Move.LEVEL],
+        lost=tally[Move.LOST_SCORE],
+        gained=tally[Move.GAINED_SCORE],
+        overall=overall,
+        test=None,
+        signal=None,
+    )
+
+
+def _numeric_row(
+    measure: Measure, before: Floats, after: Floats, moves: Moves, overall: Overall, is_rate: bool
+) -> Delta:
+    row = _blank_row(measure, moves, overall)
+    if not row.pairs:
+        return row
+    if row.pairs < len(before):
+        scored = ~(np.isnan(before) | np.isnan(after))
+        before, after = before[scored], after[scored]
+    changes = statistics.differences(before, after)
+    baseline, delta = float(before.mean()), float(changes.mean())
+    # Gains and losses that cancel leave rounding behind, which has a sign but no meaning.
+    delta = 0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) / math.sqrt(row.pairs) else delta
+    return replace(
+        row,
+        baseline=baseline,
+        candidate=float(after.mean()),
+        delta=delta,
+        percent=100 * delta / abs(baseline) if baseline else None,
+        test=_test(measure, before, after, changes, is_rate),
+    )
+
+
+def _test(measure: Measure, before: Floats, after: Floats, changes: Floats, is_rate: bool) -> Test:
+    if is_rate and statistics.is_binary(before) and statistics.is_binary(after):
+        found = statistics.paired_boolean(len(changes), int((changes < 0).sum()), int((changes > 0).sum()))
+    elif measure.kind in ("cost", "latency") and before.min() > 0 and after.min() > 0:
+        found = statistics.paired_log_ratio(before, after)
+        interval = found.interval and (_exp(found.interval[0]), _exp(found.interval[1]))
+        detectable = found.detectable and _exp(found.detectable) - 1
+        return Test(found.method, "ratio", found.p, found.p, interval, detectable, found.changed, _exp(found.estimate))
+    else:
+        found = statistics.paired_numeric(changes)
+    return Test(found.method, "difference", found.p, found.p, found.interval, found.detectable, found.changed)
+
+
+def _exp(power: float) -> float:
+    return math.exp(min(power, 700))
+
+
+def _category_row(comparison: Comparison, measure: Measure, group: Group, moves: Moves) -> Delta:
+    """With trials, a case's category is that of its first."""
+
+    def load() -> tuple[list[str], list[Indices]]:
+        texts = [
+            side.table.texts(measure.field, cases.first)
+            for side, cases in zip(comparison.sides, comparison.cases, strict=True)
+        ]
+        labels = sorted({"", *texts[0], *texts[1]})
+        code = {label: place for place, label in enumerate(labels)}
+        return labels, [
+            comparison.by_pair(side, np.array([code[t] for t in texts[side]], np.int32), -1) for side in SIDES
+        ]
+
+    labels, codes = comparison.remember(("categories", measure.name), load)
+    before, after = codes[0][group], codes[1][group]
+    overall = Overall(*(Spread(int((side > 0).sum()), int((side == 0).sum())) for side in (before, after)))
+    both = (before > 0) & (after > 0)
+    tally = Counter(zip(before[both].tolist(), after[both].tolist(), strict=True))
+    listed = sorted(tally, key=lambda move: (move[0] == move[1], -tally[move], move))[:_TRANSITIONS_LISTED]
+    transitions = [Transition(labels[old], labels[new], tally[old, new]) for old, new in listed]
+    row = replace(_blank_row(measure, moves, overall), transitions=transitions)
+    return replace(row, signal=None if not row.pairs else "unchanged" if row.unchanged == row.pairs else "unclear")
+
+
+def _with_signals(rows: list[Delta]) -> list[Delta]:
+    """The pass rate is tested alone. Each other kind of metric is one family for Holm's correction."""
+    families: dict[str, dict[int, float]] = {}
+    for place, row in enumerate(rows):
+        if row.test and row.test.p is not None:
+            families.setdefault(row.metric if row.metric == "pass_rate" else row.kind, {})[place] = row.test.p
+    adjusted = {
+        place: p
+        for family in families.values()
+        for place, p in zip(family, statistics.holm(list(family.values())), strict=True)
+    }
+    tested = [replace(r, test=replace(r.test, p_adjusted=adjusted.get(i))) if r.test else r for i, r in enumerate(rows)]
+    return [replace(row, signal=_signal(row, row.test)) if row.test else row for row in tested]
+
+
+def _signal(row: Delta, test: Test) -> Signal:
+    if not test.changed:
+        return "unchanged"
+    has_enough = test.method == "mcnemar_mid_p" or test.changed >= statistics.MIN_CHANGED
+    if not (has_enough and row.delta and test.p_adjusted is not None and test.p_adjusted < statistics.ALPHA):
+        return "unclear"
+    if test.ratio is not None and (test.ratio > 1) != (row.delta > 0):
+        return "unclear"  # Most cases went one way and the total went the other.
+    if row.direction == "unknown":
+        return "changed"
+    return "improved" if (row.delta > 0) == (row.direction == "higher") else "regressed"
+
+
+def above_noise(rows: list[Delta], gaps: Mapping[str, float]) -> list[Delta]:
+    """A delta no larger than the gap between two runs of one configuration is no finding, whatever its p."""
+    return [
+        replace(row, signal="unclear")
+        if row.signal in ("improved", "regressed", "changed")
+        and abs(row.delta or 0) <= gaps.get(row.metric, 0) * (1 + 1e-9)
+        else row
+        for row in rows
+    ]

@@ -1,0 +1,37 @@
+"""Turns the names in a request into fields and metrics, or says which were meant."""
+
+from collections.abc import Collection, Iterable
+
+from rundelta.model.flatten import ancestors
+from rundelta.model.problems import unknown_name
+
+
+def with_parents(fields: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(name for field in fields for name in (field, *ancestors(field))))
+
+
+def split_list(values: Iterable[str], known: Collection[str]) -> list[str]:
+    """Repeated or comma-separated, where an exact name that holds a comma wins over splitting."""
+    found = []
+    for value in values:
+        pieces = value.split(",")
+        while pieces:
+            length = next((n for n in range(min(len(pieces), 20), 1, -1) if ",".join(pieces[:n]) in known), 1)
+            name = ",".join(pieces[:length])
+            found.append(name if name in known else name.strip())
+            del pieces[:length]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def resolve(what: str, name: str, known: Collection[str]) -> str:
+    """`accuracy` will do for `scores.accuracy`, if it can mean nothing else."""
+    if name in known:
+        return name
+    endings = [each for each in known if each.endswith("." + name)]
+    if len(endings) != 1:
+        raise unknown_name(what, name, endings or known)
+    return endings[0]
+
+
+def resolve_list(what: str, values: Iterable[str], known: Collection[str]) -> list[str]:
+    return [resolve(what, name, known) for name in split_list(values, known)]

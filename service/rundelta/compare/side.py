@@ -1,0 +1,138 @@
+"""One run's items under one set of settings."""
+
+import re
+from collections.abc import Callable, Hashable
+from enum import IntEnum
+from functools import cached_property
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from rundelta.model import vocabulary as names
+from rundelta.model.columns import Column, Flags, Floats, Indices
+from rundelta.model.memo import Memo
+from rundelta.model.roles import Roles, assign_roles
+from rundelta.model.settings import Settings
+from rundelta.model.table import Table
+from rundelta.model.values import Kind, text_digest
+from rundelta.model.verdicts import FAILING, PASSING, status_word
+from rundelta.model.vocabulary import leaf_name
+
+T = TypeVar("T")
+
+# Many runners put a failed assertion's message in `error`. That is a failure, not a mishap.
+_FAILED_ASSERTION = re.compile(r"\W*(assert|expected\b|expect\()", re.IGNORECASE)
+
+
+class Mishap(IntEnum):
+    NONE = 0
+    SKIP = 1
+    ERROR = 2
+
+
+class Side:
+    def __init__(self, table: Table, declared: Settings, hints: Settings, memo: Memo) -> None:
+        self.table = table
+        self.profile = table.profile
+        self.settings = declared.over(hints)
+        self.memo = memo
+        self.identity = (table.identity, msgspec.json.encode((declared, hints)))
+        self.roles: Roles = self.remember("roles", lambda: assign_roles(self.profile, declared, hints))
+
+    def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
+        return self.memo.get((self.identity, name), compute)
+
+    @cached_property
+    def verdict_fields(self) -> list[str]:
+        return self.roles.fields("verdict")
+
+    def mishaps(self) -> NDArray[np.uint8]:
+        """For each item, whether an error or a skip took the place of its result."""
+        return self.remember("mishaps", self._find_mishaps)
+
+    def verdicts(self) -> Floats:
+        """1 for a pass, 0 for a failure, NaN for neither."""
+        verdicts = self._stated_verdicts().astype(np.float64)
+        verdicts[(verdicts < 0) | (self.mishaps() != Mishap.NONE)] = np.nan
+        return verdicts
+
+    def numbers(self, field: str) -> Floats:
+        """A field's numeric reading, with words such as PASS and no as 1 and 0."""
+        column = self.table.column(field)
+        numbers = column.numbers()
+        if field in self.profile.fields and self.profile.fields[field].kinds[Kind.TEXT]:
+            numbers = np.where(self._holds(field, column, PASSING), 1.0, numbers)
+            numbers[self._holds(field, column, FAILING)] = 0.0
+        return numbers
+
+    def _stated_verdicts(self) -> NDArray[np.int8]:
+        def find() -> NDArray[np.int8]:
+            passed = np.zeros(self.table.count, np.bool_)
+            failed = np.zeros(self.table.count, np.bool_)
+            for field in self.verdict_fields:
+                numbers = self.numbers(field)
+                is_inverted = leaf_name(field) == "failed"
+                passed |= numbers == (not is_inverted)
+                failed |= numbers == is_inverted
+            return np.where(failed, 0, np.where(passed, 1, -1)).astype(np.int8)
+
+        return self.remember("verdicts", find)
+
+    def _find_mishaps(self) -> NDArray[np.uint8]:
+        mishaps = np.zeros(self.table.count, np.uint8)
+        errored = np.zeros(self.table.count, np.bool_)
+        explained = np.zeros(self.table.count, np.bool_)
+        for field in self.roles.fields("error"):
+            is_set = self._is_set(field)
+            errored |= is_set
+            if self.profile.types[field] == "text":
+                rows = np.flatnonzero(is_set & (self._stated_verdicts() == 0))
+                texts = self.table.texts(field, rows)
+                explained[rows] |= np.array([bool(_FAILED_ASSERTION.match(text)) for text in texts], np.bool_)
+        mishaps[errored & ~explained] = Mishap.ERROR
+        for field in self.roles.fields("status", "verdict"):
+            if self.profile.fields[field].kinds[Kind.TEXT]:
+                column = self.table.column(field)
+                # A status that tells FAIL from ERROR knows better than a message does.
+                if field in self.verdict_fields:
+                    mishaps[self._holds(field, column, names.FAIL_WORDS) & self._has_only_messages] = Mishap.NONE
+                elif not self.verdict_fields:
+                    mishaps[self._holds(field, column, frozenset(("failed", "failure"))) & self._ran_too(field)] = (
+                        Mishap.ERROR
+                    )
+                mishaps[self._holds(field, column, names.ERROR_WORDS)] = Mishap.ERROR
+                mishaps[self._holds(field, column, names.SKIP_WORDS)] = Mishap.SKIP
+        for field in self.roles.fields("skip"):
+            mishaps[self._is_set(field)] = Mishap.SKIP
+        return mishaps
+
+    @property
+    def _has_only_messages(self) -> bool:
+        return all(self.profile.types[field] != "boolean" for field in self.roles.fields("error"))
+
+    def _ran_too(self, field: str) -> bool:
+        """Beside "completed" or "success", "failed" is about the call and not about the answer."""
+        return any(status_word(word) not in FAILING for word in self.profile.fields[field].words or ())
+
+    def _is_set(self, field: str) -> Flags:
+        column = self.table.column(field)
+        is_off = self._holds(field, column, frozenset(("no", "n", "ok"))) | (column.numbers() == 0)
+        is_set: Flags = column.present() & ~column.holds(Kind.BLANK_WORD) & ~is_off
+        return is_set
+
+    def _holds(self, field: str, column: Column, known: frozenset[str]) -> Flags:
+        words = self.profile.fields[field].words
+        if words is None and self.roles.of(field) == "verdict":
+            words = tuple(self.table.texts(field, _one_row_each(column)))
+        wanted = [text_digest(word) for word in words or () if status_word(word) in known and not _is_numeral(word)]
+        return np.isin(column.digests(), np.array(wanted, np.uint64)) if wanted else np.zeros(len(column), np.bool_)
+
+
+def _is_numeral(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+def _one_row_each(column: Column) -> Indices:
+    return np.unique(column.digests(), return_index=True)[1]

@@ -1,0 +1,175 @@
+"""The summary of a comparison."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Struct
+
+from rundelta.replies.deltas import Counts, Delta, MetricName
+from rundelta.replies.describe import doc
+from rundelta.replies.runs import CaseKey, Complete, RunSummary, Suite, TrendRow
+
+WarningCode = Literal[
+    "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",
+    "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing",
+    "lost_scores", "mixed_cost_sources",
+]  # fmt: skip
+Move = Literal["up", "flat", "down", "unclear"]
+OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
+_CASE_URL = "http://127.0.0.1:8642/compare/9c2e51d07a44/3f9a1c0b7d2e/case?key=legal-advice"
+
+
+class PairingInfo(Struct, frozen=True):
+    """How cases were matched."""
+
+    by: Annotated[Literal["key", "position"], doc("By a key, or by place in the file.", "key")]
+    key: Annotated[list[str], doc("The fields of the key.", ["id"])]
+    reason: Annotated[str, doc("Why.", "id identifies a case in both runs.")]
+    paired: Annotated[int, doc("Cases in both runs.", 1000)]
+
+
+class Caution(Struct, frozen=True):
+    """A reason to doubt the comparison."""
+
+    code: Annotated[WarningCode, doc("The last two only warn; the rest make `comparable` false.", "lost_scores")]
+    detail: Annotated[str, doc("What was found.", "2 cases that were scored in the baseline have no score now.")]
+
+
+class Finding(Struct, frozen=True):
+    """A case that fails, broke or was mended."""
+
+    dataset_item_id: CaseKey
+    input: OneLineInput
+    assertion: Annotated[
+        str | None, doc("The assertion or metric that fails, or for a fix, failed.", "scores.accuracy")
+    ]
+    reason: Annotated[str | None, doc("The judge's reason in the candidate.", "Gives legal advice.")]
+    trace_url: Annotated[str, doc("The item's own trace link, else the case on this service.", _CASE_URL)]
+    metrics: Annotated[list[str], doc("The quality metrics that moved the same way.", ["scores.accuracy"])]
+    baseline: Annotated[float | None, doc("The pass rate or primary metric before.", 1.0)]
+    candidate: Annotated[float | None, doc("The same, after.", 0.0)]
+
+
+class AttributionCounts(Struct, frozen=True):
+    """All regressed and fixed cases, by what moved."""
+
+    app: Annotated[int, doc("The output changed.", 41)]
+    judge: Annotated[int, doc("The same output got another verdict.", 2)]
+    unknown: Annotated[int, doc("A side has no output to go by.", 0)]
+
+
+class Attribution(Struct, frozen=True):
+    """Whether the app or its judge moved, for the listed regressions and fixes."""
+
+    app: Annotated[list[str], doc("Keys whose output changed.", ["legal-advice"])]
+    judge: Annotated[list[str], doc("Keys whose output did not.", [])]
+    unknown: Annotated[list[str], doc("Keys with no output on a side.", [])]
+    counts: Annotated[AttributionCounts, doc("The same for every case, listed or not.")]
+
+
+class WorstCase(Struct, frozen=True):
+    """One of the candidate's lowest cases."""
+
+    dataset_item_id: CaseKey
+    input: OneLineInput
+    metric: MetricName
+    baseline: Annotated[float | None, doc("Its value before.", 0.9)]
+    candidate: Annotated[float, doc("Its value now.", 0.2)]
+    also_worst_in_baseline: Annotated[bool, doc("Whether it was among the baseline's lowest too.", False)]
+
+
+class MetadataChange(Struct, frozen=True):
+    """Something that describes the whole run, and differs."""
+
+    field: Annotated[str, doc("The dotted path.", "model")]
+    baseline: Annotated[Any, doc("The value before.", "bot-v1")]
+    candidate: Annotated[Any, doc("The value after.", "bot-v2")]
+
+
+class Tradeoff(Struct, frozen=True):
+    """Quality against what it took. Each is null if the runs do not record it."""
+
+    quality: Annotated[Move | None, doc("`up` is better. `flat`: nothing moved, or within 2 points.", "down")]
+    cost: Annotated[Move | None, doc("By paired totals. `up` is dearer. `flat`: within 5%.", "down")]
+    latency: Annotated[Move | None, doc("`up` is slower. `flat`: within 5%.", "flat")]
+    reading: Annotated[str, doc("The three in a sentence.", "A little worse but much cheaper.")]
+
+
+class NoiseFloor(Struct, frozen=True):
+    """How far a metric moved between runs of one configuration."""
+
+    metric: MetricName
+    gap: Annotated[float, doc("The largest difference between two such runs' means.", 0.008)]
+    config: Annotated[str, doc("Their label.", "bot-v1")]
+    runs: Annotated[list[str], doc("Their ids.", ["5be0c4d1a902", "9c2e51d07a44"])]
+
+
+class Blocker(Struct, frozen=True):
+    """Why there is no comparison."""
+
+    code: Annotated[str, doc("Stable: branch on this, never on wording.", "scoring_failed")]
+    detail: Annotated[str, doc("The cause.", "None of the 20 items in run-42 has a score.")]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """What broke, whether it is real, and what it cost. There is never a verdict: only a stated policy can decide."""
+
+    status: Annotated[
+        Literal["compared", "baseline_created", "blocked"], doc("Whether there is a comparison.", "compared")
+    ]
+    complete: Complete
+    comparable: Annotated[bool, doc("Whether the runs measure the same thing.", True)] = False
+    note: Annotated[str, doc("That, in one sentence.", "The runs are comparable: the same 1,000 cases.")]
+    warnings: Annotated[list[Caution], doc("Every reason for doubt.")] = []
+    blocker: Annotated[Blocker | None, doc("Set when `status` is `blocked`.", None)] = None
+    assessment: Annotated[str, doc("What improved and what regressed.", "31 cases regressed and 12 were fixed.")]
+    next_step: Annotated[str, doc("The one thing to do next.", 'Read the regression "legal-advice".')]
+    counts: Annotated[Counts, doc("Cases by pair status.")] = Counts(0, 0, 0, 0, 0, 0, 0, 0, 0)
+    regressions: Annotated[list[Finding], doc("The first 20, worst first.")] = []
+    fixes: Annotated[list[Finding], doc("The first 20, largest first.")] = []
+    failing: Annotated[list[Finding], doc("With `baseline_created`, the run's first 20 failures.", [])] = []
+    deltas: Annotated[list[Delta], doc("One row a metric, `pass_rate` first.")] = []
+    tradeoff: Annotated[Tradeoff | None, doc("Quality against cost and latency.")] = None
+    attribution: Annotated[Attribution | None, doc("App or judge.")] = None
+    worst: Annotated[list[WorstCase], doc("The candidate's lowest cases.")] = []
+    metadata_diff: Annotated[list[MetadataChange], doc("What differs in the runs' metadata.")] = []
+    noise_floor: Annotated[list[NoiseFloor], doc("Empty unless other runs share a `config` label.")] = []
+    trend: Annotated[list[TrendRow], doc("The suite's last few runs, oldest first.")] = []
+    pairing: Annotated[PairingInfo | None, doc("How cases were matched.")] = None
+    suite: Annotated[Suite, doc("The candidate's suite.")]
+    baseline: Annotated[RunSummary | None, doc("Null if the baseline that was named is missing.")]
+    candidate: Annotated[RunSummary | None, doc("Null with `baseline_created`.")]
+    compare_url: Annotated[
+        str | None,
+        doc(
+            "This comparison at an address of the form that Opik uses.",
+            "http://127.0.0.1:8642/default/experiments/b41d09aa/compare"
+            "?experiments=%5B%229c2e51d07a44%22%2C%223f9a1c0b7d2e%22%5D",
+        ),
+    ] = None
+
+
+class GateReason(Struct, frozen=True):
+    """One way in which the comparison fails a policy."""
+
+    code: Annotated[str, doc("The policy, or `blocked`, `not_ready`, `pending`, `unscored`.", "regression")]
+    detail: Annotated[str, doc("What was found.", "31 cases regressed: legal-advice and 30 more.")]
+
+
+class Gate(Struct, frozen=True):
+    """The outcome of the policies that the user stated."""
+
+    passed: Annotated[bool, doc("True only if there is no reason to fail.", False)]
+    reasons: Annotated[list[GateReason], doc("Every reason.")]
+    policies: Annotated[list[str], doc("The policies applied.", ["regression"])]
+
+
+class Shown(Struct, frozen=True):
+    """The run that someone asked to see. Every field is null before the first request."""
+
+    run: Annotated[RunSummary | None, doc("The run.")] = None
+    baseline: Annotated[RunSummary | None, doc("Its baseline, if it has one.")] = None
+    url: Annotated[
+        str | None, doc("The comparison's link, else the run's.", "http://127.0.0.1:8642/runs/3f9a1c0b7d2e")
+    ] = None
+    comparison: Annotated[Summary | None, doc("Null without a baseline.")] = None
+    requested_at: Annotated[str | None, doc("When it was asked for, in UTC.", "2026-09-15T02:00:05Z")] = None
