@@ -1,0 +1,3 @@
+from rundelta.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The HTTP routes. A route only connects a request to a query."""

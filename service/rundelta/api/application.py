@@ -1,0 +1,32 @@
+"""The ASGI application."""
+
+from litestar import Litestar
+from litestar.datastructures import State
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from rundelta.api.opik.compare_url import ANY_FORM, ROUTED_FORM
+from rundelta.api.responses import answer_error
+from rundelta.api.routes import ROUTES
+from rundelta.api.runtime import Runtime
+from rundelta.api.spec import spec_json
+from rundelta.model.limits import MB
+
+
+def create_application(runtime: Runtime) -> ASGIApp:
+    litestar = Litestar(
+        [route.for_litestar() for route in ROUTES],
+        state=State({"runtime": runtime, "spec": spec_json}),
+        exception_handlers={Exception: answer_error},
+        request_max_body_size=int(runtime.service.config.limits.max_request_mb * MB),
+        openapi_config=None,
+        logging_config=None,
+    )
+
+    async def application(scope: Scope, receive: Receive, send: Send) -> None:
+        # The server decodes %2F before routing, which would split a run's path in two.
+        path = scope["raw_path"].decode(errors="replace")
+        compare_url = ANY_FORM.fullmatch(path)
+        scope["path"] = compare_url.expand(ROUTED_FORM) if compare_url else path
+        await litestar(scope, receive, send)
+
+    return application

@@ -1,0 +1,1 @@
+"""Routes in the shapes that Opik uses."""

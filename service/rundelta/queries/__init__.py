@@ -1,0 +1,1 @@
+"""The use cases, shared by every way in. They take typed queries and give typed replies."""

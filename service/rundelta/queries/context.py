@@ -1,0 +1,56 @@
+"""What one request works with."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rundelta.compare.side import Side
+from rundelta.model.problems import Refusal
+from rundelta.model.runs import Run
+from rundelta.model.settings import Settings
+from rundelta.queries.links import Links
+from rundelta.queries.service import Service
+from rundelta.store.bodies import FileChanged
+from rundelta.store.snapshot import Snapshot
+from rundelta.store.table import StoredTable
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Context:
+    service: Service
+    links: Links
+    deadline: float  # On the monotonic clock: when to stop waiting for the index.
+
+    @classmethod
+    def begin(cls, service: Service, base_url: str, wait: float) -> "Context":
+        return cls(service, Links(base_url), time.monotonic() + wait)
+
+    def side(self, snapshot: Snapshot, run: Run, declared: Settings | None = None, count: int | None = None) -> Side:
+        table = StoredTable(snapshot, run, self.service.memo, count)
+        return Side(table, run.declared if declared is None else declared, run.hints, self.service.memo)
+
+    def retrying(self, answer: Callable[[], T]) -> T:
+        """A large file's items are read from the file itself. If it was rewritten, index it and try once more."""
+        try:
+            return answer()
+        except FileChanged as changed:
+            self.service.await_indexed([changed.run], 0)
+            if run := self.service.index.get(changed.run.id):
+                self.service.indexer.ask(run, verify=True)
+                self.service.indexer.backlog.wait_for([run.id], self.deadline)
+        try:
+            return answer()
+        except FileChanged as changed:
+            detail = f"{changed.run.path} was rewritten, and is still being read again."
+            raise Refusal(409, "run_rewritten", detail, "Ask again with a longer wait=.") from None
+
+
+def in_snapshot(snapshot: Snapshot, run: Run) -> Run:
+    """The record that agrees with the snapshot's blocks."""
+    current = snapshot.run(run.id)
+    if current is None:
+        raise Refusal(404, "run_not_found", f"{run.path} was deleted just now.", "See /runs for the runs there are.")
+    return current

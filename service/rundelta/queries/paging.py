@@ -1,0 +1,128 @@
+"""Cursors, and pages of bounded size."""
+
+import base64
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from rundelta.model.jsontext import dumps
+from rundelta.model.limits import MB
+from rundelta.model.problems import Refusal, bad_parameter
+from rundelta.model.runs import Run
+from rundelta.model.settings import NO_SETTINGS, Settings
+from rundelta.queries.context import Context
+from rundelta.queries.parameters import ListQuery, PagedCompareQuery, given
+
+T = TypeVar("T")
+Q = TypeVar("Q", bound=ListQuery | PagedCompareQuery)
+
+LONGEST_VALUE = 16 * 1024
+# These may change from page to page. Everything else is fixed by the cursor.
+_PER_PAGE = ("wait", "limit", "offset", "cursor", "poll")
+
+
+class Held(Struct, frozen=True, array_like=True):
+    """A run as the first page saw it."""
+
+    run: str
+    lineage: int | None
+    count: int
+    awaiting: bool = False
+    settings: Settings = NO_SETTINGS
+
+    @classmethod
+    def of(cls, run: Run, awaiting: bool = False, settings: Settings = NO_SETTINGS) -> "Held":
+        return cls(run.id, run.revision.lineage if run.revision else None, run.items, awaiting, settings)
+
+    def check(self, run: Run) -> None:
+        if run.id != self.run:
+            raise _bad_cursor("It belongs to another run.")
+        lineage = run.revision.lineage if run.revision else None
+        if self.count < 0 or (self.count and (lineage != self.lineage or run.items < self.count)):
+            detail = f"{run.path} was rewritten after the first page."
+            raise Refusal(409, "stale_cursor", detail, "Start again from the first page.")
+
+
+class Cursor(Struct, frozen=True, omit_defaults=True):
+    route: str
+    offset: int = 0
+    query: dict[str, Any] = {}
+    runs: tuple[Held, ...] = ()
+    complete: bool = True
+    searched: tuple[int, ...] = ()
+    after: tuple[int, str, str] | None = None  # In the list of runs, the last one given.
+
+
+def open_cursor(route: str, query: Q, runs: int = 0) -> tuple[Q, Cursor]:
+    """The query as its cursor fixes it, and where the page begins. A first page gets a cursor that holds no runs."""
+    if query.cursor is None:
+        return query, Cursor(route, query.offset, given(query, *_PER_PAGE))
+    try:
+        packed = base64.urlsafe_b64decode(query.cursor + "==")
+        cursor = msgspec.json.decode(zlib.decompressobj().decompress(packed, MB), type=Cursor)
+        fixed = msgspec.convert(cursor.query, type(query))
+    except (ValueError, zlib.error, RecursionError):
+        raise _bad_cursor("It was not made by this service, or was cut short.") from None
+    if cursor.route != route or len(cursor.runs) != runs or cursor.offset < 0:
+        raise _bad_cursor("It belongs to another route.")
+    if query.offset:
+        raise bad_parameter("A cursor already says where the page begins.", "Leave out offset.")
+    if not given(query, *_PER_PAGE).items() <= given(fixed).items():
+        raise _bad_cursor("It was made for other filters.")
+    return msgspec.structs.replace(fixed, wait=query.wait, limit=query.limit, cursor=query.cursor), cursor
+
+
+def next_page(
+    context: Context, path: str, query: ListQuery | PagedCompareQuery, cursor: Cursor, rows: int, total: int
+) -> str | None:
+    if cursor.offset + rows >= total:
+        return None
+    following = msgspec.structs.replace(cursor, offset=cursor.offset + rows)
+    text = base64.urlsafe_b64encode(zlib.compress(msgspec.json.encode(following))).decode().rstrip("=")
+    return context.links.to(path, given(query, "offset", "cursor", "poll") | {"cursor": text})
+
+
+def page_of(context: Context, path: str, query: ListQuery, rows: Sequence[T]) -> tuple[Sequence[T], str | None]:
+    """For short lists that are made afresh for each page."""
+    query, cursor = open_cursor(path, query)
+    page = rows[cursor.offset : cursor.offset + query.limit]
+    return page, next_page(context, path, query, cursor, len(page), len(rows))
+
+
+def _bad_cursor(cause: str) -> Refusal:
+    return Refusal(400, "bad_cursor", f"The cursor cannot be used. {cause}", "Use a page's `next` as it is.")
+
+
+def within_budget(context: Context, rows: Iterable[T]) -> list[T]:
+    """As many rows as fit a page's size limit, and always one."""
+    room = context.service.config.limits.max_page_mb * MB
+    kept: list[T] = []
+    for row in rows:
+        room -= len(msgspec.json.encode(row)) + 1
+        if kept and room < 0:
+            break
+        kept.append(row)
+    return kept
+
+
+def cut(value: Any, path: str, truncated: list[str]) -> Any:
+    """`value` with each long text or list cut short. The paths of those are added to `truncated`."""
+    if len(dumps(value)) <= LONGEST_VALUE:
+        return value
+    if isinstance(value, dict):
+        return {name: cut(member, f"{path}.{name}" if path else name, truncated) for name, member in value.items()}
+    if isinstance(value, str) and len(data := value.encode()) <= LONGEST_VALUE:
+        return value
+    truncated.append(path)
+    if isinstance(value, str):
+        return data[:LONGEST_VALUE].decode(errors="ignore")
+    kept, room = [], LONGEST_VALUE
+    for element in value:
+        room -= len(dumps(element)) + 1
+        if room < 0:
+            break
+        kept.append(element)
+    return kept or [cut(value[0], path, [])]

@@ -1,0 +1,121 @@
+"""What each query takes. The same types check a request and describe it in the OpenAPI file."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from rundelta.model.runs import State
+from rundelta.replies.describe import doc
+
+_WAIT = "Seconds to wait for the bytes now on disk to be indexed. After that the reply has `complete: false`."
+Wait = Annotated[float, doc(_WAIT, 2, ge=0, le=300)]
+Limit = Annotated[int, doc("Rows on a page.", 100, ge=1, le=1000)]
+Offset = Annotated[int, doc("Rows to skip.", 0, ge=0, le=2**53)]
+CursorText = Annotated[str | None, doc("From a page's `next`. An append never disturbs it.")]
+
+
+class Query(Struct, frozen=True, kw_only=True):
+    """Takes nothing."""
+
+
+class WaitQuery(Query, frozen=True, kw_only=True):
+    wait: Wait = 2
+
+
+class ListQuery(Query, frozen=True, kw_only=True):
+    wait: Wait = 0
+    limit: Limit = 100
+    offset: Offset = 0
+    cursor: CursorText = None
+
+
+class RunsQuery(ListQuery, frozen=True, kw_only=True):
+    newest: Annotated[str | None, doc("Runs always come newest first. With a number, the page has that many.", "5")] = (
+        None
+    )
+    suite: Annotated[str | None, doc("Only this suite, by id or name.", "nightly")] = None
+    state: Annotated[tuple[State, ...], doc("Only runs in these states.", ["ready"])] = ()
+    q: Annotated[str | None, doc("Only runs with this text in their path, suite or view's metadata.", "run-4")] = None
+    poll: Annotated[
+        float, doc("With a matching `If-None-Match`, seconds to hold on for a change.", 30, ge=0, le=300)
+    ] = 0
+
+
+class PageQuery(ListQuery, frozen=True, kw_only=True):
+    wait: Wait = 2
+
+
+class CompareQuery(WaitQuery, frozen=True, kw_only=True):
+    key: Annotated[tuple[str, ...], doc("The fields that identify a case, or `position`.", ["id"])] = ()
+    pass_field: Annotated[str | None, doc("The field that says whether an item passed.", "passed")] = field(
+        default=None, name="pass"
+    )
+    primary: Annotated[str | None, doc("The metric that decides cases with no pass or fail.", "score")] = None
+    ignore: Annotated[tuple[str, ...], doc("More fields whose differences are not changes.", ["reason"])] = ()
+    threshold: Annotated[str | None, doc("How far the primary metric must move: `0.05` or `5%`.", "5%")] = None
+    where: Annotated[
+        tuple[str, ...],
+        doc("Only pairs that meet these conditions. Operators: = != < <= > >= ~.", ["category=billing"]),
+    ] = ()
+
+
+class PagedCompareQuery(CompareQuery, frozen=True, kw_only=True):
+    limit: Limit = 100
+    offset: Offset = 0
+    cursor: CursorText = None
+
+
+class PairsQuery(PagedCompareQuery, frozen=True, kw_only=True):
+    status: Annotated[tuple[str, ...], doc("Only pairs with these statuses.", ["regressed", "fixed"])] = ()
+    metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
+    fields: Annotated[tuple[str, ...], doc("Look for changes only in these, even if ignored.", ["output"])] = ()
+    q: Annotated[str | None, doc("Only pairs with this text in a value, in any letter case.", "refund")] = None
+    sort: Annotated[str, doc("`position`, `key`, `regressions` or `delta:METRIC`; `-` reverses.", "key")] = "position"
+
+
+class DeltasQuery(PagedCompareQuery, frozen=True, kw_only=True):
+    by: Annotated[str | None, doc("Also give a slice for each value of this field.", "category")] = None
+
+
+class CaseQuery(CompareQuery, frozen=True, kw_only=True):
+    key: Annotated[
+        tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])
+    ] = ()
+    pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
+    metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
+
+
+class GateQuery(CompareQuery, frozen=True, kw_only=True):
+    fail_on: Annotated[
+        tuple[str, ...],
+        doc(
+            "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`.",
+            ["regression"],
+        ),
+    ]
+    allow: Annotated[
+        tuple[Literal["unscored"], ...], doc("Do not fail on cases that lost their score.", ["unscored"])
+    ] = ()
+
+
+class ExportQuery(CompareQuery, frozen=True, kw_only=True):
+    format: Annotated[Literal["csv", "ndjson", "markdown"], doc("The file's format.", "csv")] = "csv"
+    status: Annotated[tuple[str, ...], doc("In CSV and NDJSON, only pairs with these statuses.", ["regressed"])] = ()
+
+
+def given(query: Query, *but: str) -> dict[str, Any]:
+    """The parameters that differ from their defaults, under the names that a URL uses."""
+    return {
+        each.encode_name: getattr(query, each.name)
+        for each in msgspec.structs.fields(query)
+        if each.encode_name not in but and getattr(query, each.name) != each.default
+    }
+
+
+COMPARE_PARAMETERS = tuple(each.encode_name for each in msgspec.structs.fields(CompareQuery) if each.name != "wait")
+
+
+def compare_settings(query: CompareQuery) -> dict[str, Any]:
+    """The parameters that every link from a comparison keeps."""
+    return {name: value for name, value in given(query).items() if name in COMPARE_PARAMETERS}

@@ -1,0 +1,89 @@
+"""The parts of a running rundelta that queries work with."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from rundelta.ingest.catalog import Catalog
+from rundelta.ingest.indexer import Indexer
+from rundelta.ingest.paths import is_below
+from rundelta.ingest.reconciler import Reconciler
+from rundelta.ingest.watcher import Watcher
+from rundelta.model.config import Config
+from rundelta.model.events import Feed
+from rundelta.model.limits import MB
+from rundelta.model.memo import Memo
+from rundelta.model.problems import CannotStart
+from rundelta.model.runs import Run
+from rundelta.store.folder import claimed
+from rundelta.store.index import Index
+from rundelta.store.state import State
+
+
+class Service:
+    def __init__(self, config: Config, roots: tuple[bytes, ...], index: Index, state: State) -> None:
+        self.config = config
+        self.roots = roots
+        self.index = index
+        self.state = state
+        self.feed = Feed()
+        self.memo = Memo(int(config.cache_mb * MB))
+        self.catalog = Catalog(index, self.feed, config.settle)
+        self.indexer = Indexer(self.catalog, roots, config.limits, config.workers)
+        self.reconciler = Reconciler(self.catalog, self.indexer, roots, _real(config.state), config.limits)
+        self.watchers: list[Watcher] = []
+        self._scan_lock = threading.Lock()
+        self._last_scan_began = 0.0
+
+    def rescan(self) -> None:
+        """Afterwards the index knows of every file written before the call. Callers that queue up share one scan."""
+        asked = time.monotonic()
+        with self._scan_lock:
+            if self._last_scan_began <= asked:
+                began = time.monotonic()
+                self.reconciler.scan_all()
+                self._last_scan_began = began
+
+    def await_indexed(self, runs: Iterable[Run], deadline: float) -> None:
+        """Until the bytes that these runs' files hold now are indexed."""
+        wanted = list(runs)
+        for run in wanted:
+            self.reconciler.look_at(run.root, [run.relative])
+        self.indexer.backlog.wait_for([run.id for run in wanted], deadline)
+
+    def await_all(self, deadline: float) -> None:
+        self.rescan()
+        self.indexer.backlog.wait_for([run.id for run in self.index.files() if not run.up_to_date], deadline)
+
+
+@contextmanager
+def open_service(config: Config) -> Iterator[Service]:
+    """Indexes what it is asked to look at. Watching and scanning are up to the caller."""
+    roots = _roots(config.folders)
+    with ExitStack() as stack:
+        stack.enter_context(claimed(config.state))
+        state = stack.enter_context(closing(State(config.state / "state.db")))
+        index = stack.enter_context(closing(Index(config.state / "index.db")))
+        service = Service(config, roots, index, state)
+        service.reconciler.forget_unwatched()
+        service.indexer.start()
+        stack.callback(service.indexer.stop)
+        yield service
+
+
+def _roots(folders: Iterable[Path]) -> tuple[bytes, ...]:
+    """A folder inside another is already watched."""
+    paths: dict[bytes, None] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            cause = "is not a folder" if folder.exists() else "does not exist"
+            raise CannotStart(f"{folder} {cause}. Give the folder that your runs are written to.")
+        paths[_real(folder)] = None
+    return tuple(path for path in paths if not any(other != path and is_below(path, other) for other in paths))
+
+
+def _real(path: Path) -> bytes:
+    return os.fsencode(os.path.realpath(path))
