@@ -26,6 +26,7 @@ class Route:
     errors: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     bodies: Mapping[str, Any] = field(default_factory=dict)
     redirects: bool = False
+    path_help: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # Description and example.
 
     @property
     def path_names(self) -> list[str]:
@@ -47,10 +48,13 @@ def route(
     errors: Mapping[int, tuple[str, ...]] | None = None,
     bodies: Mapping[str, Any] | None = None,
     redirects: bool = False,
+    path_help: Mapping[str, tuple[str, str]] | None = None,
 ) -> Callable[[Handler[Q]], Route]:
     """The handler's name is the operation's id, and its docstring the operation's summary and description."""
     replies = reply if isinstance(reply, dict) else {"application/json": reply}
-    return lambda handler: Route(method, path, query, handler, replies, errors or {}, bodies or {}, redirects)
+    return lambda handler: Route(
+        method, path, query, handler, replies, errors or {}, bodies or {}, redirects, path_help or {}
+    )
 
 
 NAMING_ERRORS = {404: ("run_not_found",), 409: ("ambiguous_run", "run_rewritten")}

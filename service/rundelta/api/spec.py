@@ -69,7 +69,10 @@ class _Builder:
         operation: Schema = {"operationId": route.handler.__name__, "summary": summary}
         if description:
             operation["description"] = description
-        operation["parameters"] = [*map(_path_parameter, route.path_names), *_query_parameters(route)]
+        operation["parameters"] = [
+            *(_path_parameter(route, name) for name in route.path_names),
+            *_query_parameters(route),
+        ]
         if route.bodies:
             operation["requestBody"] = {"required": True, "content": self._content(route.bodies, is_reply=False)}
         responses = {"200": {"description": "Done.", "content": self._content(route.replies, is_reply=True)}}
@@ -125,8 +128,8 @@ class _Builder:
         return [self._example(schema["items"])] if schema.get("type") == "array" else None
 
 
-def _path_parameter(name: str) -> Schema:
-    description, example = _PATH_PARAMETERS[name]
+def _path_parameter(route: Route, name: str) -> Schema:
+    description, example = route.path_help.get(name) or _PATH_PARAMETERS[name]
     schema = {"type": "string", "minLength": 1}
     return {
         "name": name,

@@ -5,10 +5,11 @@ import sys
 import click
 
 from rundelta import __version__
+from rundelta.cli import report
 from rundelta.cli.serve import serve
 
 
-@click.group(commands=[serve], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[serve, *report.COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="rundelta")
 def commands() -> None:
     """Compare eval and benchmark runs: what broke, is it real, what did it cost?"""

@@ -1,0 +1,5 @@
+"""Routes."""
+
+from rundelta.api.routing import Route
+
+ROUTES: list[Route] = []
