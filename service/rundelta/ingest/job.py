@@ -84,8 +84,9 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
         return
     yield began
 
-    source = Source(descriptor, now.size, job.run.file_name, job.limits)
-    reading = Reading(source, job.limits, job.run.format, builder.end, job.run.declared.items)
+    declared = job.run.declared.for_reading()
+    source = Source(descriptor, now.size, job.run.file_name, job.limits, declared.encoding)
+    reading = Reading(source, job.limits, job.run.format, builder.end, declared)
     if began.kept_blocks and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
 

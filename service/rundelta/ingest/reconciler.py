@@ -166,7 +166,7 @@ class Reconciler:
         return known.up_to_date and known.view == view and known.recipe == self._recipe_for(view)
 
     def _recipe_for(self, view: View) -> str:
-        return self._recipe + (view.own.items or view.folder.items or "")
+        return self._recipe + msgspec.json.encode(view.own.over(view.folder).for_reading()).decode()
 
     def _view(
         self,

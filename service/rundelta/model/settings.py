@@ -1,7 +1,7 @@
 """What a user declares about a run, in a view file, a rundelta.toml or a query."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -14,6 +14,7 @@ Name = Annotated[str, Meta(min_length=1)]
 BY_POSITION = ("position",)
 # Slicelytics' entries, which are passed on for a viewer to use.
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
+_READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line")
 
 
 class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -39,9 +40,18 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     suite: Name | None = None
     metadata: dict[str, Any] = {}
     config: Name | None = None
+    # These settle what a hand-made file leaves open.
+    encoding: Name | None = None
+    delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    header_line: Annotated[int, Meta(ge=1)] | None = None
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
+
+    def for_reading(self) -> "Settings":
+        """The part that decides which items a file gives. When it changes, the file is read again."""
+        return Settings(**{name: getattr(self, name) for name in _READING_ENTRIES})
 
     def over(self, weaker: "Settings") -> "Settings":
         """These settings, with whatever they leave open taken from `weaker`."""
@@ -102,6 +112,9 @@ _HOW_TO_WRITE = {
     "ignore": "Write a list of fields.",
     "pass_threshold": "Write the number of trials that must pass.",
     "threshold": 'Write a number such as 0.05, or a share such as "5%".',
+    "delimiter": 'Write one character, such as ";".',
+    "decimal": 'Write "." or ",".',
+    "header_line": "Write the number of the line that holds the column names.",
     "metadata": "Write an object of names and values.",
     "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
     'other) or a "threshold".',

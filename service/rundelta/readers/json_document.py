@@ -25,7 +25,7 @@ def read_json(reading: Reading) -> Iterator[Batch]:
         return read_ndjson(reading)
     is_whole = len(head) < SKETCH_BYTES
     if not is_whole:
-        layout = find_layout(_sketch(head)[0], reading.items_path)
+        layout = find_layout(_sketch(head)[0], reading.declared.items)
         if layout and layout.kind in ("list", "keyed"):
             return _stream(reading, layout)
         head = reading.source.whole()
@@ -45,7 +45,7 @@ def _holds_lines(head: bytes) -> bool:
 
 def _salvage(reading: Reading, data: bytes) -> Iterator[Batch]:
     sketch, fault = _sketch(data)
-    layout = find_layout(sketch, reading.items_path)
+    layout = find_layout(sketch, reading.declared.items)
     if layout and layout.kind in ("list", "keyed"):
         yield from _stream(reading, layout)
     elif isinstance(fault, Cut) and data.lstrip(b" \t\r\n\xef\xbb\xbf")[:1] in (b"", b"{", b"["):

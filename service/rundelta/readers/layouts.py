@@ -41,10 +41,10 @@ class Layout:
 
 
 def read_document(reading: Reading, document: Any) -> Iterator[Batch]:
-    layout = find_layout(document, reading.items_path) or _single_item(document, reading.source.name)
+    layout = find_layout(document, reading.declared.items) or _single_item(document, reading.source.name)
     if layout is None:
-        if reading.items_path:
-            detail = f'The file has no list of items at "{reading.items_path}".'
+        if reading.declared.items:
+            detail = f'The file has no list of items at "{reading.declared.items}".'
             raise Unreadable("items_not_found", detail, "Correct `items` in the view file.")
         raise NotARun("it holds no list of results")
     if layout.path:

@@ -38,7 +38,7 @@ class Reading:
     limits: Limits
     format: str
     start: Mark = field(default_factory=Mark)
-    items_path: str | None = None
+    declared: Settings = NO_SETTINGS
     from_table: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
     hints: Settings = NO_SETTINGS

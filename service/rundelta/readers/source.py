@@ -27,8 +27,9 @@ class Unreadable(Exception):
 class Source:
     """The first `size` bytes of an open file. Its first bytes, not its name, say whether it is compressed."""
 
-    def __init__(self, descriptor: int, size: int, name: str, limits: Limits) -> None:
+    def __init__(self, descriptor: int, size: int, name: str, limits: Limits, encoding: str | None = None) -> None:
         self.descriptor = descriptor
+        self.encoding = encoding
         self.size = size
         self.name = name
         self.limits = limits
