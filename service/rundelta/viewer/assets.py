@@ -1,0 +1,97 @@
+"""The viewer's static files, and pages that carry them inline so as to open offline."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+
+from rundelta.model.jsontext import dumps
+
+MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
+
+# With these, no string can become markup or code, even through a fault of ours.
+LOCKED_DOWN = "default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+
+_IMPORT = re.compile(r'^import \{([\w\s,]+)\} from "\./([\w-]+\.js)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async function|function|class|const) (\w+))", re.MULTILINE)
+_NOT_UNDERSTOOD = re.compile(r"^(?:import|export)\b.*|</script|<!--", re.MULTILINE | re.IGNORECASE)
+
+
+@cache
+def static_files() -> dict[str, str]:
+    """Each file's text by its name. A name from a request is looked up here, and never reaches the disk."""
+    folder = files("rundelta.viewer") / "static"
+    found = (file for file in folder.iterdir() if file.name.rpartition(".")[2] in MEDIA_TYPES)
+    return {file.name: file.read_text(encoding="utf-8") for file in found}
+
+
+def modules_of(entry: str) -> list[str]:
+    """`entry` and all that it imports, each module after its own imports."""
+    ordered: dict[str, None] = {}
+
+    def visit(name: str, importers: tuple[str, ...]) -> None:
+        if name in importers:
+            raise ValueError(f"These modules import each other: {', '.join(importers)}.")
+        if name not in ordered:
+            for _, imported in _IMPORT.findall(static_files()[name]):
+                visit(imported, (*importers, name))
+            ordered[name] = None
+
+    visit(entry, ())
+    return list(ordered)
+
+
+@cache
+def bundle(entry: str) -> str:
+    """One script that does what `entry` and its imports do.
+
+    It takes `import { a, b } from "./name.js";` and `export` before a function, class or const, and refuses the rest.
+    """
+    return "const modules = {};\n" + "".join(map(_in_own_scope, modules_of(entry)))
+
+
+def _in_own_scope(name: str) -> str:
+    source = static_files()[name]
+    exported = ", ".join(found for _, found in _EXPORT.findall(source))
+    body = _IMPORT.sub(lambda found: f'const {{{found[1].replace(" as ", ": ")}}} = modules["{found[2]}"];', source)
+    body = _EXPORT.sub(r"\1", body)
+    if left := _NOT_UNDERSTOOD.search(body):
+        raise ValueError(f"{name} cannot be inlined, because of: {left[0]}")
+    return f'modules["{name}"] = await (async () => {{\n{body}\nreturn {{ {exported} }};\n}})();\n'
+
+
+def offline_page(title: str, entry: str, styles: Sequence[str], data: Any) -> bytes:
+    """A page that runs `entry`, and can neither load nor send anything. `embeddedData` in json.js gives it `data`."""
+    script = bundle(entry)
+    style = "\n".join(static_files()[name] for name in styles)
+    policy = f"{LOCKED_DOWN}; img-src data:; script-src {_hash_source(script)}; style-src {_hash_source(style)}"
+    # In JSON a "<" can only stand inside a string, where its escape means the same and cannot end the element.
+    embedded = dumps(msgspec.to_builtins(data)).decode().replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="referrer" content="no-referrer">
+<title>{escape(title)}</title>
+<link rel="icon" href="data:image/svg+xml;base64,{base64.b64encode(static_files()["icon.svg"].encode()).decode()}">
+<style>{style}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript. It loads nothing and sends nothing.</noscript>
+<script type="application/json" id="data">{embedded}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+""".encode()
+
+
+def _hash_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
