@@ -1,5 +1,57 @@
-"""Routes."""
+"""Routes for notes."""
 
-from rundelta.api.routing import Route
+from typing import Any
 
-ROUTES: list[Route] = []
+import msgspec
+from litestar import Response
+
+from rundelta.api.requests import AnyRequest
+from rundelta.api.routing import route
+from rundelta.api.runtime import answer
+from rundelta.queries import notes
+from rundelta.queries.notes import CaseNoteBody, DeleteNoteQuery, NotesQuery, SectionBody
+from rundelta.queries.parameters import WaitQuery
+from rundelta.replies.notes import Note, NotePage
+
+_NOT_FOUND = ("run_not_found", "suite_not_found", "folder_not_found")
+_AMBIGUOUS = ("ambiguous_run", "ambiguous_suite", "run_rewritten")
+_ADD_ERRORS = {400: ("bad_body", "unknown_field"), 404: (*_NOT_FOUND, "case_not_found"), 409: (*_AMBIGUOUS, "blocked")}
+
+
+@route("POST", "/notes", WaitQuery, Note, _ADD_ERRORS, {"application/json": (SectionBody, CaseNoteBody)})
+async def add_note(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
+    """Comment on a case, score it, or replace an analysis section of a matrix.
+
+    Notes are kept in the state folder. No run file is changed, and a human score changes no status and no metric.
+    """
+    body = _parse_body(await request.body())
+    if isinstance(body, SectionBody):
+        return await answer(request, query.wait, lambda context: notes.add_section(context, body))
+    return await answer(request, query.wait, lambda context: notes.add_case_note(context, body))
+
+
+def _parse_body(data: bytes) -> CaseNoteBody | SectionBody:
+    try:
+        entries = msgspec.json.decode(data, type=dict[str, Any])
+        given = {name: value for name, value in entries.items() if value is not None}
+        return msgspec.convert(given, SectionBody) if "section" in given else msgspec.convert(given, CaseNoteBody)
+    except (ValueError, RecursionError) as error:
+        raise notes.bad_note(str(error)) from None
+
+
+@route("GET", "/notes", NotesQuery, NotePage, {400: ("bad_cursor",), 404: _NOT_FOUND, 409: _AMBIGUOUS})
+async def list_notes(request: AnyRequest, query: NotesQuery) -> Response[bytes]:
+    """List notes, oldest first."""
+    return await answer(request, query.wait, lambda context: notes.list_notes(context, query))
+
+
+@route("DELETE", "/notes", DeleteNoteQuery, Note, {404: ("note_not_found",)})
+async def delete_note(request: AnyRequest, query: DeleteNoteQuery) -> Response[bytes]:
+    """Delete one note, and give it back.
+
+    A section then shows the text written before it, or else the one worked out from the numbers.
+    """
+    return await answer(request, 0, lambda context: notes.delete_note(context, query.id))
+
+
+ROUTES = [add_note, list_notes, delete_note]

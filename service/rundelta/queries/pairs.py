@@ -16,6 +16,7 @@ from rundelta.compare.slices import slices
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.queries.context import Context
 from rundelta.queries.matchup import Matchup, open_matchup
+from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
 from rundelta.queries.parameters import CaseQuery, DeltasQuery, PairsQuery
 from rundelta.queries.summary import deltas_above_noise
@@ -128,7 +129,7 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
             so_far = "" if matchup.complete else " among those indexed so far"
             detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
             raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
-        return whole_case(comparison, pair, matchup.complete)
+        return replace(whole_case(comparison, pair, matchup.complete), notes=case_notes(matchup, pair))
 
 
 def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from rundelta.replies.describe import doc
+from rundelta.replies.notes import Note
 from rundelta.replies.runs import EXAMPLE_ITEM, CaseKey, Complete, Next
 
 Status = Literal["pending", "added", "removed", "unscored", "flaky", "regressed", "fixed", "changed", "unchanged"]
@@ -117,3 +118,4 @@ class Case(Struct, frozen=True):
     trials: Annotated[Trials | None, doc("Null unless a run repeats its cases.")]
     items: Annotated[TrialItems, doc("Every trial.")]
     complete: Complete
+    notes: Annotated[list[Note], doc("Comments and human scores on this case in either run, oldest first.")] = []

@@ -2,7 +2,8 @@
 
 import sqlite3
 import threading
-from dataclasses import astuple, dataclass
+from contextlib import closing
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,49 @@ class ShowRequest:
 class Pin:
     run: str
     path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredNote:
+    """On a case if it has a `run`; on a matrix if it has a `section`."""
+
+    id: int | None = None
+    created: str
+    author: str | None = None
+    text: str | None = None
+    run: str | None = None
+    path: str | None = None
+    key: str | None = None
+    key_fields: str | None = None
+    score: float | None = None
+    metric: str | None = None
+    section: str | None = None
+    scope: str | None = None
+    members: str | None = None
+    group_by: str | None = None
+
+
+_NOTE_COLUMNS = [column.name for column in fields(StoredNote)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteFilter:
+    """What is None is left open."""
+
+    run: str | None = None
+    key: str | None = None
+    key_fields: str | None = None
+    section: str | None = None
+    author: str | None = None
+    group_by: str | None = None
+    matrix: tuple[str, str] | None = None  # A scope and a digest of members; either may match.
+
+    def as_sql(self) -> tuple[str, list[str]]:
+        given = {column: value for column, value in asdict(self).items() if isinstance(value, str)}
+        conditions = [f"{column} = ?" for column in given]
+        if self.matrix:
+            conditions.append("(scope = ? OR members = ?)")
+        return " AND ".join(conditions) or "1", [*given.values(), *(self.matrix or ())]
 
 
 class State:
@@ -60,6 +104,47 @@ class State:
     def unpin(self, suite: str) -> None:
         self._run("DELETE FROM pins WHERE suite = ?", suite)
 
+    def add_note(self, note: StoredNote) -> StoredNote:
+        values = asdict(note)
+        statement = f"INSERT INTO notes ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        with self._lock:
+            note_id = self._database.execute(statement, list(values.values())).lastrowid
+        return replace(note, id=note_id)
+
+    def notes(self, wanted: NoteFilter, limit: int = -1, offset: int = 0) -> list[StoredNote]:
+        """Oldest first."""
+        condition, values = wanted.as_sql()
+        return self._notes(f"{condition} ORDER BY id LIMIT ? OFFSET ?", *values, limit, offset)
+
+    def count_notes(self, wanted: NoteFilter) -> int:
+        condition, values = wanted.as_sql()
+        return int(self._run(f"SELECT count(*) FROM notes WHERE {condition}", *values)[0][0])
+
+    def note_key_fields(self, run: str) -> list[str]:
+        """Each way in which this run's notes name their cases."""
+        return [row[0] for row in self._run("SELECT DISTINCT key_fields FROM notes WHERE run = ?", run)]
+
+    def delete_note(self, note_id: int) -> StoredNote | None:
+        found = self._notes("id = ?", note_id)
+        self._run("DELETE FROM notes WHERE id = ?", note_id)
+        return found[0] if found else None
+
+    def _notes(self, condition: str, *parameters: Any) -> list[StoredNote]:
+        rows = self._run(f"SELECT {', '.join(_NOTE_COLUMNS)} FROM notes WHERE {condition}", *parameters)
+        return [StoredNote(**dict(zip(_NOTE_COLUMNS, row, strict=True))) for row in rows]
+
     def _run(self, statement: str, *parameters: Any) -> list[Any]:
         with self._lock:
             return self._database.execute(statement, parameters).fetchall()
+
+
+def copy_state(source: Path, target: Path) -> None:
+    """Safe while a daemon uses `source`, which is only read."""
+    try:
+        with (
+            closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as original,
+            closing(sqlite3.connect(target)) as copy,
+        ):
+            original.backup(copy)
+    except sqlite3.DatabaseError as error:
+        raise CannotStart(f"{source} cannot be read ({error}). Check its permissions, or pass --no-notes.") from None

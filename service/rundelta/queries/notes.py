@@ -1,0 +1,188 @@
+"""Comments and human scores on cases, and the analysis sections of a matrix."""
+
+import time
+from dataclasses import asdict
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from rundelta.compare.case_names import item_keys
+from rundelta.compare.comparison import CANDIDATE, SIDES
+from rundelta.model.problems import Refusal, excerpt
+from rundelta.queries.context import Context
+from rundelta.queries.lineup import Lineup, find_lineup
+from rundelta.queries.matchup import AUTO, Matchup, open_matchup
+from rundelta.queries.naming import find_run
+from rundelta.queries.outlines import timestamp
+from rundelta.queries.paging import next_page, open_cursor, within_budget
+from rundelta.queries.parameters import CompareQuery, PageQuery, Query
+from rundelta.replies.describe import doc
+from rundelta.replies.notes import Note, NoteId, NotePage, SectionName
+from rundelta.store.state import NoteFilter, StoredNote
+
+DEFAULT_GROUP_BY = "model"
+LONGEST_TEXT = 20_000
+
+Author = Annotated[str, doc("Who writes it: a person's, a team's or an agent's name.", "support-team", max_length=200)]
+
+
+class CaseNoteBody(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A comment, a human score or both, on one case of one run."""
+
+    run: Annotated[str, doc("Any name of the run.", "run-42", min_length=1)]
+    key: Annotated[str | int, doc("The case's key, as `/pairs` gives it.", "legal-advice")]
+    text: Annotated[str, doc("The comment.", "The judge is too strict here.", max_length=LONGEST_TEXT)] = ""
+    score: Annotated[float | bool | None, doc("The human score. True is 1 and false is 0.", 1)] = None
+    metric: Annotated[str, doc("What the score rates.", "correctness", max_length=200)] = ""
+    author: Author = ""
+    baseline: Annotated[str, doc("The other run of the comparison that the key comes from.", "")] = ""
+    pair_by: Annotated[tuple[str, ...], doc("That comparison's `key` parameter, if it had one.", [])] = ()
+
+
+class SectionBody(Struct, kw_only=True, forbid_unknown_fields=True):
+    """An analysis section, for the matrix that `runs`, `suite` or `folder` chooses."""
+
+    section: Annotated[SectionName, doc("The section to replace.", "bottom_line")]
+    text: Annotated[str, doc("Plain text.", "The small model is enough for triage.", max_length=LONGEST_TEXT)]
+    author: Author
+    runs: Annotated[tuple[str, ...], doc("The runs of the matrix.", [])] = ()
+    suite: Annotated[str, doc("Or its suite.", "")] = ""
+    folder: Annotated[str, doc("Or its folder. With none of the three, everything watched.", ".")] = ""
+    group_by: Annotated[str, doc("Its grouping.", DEFAULT_GROUP_BY, min_length=1, max_length=1000)] = DEFAULT_GROUP_BY
+
+
+class NotesQuery(PageQuery, frozen=True, kw_only=True):
+    run: Annotated[str | None, doc("Only notes on this run's cases.", "run-42")] = None
+    key: Annotated[str | None, doc("Only notes on cases with this key.", "legal-advice")] = None
+    author: Annotated[str | None, doc("Only notes by this author.", "support-team")] = None
+    section: Annotated[SectionName | None, doc("Only this analysis section.", "bottom_line")] = None
+    runs: Annotated[tuple[str, ...], doc("Only sections of the matrix of these runs.", ["run-41", "run-42"])] = ()
+    suite: Annotated[str | None, doc("Only sections of this suite's matrix.", "nightly")] = None
+    folder: Annotated[str | None, doc("Only sections of this folder's matrix.", ".")] = None
+
+
+class DeleteNoteQuery(Query, frozen=True, kw_only=True):
+    id: NoteId
+
+
+def bad_note(cause: str) -> Refusal:
+    next_step = (
+        'Send {"run": "run-42", "key": "a-case", "text": "…"}, with or without a "score", '
+        'or {"section": "bottom_line", "folder": ".", "text": "…", "author": "…"}.'
+    )
+    return Refusal(400, "bad_body", f"The body cannot be used: {cause}.", next_step)
+
+
+def add_case_note(context: Context, body: CaseNoteBody) -> Note:
+    if not body.text.strip() and body.score is None:
+        raise bad_note("it has neither text nor a score")
+    if body.metric and body.score is None:
+        raise bad_note("it names a metric but gives no score")
+    run = find_run(context, body.run)
+    key = str(body.key)
+    note = StoredNote(
+        created=timestamp(time.time()),
+        author=body.author.strip() or None,
+        text=body.text.strip() or None,
+        run=run.id,
+        path=run.path,
+        key=key,
+        key_fields=msgspec.json.encode(_key_fields(context, run.id, key, body)).decode(),
+        score=None if body.score is None else float(body.score),
+        metric=body.metric.strip() or None,
+    )
+    return _shown(context.service.state.add_note(note))
+
+
+def _key_fields(context: Context, run: str, key: str, body: CaseNoteBody) -> tuple[str, ...]:
+    """The fields by which `key` names a case of the run. Beside its baseline, a run may have another key than alone."""
+    tried: list[str] = []
+    for other in [body.baseline] if body.baseline else [run, AUTO]:
+        with open_matchup(context, other, run, CompareQuery(key=body.pair_by)) as matchup:
+            if other == AUTO and (matchup.blocker or matchup.baseline is None):
+                break
+            comparison = matchup.compared()
+            pair = comparison.find(key)
+            if pair is not None and _key_in(matchup, CANDIDATE, pair, comparison.key.fields):
+                return comparison.key.fields
+            tried.append(" and ".join(comparison.key.fields) or "position")
+    so_far = "" if matchup.complete else " among those indexed so far"
+    detail = f'{matchup.candidate.name} has no case "{excerpt(key)}"{so_far}. Its cases go by {tried[-1]}.'
+    raise Refusal(404, "case_not_found", detail, "Use a key from /pairs, and name the run that has the case.")
+
+
+def _key_in(matchup: Matchup, side: int, pair: int, fields: tuple[str, ...]) -> list[str]:
+    """What one run's items in a pair are called by these fields. Empty if the run lacks the case."""
+    comparison = matchup.compared()
+    case = int(comparison.pairing.case(side, np.array([pair]))[0])
+    if case < 0:
+        return []
+    keys = item_keys(comparison.sides[side], fields, comparison.cases[side].items_of(case))
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def case_notes(matchup: Matchup, pair: int) -> list[Note]:
+    """A note follows its item, even into a comparison that pairs by other fields than the note was written under."""
+    state = matchup.context.service.state
+    found: dict[int | None, StoredNote] = {}
+    for side in SIDES:
+        run = matchup.runs[side].id
+        for spelled in state.note_key_fields(run):
+            for key in _key_in(matchup, side, pair, msgspec.json.decode(spelled, type=tuple[str, ...])):
+                found |= {note.id: note for note in state.notes(NoteFilter(run=run, key=key, key_fields=spelled))}
+    return sorted(map(_shown, found.values()), key=lambda note: note.id)
+
+
+def add_section(context: Context, body: SectionBody) -> Note:
+    if not body.text.strip():
+        raise bad_note("the section has no text")
+    if not body.author.strip():
+        raise bad_note("a section must say who wrote it")
+    lineup = find_lineup(context, body.runs, body.suite, body.folder)
+    note = StoredNote(
+        created=timestamp(time.time()),
+        author=body.author.strip(),
+        text=body.text.strip(),
+        section=body.section,
+        scope=lineup.scope,
+        members=lineup.members,
+        group_by=body.group_by,
+    )
+    return _shown(context.service.state.add_note(note))
+
+
+def written_sections(context: Context, lineup: Lineup, group_by: str) -> dict[str | None, StoredNote]:
+    """The newest text of each section that was written for this choice of runs, or for these very runs."""
+    notes = context.service.state.notes(NoteFilter(group_by=group_by, matrix=(lineup.scope, lineup.members)))
+    return {note.section: note for note in notes}
+
+
+def list_notes(context: Context, query: NotesQuery) -> NotePage:
+    query, cursor = open_cursor("/notes", query)
+    state = context.service.state
+    matrix = None
+    if query.runs or query.suite or query.folder:
+        lineup = find_lineup(context, query.runs, query.suite, query.folder)
+        matrix = lineup.scope, lineup.members
+    run = query.run
+    if run and not state.count_notes(NoteFilter(run=run)):  # An id still finds the notes of a run that is gone.
+        run = find_run(context, run).id
+    wanted = NoteFilter(run=run or None, key=query.key, author=query.author, section=query.section, matrix=matrix)
+    page = within_budget(context, map(_shown, state.notes(wanted, query.limit, cursor.offset)))
+    total = state.count_notes(wanted)
+    return NotePage(page, total, next_page(context, "/notes", query, cursor, len(page), total))
+
+
+def delete_note(context: Context, note_id: int) -> Note:
+    note = context.service.state.delete_note(note_id)
+    if note is None:
+        raise Refusal(404, "note_not_found", f"There is no note {note_id}.", "See /notes for the notes there are.")
+    return _shown(note)
+
+
+def _shown(note: StoredNote) -> Note:
+    kind = "section" if note.section else "comment" if note.score is None else "score"
+    key_fields = note.key_fields and msgspec.json.decode(note.key_fields)
+    return msgspec.convert(asdict(note) | {"kind": kind, "key_fields": key_fields}, Note)
