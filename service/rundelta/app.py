@@ -16,6 +16,7 @@ from rundelta.api.application import create_application
 from rundelta.api.runtime import Runtime
 from rundelta.compare import statistics
 from rundelta.ingest.watcher import Watcher
+from rundelta.model.addresses import is_loopback
 from rundelta.model.config import Config
 from rundelta.model.problems import CannotStart
 from rundelta.queries.service import Service, open_service
@@ -37,9 +38,14 @@ def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
 def _listen(config: Config) -> socket.socket:
     try:
         family, _, _, _, address = socket.getaddrinfo(config.host, config.port, type=socket.SOCK_STREAM)[0]
+        if not (config.token or is_loopback(str(address[0]))):
+            raise CannotStart(
+                f"Other machines could reach {config.host}, and there is no token to keep them out. "
+                "Set RUNDELTA_TOKEN or token_file, or leave out --host."
+            )
         listener = socket.create_server(address, family=family)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (")[0]
+    except (OSError, UnicodeError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
         raise CannotStart(
             f"Cannot listen on {config.host}:{config.port}: {cause}. Pass another --host or --port."
         ) from None

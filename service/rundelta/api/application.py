@@ -4,6 +4,7 @@ from litestar import Litestar
 from litestar.datastructures import State
 from litestar.types import ASGIApp, Receive, Scope, Send
 
+from rundelta.api.guard import Guard
 from rundelta.api.opik.compare_url import ANY_FORM, ROUTED_FORM
 from rundelta.api.responses import answer_error
 from rundelta.api.routes import ROUTES
@@ -29,4 +30,4 @@ def create_application(runtime: Runtime) -> ASGIApp:
         scope["path"] = compare_url.expand(ROUTED_FORM) if compare_url else path
         await litestar(scope, receive, send)
 
-    return application
+    return Guard(application, runtime.service.config)

@@ -67,6 +67,9 @@ def runtime_of(request: AnyRequest) -> Runtime:
 
 
 def base_url(request: AnyRequest) -> str:
+    """What our links start with."""
+    if public_url := runtime_of(request).service.config.public_url:
+        return public_url
     server = request.scope["server"] or ("localhost", 80)
     return f"{request.scope['scheme']}://{request.headers.get('host') or f'{server[0]}:{server[1]}'}"
 

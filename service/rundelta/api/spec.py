@@ -29,9 +29,25 @@ _PATH_PARAMETERS = {
     "suite": ("A suite's id or name.", "nightly"),
     "workspace": ("Any name.", "default"),
 }
-_COMMON_ERRORS = {400: ("unknown_parameter", "bad_parameter"), 500: ("internal_error",)}
+_COMMON_ERRORS = {
+    400: ("unknown_parameter", "bad_parameter"),
+    401: ("unauthorized",),
+    403: ("host_not_allowed", "origin_not_allowed"),
+    500: ("internal_error",),
+}
+_TOKEN_SCHEME = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "Needed on every route if the daemon has a token, as it must unless it listens on loopback.",
+}
 _EXAMPLE_ERRORS = {
     400: ("unknown_parameter", 'There is no parameter "limt". The closest known: limit.', 'Try "limit".'),
+    401: ("unauthorized", "This daemon needs a token.", "Send the header `Authorization: Bearer TOKEN`."),
+    403: (
+        "host_not_allowed",
+        'This daemon does not answer to the host name "evals.example.com".',
+        "Use its address, or add that name to allowed_hosts.",
+    ),
     404: ("run_not_found", 'No run is called "run-24".', "See /runs for the runs there are."),
     409: ("ambiguous_run", '"run-42" could mean any of 2 runs.', "Name one by its id or its path."),
     413: ("body_too_large", "The body is larger than max_request_mb.", "Send less, or raise that setting."),
@@ -54,8 +70,9 @@ def spec_json() -> bytes:
             "license": {"name": "MIT", "identifier": "MIT"},
         },
         "servers": [{"url": "/", "description": f"By default http://127.0.0.1:{DEFAULT_PORT}."}],
+        "security": [{}, {"token": []}],
         "paths": paths,
-        "components": {"schemas": dict(sorted(builder.schemas.items()))},
+        "components": {"schemas": dict(sorted(builder.schemas.items())), "securitySchemes": {"token": _TOKEN_SCHEME}},
     }
     return orjson.dumps(spec, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 

@@ -9,15 +9,29 @@ from rundelta.model.limits import Limits
 
 DEFAULT_PORT = 8642
 
+Seconds = Annotated[float, Meta(gt=0, le=365 * 86400)]
+
+
+class Token(str):
+    """Text that no traceback or log of the settings gives away."""
+
+    def __repr__(self) -> str:
+        return "<token>"
+
 
 class Config(Struct, frozen=True, kw_only=True):
     folders: tuple[Path, ...] = ()
     state: Path
-    host: str = "127.0.0.1"
+    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
+    token: Token | None = None
+    token_file: Path | None = None
+    public_url: str | None = None
+    allowed_hosts: tuple[str, ...] = ()
+    cors_origins: tuple[str, ...] = ()
     settle: Annotated[float, Meta(ge=0)] = 60
-    scan_interval: Annotated[float, Meta(gt=0)] = 60
+    scan_interval: Seconds = 60
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
-    cache_mb: Annotated[float, Meta(gt=0)] = 128
-    search_seconds: Annotated[float, Meta(gt=0)] = 10
+    cache_mb: Annotated[float, Meta(gt=0, le=1e9)] = 128
+    search_seconds: Seconds = 10
     limits: Limits = Limits()

@@ -27,6 +27,12 @@ class Health(Struct, frozen=True):
     queue_depth: Annotated[int, doc("Files that are being read or waiting to be.", 0)]
 
 
+class Session(Struct, frozen=True):
+    """A browser's sign-in."""
+
+    expires: Annotated[str | None, doc("When the new cookie ends. Null if none was set.", "2026-10-15T02:00:00.000Z")]
+
+
 class Candidate(Struct, frozen=True):
     """A run that an ambiguous name could mean."""
 
