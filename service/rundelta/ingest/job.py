@@ -7,15 +7,16 @@ import time
 from collections.abc import Iterator
 
 from rundelta.ingest.blocks import BlockBuilder
+from rundelta.ingest.companions import read_inside
 from rundelta.ingest.continuity import checksum, find_start
 from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Message, Read, Unchanged
 from rundelta.ingest.paths import is_below
 from rundelta.model.flatten import MAX_TOP_FIELDS, Shape
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
-from rundelta.model.runs import Mark, Run, Stamp
+from rundelta.model.runs import Mark, Run, Stamp, printable
 from rundelta.readers import registry
-from rundelta.readers.reading import NotARun, Reading
+from rundelta.readers.reading import Folder, NotARun, Reading
 from rundelta.readers.source import Source, Unreadable
 
 log = logging.getLogger(__name__)
@@ -85,8 +86,8 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
     yield began
 
     declared = job.run.declared.for_reading()
-    source = Source(descriptor, now.size, job.run.file_name, job.limits, declared.encoding)
-    reading = Reading(source, job.limits, job.run.format, builder.end, declared)
+    source = Source(descriptor, now.size, printable(os.path.basename(job.run.relative)), job.limits, declared.encoding)
+    reading = Reading(source, job.limits, job.run.format, builder.end, declared, folder=_folder(job))
     if began.kept_blocks and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
 
@@ -115,6 +116,24 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
         reading.hints,
         None if has_spans else checksum(descriptor, 0, now.size),
     )
+
+
+def _folder(job: Job) -> Folder:
+    path = os.fsencode(job.run.location.parent)
+    limit = job.limits.whole_file_bytes
+
+    def read(name: str) -> bytes | None:
+        try:
+            data = read_inside(os.path.join(path, os.fsencode(name)), job.roots, limit + 1)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise ValueError(error.strerror) from None
+        if len(data) > limit:
+            raise ValueError("it is larger than max_whole_file_mb")
+        return data
+
+    return Folder(printable(os.path.basename(path)), path == job.run.root, read)
 
 
 def _first_builder(job: Job, began: Began) -> BlockBuilder:

@@ -2,7 +2,7 @@
 
 _TEMPORARY_STARTS = (b".", b"~$", b"#")
 _TEMPORARY_PARTS = (b".tmp.", b".temp.", b".partial.")
-_SKIPPED_FOLDERS = (b"node_modules", b"__pycache__", b"site-packages", b"__MACOSX")
+_SKIPPED_FOLDERS = (b"node_modules", b"__pycache__", b"site-packages", b"__MACOSX", b"comparison-report")
 
 
 def is_below(path: bytes, folder: bytes) -> bool:

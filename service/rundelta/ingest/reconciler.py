@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from rundelta.ingest.catalog import Catalog
+from rundelta.ingest.companions import RunDirectories, companion_stamps
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.paths import below, is_below, is_skipped, is_skipped_name, joined
 from rundelta.ingest.sidecars import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX, Sidecars
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp, View, printable, run_id
-from rundelta.readers.registry import READERS_VERSION, RunFile, run_file
+from rundelta.readers.registry import DIRECTORY_MARKS, READERS_VERSION, RunFile, is_companion, run_file
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Reconciler:
         self._catalog = catalog
         self._indexer = indexer
         self._state = state
+        self._run_directories = RunDirectories(roots)
         file_limits = replace(limits, max_request_mb=0, max_page_mb=0)
         self._recipe = f"{READERS_VERSION}:{xxh3_64_hexdigest(msgspec.json.encode(file_limits))}:"
 
@@ -54,21 +56,23 @@ class Reconciler:
         unseen = {
             run.relative
             for run in index.files()
-            if run.root == root and (is_below(run.relative, folder) if recursive else run.folder == folder)
+            if run.root == root
+            and (is_below(run.relative, folder) if recursive else os.path.dirname(run.relative) == folder)
         }
         suspects = []
         for listed, entries in self._walk(root, folder, recursive):
             inherited = self.sidecars.folder_view(root, listed)
             is_only_run = cache(partial(self._has_one_run, root, listed))
+            is_held = cache(partial(self._run_directories.hold, root, listed))
             for name, entry in entries.items():
                 if name in SHOW_FILES:
                     self.show_files.add(entry.path)
-                elif file := run_file(os.fsdecode(name)):
+                elif (file := run_file(os.fsdecode(name))) and (file.is_directory or not is_held()):
                     relative = joined(listed, name)
                     unseen.discard(relative)
                     known = index.get(run_id(root, relative))
                     view = self._view(root, relative, file, inherited, is_only_run, entries)
-                    if known is None or _stamp(entry) != known.stamp or not self._is_settled(known, view):
+                    if known is None or _stamp(entry) != known.stamp or not self._is_settled(known, view, file):
                         suspects.append(relative)
         self.look_at(root, [*suspects, *unseen])
 
@@ -83,10 +87,12 @@ class Reconciler:
                 continue
             if name in SHOW_FILES:
                 self.show_files.add(path)
-            elif name == FOLDER_SETTINGS:
+            elif name == FOLDER_SETTINGS or os.fsdecode(name) in DIRECTORY_MARKS:
                 folders[folder] = True
-            elif name == BARE_VIEW or name.endswith(VIEW_SUFFIX):
+            elif name == BARE_VIEW or name.endswith(VIEW_SUFFIX) or is_companion(os.fsdecode(name)):
                 folders.setdefault(folder, False)
+                if os.path.isdir(path.removesuffix(VIEW_SUFFIX)):
+                    folders.setdefault(relative.removesuffix(VIEW_SUFFIX), False)
             elif run_file(os.fsdecode(name)) and not os.path.isdir(path):
                 files.add(relative)
                 if os.path.lexists(joined(root, joined(folder, BARE_VIEW))):
@@ -143,30 +149,27 @@ class Reconciler:
             return known  # A failed look is never a deletion.
         if stat.S_ISDIR(status.st_mode) or self._is_alias(path):
             return None
+        if not file.is_directory and self._run_directories.hold(root, folder):
+            return None
         inherited = self.sidecars.folder_view(root, folder)
         view = self._view(root, relative, file, inherited, partial(self._has_one_run, root, folder))
-        stamp, recipe = Stamp.of(status), self._recipe_for(view)
+        stamp, recipe = Stamp.of(status), self._recipe_for(view, path, file)
         if known is None:
-            return Run(
-                run_id(root, relative),
-                root,
-                relative,
-                printable(os.fsencode(file.name)),
-                file.format,
-                stamp,
-                view,
-                recipe,
-            )
+            name = os.path.basename(os.path.dirname(path)) if file.is_directory else os.fsencode(file.name)
+            run = Run(run_id(root, relative), root, relative, printable(name), file.format, stamp, view, recipe)
+            return replace(run, is_directory=file.is_directory)
         if (known.stamp, known.recipe) == (stamp, recipe):
             return replace(known, view=view)
         progress = known.progress if not known.up_to_date else 0.0
         return replace(known, view=view, stamp=stamp, recipe=recipe, up_to_date=False, progress=progress)
 
-    def _is_settled(self, known: Run, view: View) -> bool:
-        return known.up_to_date and known.view == view and known.recipe == self._recipe_for(view)
+    def _is_settled(self, known: Run, view: View, file: RunFile) -> bool:
+        path = joined(known.root, known.relative)
+        return known.up_to_date and known.view == view and known.recipe == self._recipe_for(view, path, file)
 
-    def _recipe_for(self, view: View) -> str:
-        return self._recipe + msgspec.json.encode(view.own.over(view.folder).for_reading()).decode()
+    def _recipe_for(self, view: View, path: bytes, file: RunFile) -> str:
+        parts = [view.own.over(view.folder).for_reading(), *companion_stamps(os.path.dirname(path), file)]
+        return self._recipe + msgspec.json.encode(parts).decode()
 
     def _view(
         self,
@@ -177,6 +180,8 @@ class Reconciler:
         is_only_run: Callable[[], bool],
         listing: Container[bytes] | None = None,
     ) -> View:
+        if file.is_directory:
+            return self.sidecars.directory_view(root, os.path.dirname(relative), inherited)
         return self.sidecars.run_view(root, relative, os.fsencode(file.name), inherited, is_only_run, listing)
 
     def _has_one_run(self, root: bytes, folder: bytes) -> bool:

@@ -1,7 +1,6 @@
 """The files beside runs: view files and rundelta.toml."""
 
 import os
-import stat
 import tomllib
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
@@ -9,12 +8,14 @@ from typing import Any
 
 import msgspec
 
+from rundelta.ingest.companions import read_inside
 from rundelta.ingest.paths import below, is_below, joined
 from rundelta.model.jsontext import loads, nesting
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Stamp, View, printable
 from rundelta.model.settings import NO_SETTINGS, VIEWER_ENTRIES, Settings, parse_settings
+from rundelta.readers.registry import DIRECTORY_FILE
 
 FOLDER_SETTINGS = b"rundelta.toml"
 BARE_VIEW = b"view.json"
@@ -62,15 +63,25 @@ class Sidecars:
         for candidate in (name + VIEW_SUFFIX, file_name + VIEW_SUFFIX, BARE_VIEW):
             found = self._load(root, joined(folder, candidate)) if listing is None or candidate in listing else None
             if found and (candidate != BARE_VIEW or is_only_run()):
-                break
-        else:
-            return inherited
+                return self._view_from(root, joined(folder, candidate), found, inherited)
+        return inherited
+
+    def directory_view(self, root: bytes, directory: bytes, inherited: View) -> View:
+        """A run directory's view file lies inside it, or beside it under its name."""
+        for relative in [joined(directory, BARE_VIEW), *([directory + VIEW_SUFFIX] if directory else [])]:
+            if found := self._load(root, relative):
+                return self._view_from(root, relative, found, inherited)
+        return inherited
+
+    @staticmethod
+    def _view_from(root: bytes, relative: bytes, found: _Sidecar, inherited: View) -> View:
+        folder = relative.rpartition(b"/")[0]
         problems = inherited.problems + found.problems
         baseline = _resolve(root, folder, found.compare) if found.compare else None
         if found.compare and baseline is None:
             detail = f'"compare" names {found.compare}, which is outside the watched folder.'
             next_step = "Give a path relative to the view file that stays inside the watched folder."
-            problems += (Problem("baseline_outside", detail, next_step, file=printable(joined(folder, candidate))),)
+            problems += (Problem("baseline_outside", detail, next_step, file=printable(relative)),)
         return View(found.settings, inherited.folder, found.compare, baseline, found.entries, problems)
 
     def forget_missing(self) -> None:
@@ -109,14 +120,8 @@ class Sidecars:
 
 def read_small_document(path: bytes, roots: tuple[bytes, ...], parse: Callable[[bytes], Any]) -> dict[str, Any]:
     """One object from a small file inside the watched folders. Raises ValueError with the cause."""
-    target = os.path.realpath(path)
-    if not any(is_below(target, root) for root in roots):
-        raise ValueError("it is a link to something outside the watched folders")
     try:
-        with os.fdopen(os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
-            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                raise ValueError("it is not a regular file")
-            data = file.read(_MAX_BYTES + 1)
+        data = read_inside(path, roots, _MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise ValueError("it is larger than 1 MB")
         document = parse(data)
@@ -139,4 +144,6 @@ def _parse_toml(data: bytes) -> Any:
 
 def _resolve(root: bytes, folder: bytes, named: str) -> bytes | None:
     target = os.path.realpath(os.path.join(root, folder, os.fsencode(named)))
+    if os.path.isdir(target):
+        target = joined(target, os.fsencode(DIRECTORY_FILE))
     return below(target, root) if is_below(target, root) else None

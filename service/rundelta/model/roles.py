@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from msgspec.structs import replace as replace_fields
+
 from rundelta.model import vocabulary as names
-from rundelta.model.flatten import is_within
+from rundelta.model.flatten import ancestors, is_within
 from rundelta.model.metrics import TIMING_THRESHOLD, DirectionSource, Metric, Threshold, meaning
 from rundelta.model.profile import FieldStats, Profile
 from rundelta.model.settings import MetricSetting, Settings
@@ -41,6 +43,7 @@ class Roles:
         return [name for name, rank in ranked.items() if rank == min(ranked.values())]
 
 
+_BY_HARNESS = "given by the harness's format"
 _MEASUREMENTS = ("value", "score", "result", "measurement", "mean", "avg", "median", "min", "max", "p50", "p95", "p99")
 _NAMES_OF: dict[Role, tuple[str, ...]] = {"input": names.INPUTS, "output": names.OUTPUTS, "reason": names.REASONS}
 
@@ -55,7 +58,11 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
     guesses: dict[str, Guess] = {}
     metrics: dict[str, Metric] = {}
     for name in profile.fields:
-        guess = _declared_role(name, profile, settings) or _guess(name, profile)
+        guess = (
+            _stated_role(name, profile, declared, "declared in `{}`")
+            or _stated_role(name, profile, replace_fields(hints, key=None) if declared.key else hints, _BY_HARNESS)
+            or _guess(name, profile)
+        )
         if guess.role in ("other", "volatile") and profile.is_constant(name):
             guess = Guess("metadata", "every item holds the same value")
         guesses[name] = guess
@@ -69,6 +76,8 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
     open_roles = ("metric", "other", "metadata", "status", "output")
     open_fields = [name for name, guess in guesses.items() if guess.role in open_roles]
     verdicts, why = verdict_fields(profile, settings.pass_field, open_fields, has_quality)
+    if hints.pass_field and not declared.pass_field:
+        why = _BY_HARNESS
     for name in verdicts:
         guesses[name] = Guess("verdict", why)
         metrics.pop(name, None)
@@ -108,14 +117,18 @@ def _describe_metric(name: str, profile: Profile, declared: Settings, hints: Set
     return replace(metric, threshold=threshold or (TIMING_THRESHOLD if metric.kind == "latency" else Threshold()))
 
 
-def _declared_role(name: str, profile: Profile, settings: Settings) -> Guess | None:
+def _stated_role(name: str, profile: Profile, settings: Settings, why: str) -> Guess | None:
+    """`why` may have a place for the setting's name."""
     if name == settings.trial:
-        return Guess("trial", "declared as `trial`")
-    if name in settings.metrics or (name == settings.primary and profile.fields[name].low is not None):
-        return Guess("metric", "declared as a metric")
-    if any(is_within(name, part) for part in settings.key or ()) and _guess(name, profile).role != "input":
-        return Guess("key", "declared as `key`")
-    return None
+        return Guess("trial", why.format("trial"))
+    if name in settings.metrics:
+        return Guess("metric", why.format("metrics"))
+    if name == settings.primary and profile.fields[name].low is not None:
+        return Guess("metric", why.format("primary"))
+    role = next((settings.roles[path] for path in (name, *reversed(ancestors(name))) if path in settings.roles), None)
+    if any(is_within(name, part) for part in settings.key or ()) and (role or _guess(name, profile).role) != "input":
+        return Guess("key", why.format("key"))
+    return Guess(role, why.format("roles")) if role else None
 
 
 def _guess(name: str, profile: Profile) -> Guess:

@@ -101,6 +101,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     revision: Revision | None = None
     up_to_date: bool = False
     progress: float = 0.0
+    is_directory: bool = False  # The run is the whole directory that its file lies in.
 
     @property
     def location(self) -> Path:
@@ -108,6 +109,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     @property
     def path(self) -> str:
+        if self.is_directory:
+            return printable(self.relative.rpartition(b"/")[0]) or self.name
         return printable(self.relative)
 
     @property
@@ -116,7 +119,9 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     @property
     def folder(self) -> bytes:
-        return self.relative.rpartition(b"/")[0]
+        """Where the run lies among its like."""
+        around = self.relative.rpartition(b"/")[0]
+        return around.rpartition(b"/")[0] if self.is_directory else around
 
     @property
     def items(self) -> int:

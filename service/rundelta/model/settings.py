@@ -1,7 +1,8 @@
 """What a user declares about a run, in a view file, a rundelta.toml or a query."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -10,10 +11,13 @@ from rundelta.model.metrics import Direction, MetricKind, Threshold
 from rundelta.model.problems import Problem, closest
 
 Name = Annotated[str, Meta(min_length=1)]
+DeclaredRole = Literal["input", "output", "expected", "reason", "error", "skip", "volatile", "other"]
+ErrorRule = Literal["left_out", "failed"]
 
 BY_POSITION = ("position",)
 # Slicelytics' entries, which are passed on for a viewer to use.
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
+_MAX_FIGURES = 100
 _READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line")
 
 
@@ -24,6 +28,18 @@ class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
+
+
+class Reported(Struct, frozen=True):
+    """A harness's own figures for a run, the first being its headline."""
+
+    figures: dict[str, float]
+    errors: ErrorRule | None = None  # What an errored case does to the headline.
+
+    @classmethod
+    def of(cls, figures: Mapping[str, float | None], errors: ErrorRule | None = None) -> Self | None:
+        known = {name: value for name, value in figures.items() if value is not None}
+        return cls(dict(islice(known.items(), _MAX_FIGURES)), errors) if known else None
 
 
 class Settings(Struct, frozen=True, omit_defaults=True):
@@ -37,6 +53,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     threshold: str | float | None = None
     ignore: tuple[Name, ...] = ()
     metrics: dict[str, MetricSetting] = {}
+    roles: dict[str, DeclaredRole] = {}  # An object's role goes for the fields in it.
     suite: Name | None = None
     metadata: dict[str, Any] = {}
     config: Name | None = None
@@ -45,6 +62,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
     header_line: Annotated[int, Meta(ge=1)] | None = None
+    reported: Reported | None = None  # Only a reader gives this.
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
@@ -60,6 +78,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
         merged = _overlaid(self, weaker)
         merged["ignore"] = tuple(dict.fromkeys(weaker.ignore + self.ignore))
         merged["metadata"] = weaker.metadata | self.metadata
+        merged["roles"] = weaker.roles | self.roles
         merged["metrics"] = weaker.metrics | {
             name: MetricSetting(**_overlaid(setting, weaker.metrics.get(name, setting)))
             for name, setting in self.metrics.items()
@@ -81,7 +100,7 @@ def _check_threshold(threshold: str | float | None) -> None:
 
 
 NO_SETTINGS = Settings()
-ENTRIES = tuple(entry.encode_name for entry in msgspec.structs.fields(Settings))
+ENTRIES = tuple(entry.encode_name for entry in msgspec.structs.fields(Settings) if entry.name != "reported")
 
 
 def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, list[Problem]]:
@@ -95,8 +114,8 @@ def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, lis
             continue
         if name in ("key", "ignore") and isinstance(value, str):
             value = [value]
-        is_map = name == "metrics" and isinstance(value, dict)
-        parts = [(f"metrics.{metric}", {metric: each}) for metric, each in value.items()] if is_map else [(name, value)]
+        is_map = name in ("metrics", "roles") and isinstance(value, dict)
+        parts = [(f"{name}.{inner}", {inner: each}) for inner, each in value.items()] if is_map else [(name, value)]
         for label, part in parts:
             try:
                 settings = msgspec.convert({name: part}, Settings).over(settings)
@@ -115,6 +134,7 @@ _HOW_TO_WRITE = {
     "delimiter": 'Write one character, such as ";".',
     "decimal": 'Write "." or ",".',
     "header_line": "Write the number of the line that holds the column names.",
+    "roles": "Give each field one of: input, output, expected, reason, error, skip, volatile, other.",
     "metadata": "Write an object of names and values.",
     "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
     'other) or a "threshold".',

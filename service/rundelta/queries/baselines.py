@@ -21,7 +21,7 @@ def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
         detail = f"The suite's pinned baseline, {pin.path}, is gone."
         next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
         return _once_indexed(context, service.index.get(pin.run)) or Problem("baseline_missing", detail, next_step)
-    service.reconciler.scan(candidate.root, candidate.folder, recursive=False)
+    service.reconciler.scan(candidate.root, candidate.folder, recursive=candidate.is_directory)
     return _latest_earlier(context, candidate)
 
 

@@ -8,6 +8,7 @@ from rundelta.ingest.paths import below, is_below, joined
 from rundelta.model.problems import Refusal, closest, excerpt
 from rundelta.model.runs import Run, run_id
 from rundelta.queries.context import Context
+from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.service import Candidate
 
 NEWEST = "newest"
@@ -68,6 +69,7 @@ def _ids_at(context: Context, path: str) -> list[str]:
     given = [relative] if os.path.isabs(relative) else [joined(root, relative) for root in roots]
     inside = [each for each in map(os.path.normpath, given) if any(is_below(each, root) for root in roots)]
     paths = dict.fromkeys([*inside, *map(os.path.realpath, inside)])
+    paths |= dict.fromkeys([joined(each, os.fsencode(DIRECTORY_FILE)) for each in paths])
     return [run_id(root, below(each, root)) for each in paths for root in roots if is_below(each, root)]
 
 

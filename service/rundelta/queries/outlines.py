@@ -16,7 +16,7 @@ from rundelta.model.runs import Run, run_id
 from rundelta.model.values import canonical_text
 from rundelta.model.vocabulary import plain_name
 from rundelta.queries.context import Context
-from rundelta.replies.runs import RunSummary, Suite
+from rundelta.replies.runs import ReportedFigure, RunSummary, Suite
 from rundelta.store.bodies import FileChanged
 from rundelta.store.snapshot import Snapshot
 
@@ -83,6 +83,7 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run) -> RunSummary:
         progress=run.progress,
         items=run.items,
         pass_rate=run_outline(context, snapshot, run).pass_rate,
+        reported=_reported(run),
         metadata=metadata,
         view=run.view.entries,
         compare_with=baseline.id if baseline else None,
@@ -90,6 +91,13 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run) -> RunSummary:
         problems=problems,
         more_problems=run.revision.problem_count - len(read) if run.revision else 0,
     )
+
+
+def _reported(run: Run) -> ReportedFigure | None:
+    if (reported := run.hints.reported) is None:
+        return None
+    metric, value = next(iter(reported.figures.items()))
+    return ReportedFigure(metric, value, reported.errors, reported.figures)
 
 
 def declared_baseline(context: Context, run: Run) -> Run | None:

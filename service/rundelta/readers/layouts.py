@@ -205,10 +205,18 @@ def _without(document: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
 
 
 def note_wrapper(reading: Reading, wrapper: dict[str, Any]) -> None:
-    """The fields around the items describe the run. Large ones stay in the file: metadata is in every listing."""
+    """The fields around the items describe the run."""
+    note_metadata(reading, wrapper)
+    status = wrapper.get("status")
+    if isinstance(status, str) and plain_name(status) in _UNFINISHED:
+        reading.unfinished("still_running", f'The file gives its status as "{status}".')
+
+
+def note_metadata(reading: Reading, fields: dict[str, Any]) -> None:
+    """Large values stay in the file: metadata is in every listing."""
     room = _METADATA_BYTES
-    for name, value in wrapper.items():
-        if name == "metadata" and isinstance(value, dict) and wrapper.keys().isdisjoint(value):
+    for name, value in fields.items():
+        if name == "metadata" and isinstance(value, dict) and fields.keys().isdisjoint(value):
             members = value
         else:
             members = {name: value}
@@ -220,6 +228,3 @@ def note_wrapper(reading: Reading, wrapper: dict[str, Any]) -> None:
             elif room > 0:
                 reading.metadata[label] = f"({size:,} bytes, left in the file)"
                 room -= len(label) + 40
-    status = wrapper.get("status")
-    if isinstance(status, str) and plain_name(status) in _UNFINISHED:
-        reading.unfinished("still_running", f'The file gives its status as "{status}".')

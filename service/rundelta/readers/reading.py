@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from rundelta.model.jsontext import Item
+from rundelta.model.jsontext import Item, loads, nesting
 from rundelta.model.limits import Limits
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Mark
@@ -30,6 +30,16 @@ class Batch:
     open_ended: bool = False
 
 
+@dataclass(frozen=True)
+class Folder:
+    """Where the file lies."""
+
+    name: str = ""
+    is_watched: bool = False  # It is a watched folder itself, and not one below.
+    # A companion's bytes, or None if it is not there. Raises ValueError with the cause.
+    read: Callable[[str], bytes | None] = lambda name: None
+
+
 @dataclass
 class Reading:
     """One pass over a file. The reader fills in what it learns about the run as a whole."""
@@ -44,6 +54,20 @@ class Reading:
     hints: Settings = NO_SETTINGS
     problems: list[Problem] = field(default_factory=list)
     partial: bool = False
+    folder: Folder = Folder()
+
+    def companion(self, name: str) -> Item:
+        """The object in one of the run file's companions. One that is absent or broken is empty."""
+        try:
+            data = self.folder.read(name)
+            document = {} if data is None else loads(data)
+            if not isinstance(document, dict) or nesting(document) > self.limits.max_nesting:
+                raise ValueError("it does not hold one object of ordinary depth")
+        except (ValueError, RecursionError) as error:
+            next_step = "Nothing, if it is still being written. Otherwise mend it."
+            self.problems.append(Problem("bad_companion", f"{name} was skipped: {error}.", next_step))
+            return {}
+        return document
 
     def unfinished(self, code: str, detail: str, line: int | None = None, next_step: str | None = None) -> None:
         self.partial = True

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rundelta.readers.delimited import read_delimited
+from rundelta.readers.harnesses import run_directory
 from rundelta.readers.json_document import read_json
 from rundelta.readers.ndjson import read_ndjson
 from rundelta.readers.reading import Batch, Reader, Reading
@@ -20,6 +21,9 @@ _READERS: dict[str, Reader] = {
     "tsv": read_delimited,
     "toon": read_toon,
 }
+DIRECTORY_FILE = run_directory.SUMMARY  # The file that stands for a run directory.
+DIRECTORY_MARKS = (run_directory.SUMMARY, run_directory.RESULT)
+marks_directory = run_directory.marks_directory
 _FORMAT_OF_EXTENSION = {name: name for name in _READERS} | {"jsonl": "ndjson"}
 _RUN_FILE = re.compile(rf"(.+?)\.({'|'.join(_FORMAT_OF_EXTENSION)})(?:\.(?:gz|zst|zstd))?", re.IGNORECASE | re.DOTALL)
 _NEVER_RUNS = re.compile(
@@ -32,18 +36,28 @@ _NEVER_RUNS = re.compile(
 class RunFile:
     name: str
     format: str
+    companions: tuple[str, ...] = ()  # Files beside it that its reader reads too.
+    is_directory: bool = False  # The run is the file's directory, and has the directory's name.
 
 
 def run_file(file_name: str) -> RunFile | None:
     """What a file's name says it is, or None if it cannot be a run."""
+    if file_name == DIRECTORY_FILE:
+        return RunFile(file_name, run_directory.FORMAT, (run_directory.RESULT, run_directory.CONDITION), True)
     found = _RUN_FILE.fullmatch(file_name)
     if found is None or _NEVER_RUNS.fullmatch(file_name):
         return None
     return RunFile(found[1], _FORMAT_OF_EXTENSION[found[2].lower()])
 
 
+def is_companion(file_name: str) -> bool:
+    """Whether a change to this file may change a run beside it."""
+    return file_name in (run_directory.RESULT, run_directory.CONDITION)
+
+
 def read(reading: Reading) -> Iterator[Batch]:
     """Raises Unreadable or NotARun."""
-    yield from _READERS[reading.format](reading)
+    is_directory = reading.format == run_directory.FORMAT
+    yield from (run_directory.read_run_directory if is_directory else _READERS[reading.format])(reading)
     if reading.source.cut:
         reading.unfinished("cut_stream", f"The {reading.source.packing} stream stops before its end.")

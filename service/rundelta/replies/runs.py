@@ -9,10 +9,11 @@ from rundelta.model.problems import Problem
 from rundelta.model.profile import FieldType
 from rundelta.model.roles import Role
 from rundelta.model.runs import State
+from rundelta.model.settings import ErrorRule
 from rundelta.replies.describe import doc
 
 RunId = Annotated[str, doc("The run's id. It depends only on the watched folder and the path.", "3f9a1c0b7d2e")]
-RunName = Annotated[str, doc("The file's name without its extensions.", "run-42")]
+RunName = Annotated[str, doc("The file's name without its extensions, or the run directory's.", "run-42")]
 Modified = Annotated[str, doc("When the file was last written, in UTC.", "2026-09-15T02:00:00Z")]
 PassRate = Annotated[float | None, doc("The share of scored cases that pass; null if none pass or fail.", 0.78)]
 Complete = Annotated[bool, doc("False while a run is being indexed: the reply covers what is indexed so far.", True)]
@@ -29,8 +30,17 @@ class Suite(Struct, frozen=True):
     version: Annotated[str | None, doc("The dataset's version, if the run gives one.", None)]
 
 
+class ReportedFigure(Struct, frozen=True):
+    """What the harness itself says of a run. Harnesses count errors in different ways, so ours may differ."""
+
+    metric: Annotated[str, doc("The harness's name for its headline figure.", "pass_rate")]
+    value: Annotated[float, doc("That figure.", 0.706)]
+    errors: Annotated[ErrorRule | None, doc("Whether it leaves an errored case out or counts it as failed.", "failed")]
+    figures: Annotated[dict[str, float], doc("Its figures by name, the headline first.", {"pass_rate": 0.706})]
+
+
 class RunSummary(Struct, frozen=True):
-    """One result file."""
+    """One result file, or one run directory."""
 
     id: RunId
     experiment_id: Annotated[str, doc("The id again, under Opik's name for it.", "3f9a1c0b7d2e")]
@@ -44,6 +54,7 @@ class RunSummary(Struct, frozen=True):
     progress: Annotated[float, doc("The share of the file that is indexed.", 1.0)]
     items: Annotated[int, doc("How many items are indexed.", 1000)]
     pass_rate: PassRate
+    reported: Annotated[ReportedFigure | None, doc("The harness's own headline figure, if it gives one.")]
     metadata: Annotated[dict[str, Any], doc("What describes the whole run.", {"model": "bot-v2"})]
     view: Annotated[dict[str, Any], doc("The run's view file, as written.", {"v": 1, "compare": "run-41.ndjson"})]
     compare_with: Annotated[str | None, doc("The id of the baseline that the view file names.", "9c2e51d07a44")]

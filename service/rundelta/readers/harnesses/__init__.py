@@ -1,0 +1,1 @@
+"""One module for each harness. Each turns that harness's records into tidy items."""
