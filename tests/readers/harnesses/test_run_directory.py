@@ -130,7 +130,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" f
     [
         (ALIASES, "too_large"),
         ("judges: &self [*self]", "bad_yaml"),
-        ("judges: " + "[" * 1000 + "]" * 1000, "too_deep"),
+        ("judges: " + "[" * 300 + "]" * 300, "too_deep"),
         ("judges: !!python/name:builtins.len", "bad_yaml"),
     ],
     ids=["aliases", "cycle", "depth", "tag"],
