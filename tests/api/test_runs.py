@@ -13,7 +13,8 @@ def listed(runs, **parameters):
 def test_a_run_is_described(runs):
     runs.write("run-42.ndjson.gz", [item | {"score": n} for n, item in enumerate(verdicts("PPPF", model="bot"))])
     run = runs.run("run-42")
-    assert {name: run[name] for name in ("name", "path", "format", "state", "progress", "items", "pass_rate", "metadata")} == {
+    shown = ("name", "path", "format", "state", "progress", "items", "pass_rate", "metadata")
+    assert {name: run[name] for name in shown} == {
         "name": "run-42", "path": f"{runs.name}/run-42.ndjson.gz", "format": "ndjson", "state": "ready",
         "progress": 1, "items": 4, "pass_rate": 0.75, "metadata": {"model": "bot"},
     }  # fmt: skip

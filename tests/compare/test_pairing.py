@@ -97,7 +97,8 @@ def test_items_without_the_key_pair_with_nothing(runs):
     compared = runs.compare(items, items)
     counts = compared.get()["counts"]
     assert (counts["unchanged"], counts["added"], counts["removed"], counts["flaky"]) == (3, 2, 2, 0)
-    assert all(compared.get("/case", key=key)["key"] == key for key in compared.keys())
+    keys = compared.keys()
+    assert all(compared.get("/case", key=key)["key"] == key for key in keys)
 
 
 def test_the_same_value_in_two_formats_is_equal(runs):
