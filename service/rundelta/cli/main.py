@@ -1,4 +1,4 @@
-"""The `rundelta` command. Exit status: 0 done, 2 something went wrong."""
+"""The `rundelta` command. Exit status: 0 done, 1 a --fail-on policy failed, 2 anything else went wrong."""
 
 import sys
 
@@ -6,10 +6,29 @@ import click
 
 from rundelta import __version__
 from rundelta.cli import report
+from rundelta.cli.compare import compare
+from rundelta.cli.mcp import mcp
+from rundelta.cli.output import WENT_WRONG, CommandFailed, complain
+from rundelta.cli.runs import runs
 from rundelta.cli.serve import serve
+from rundelta.cli.show import show
+
+_EXAMPLES = """\b
+Examples:
+  rundelta compare run-41.ndjson run-42.ndjson
+  rundelta compare main.json branch.json --fail-on regression
+  rundelta serve ~/runs
+  rundelta show run 42 --open
+
+Exit status: 0 done, 1 a --fail-on policy failed, 2 anything else went wrong.
+"""
 
 
-@click.group(commands=[serve, *report.COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[compare, serve, runs, show, mcp, *report.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=_EXAMPLES,
+)
 @click.version_option(__version__, prog_name="rundelta")
 def commands() -> None:
     """Compare eval and benchmark runs: what broke, is it real, what did it cost?"""
@@ -17,17 +36,16 @@ def commands() -> None:
 
 def main() -> None:
     try:
-        commands.main(prog_name="rundelta", standalone_mode=False)
+        sys.exit(commands.main(prog_name="rundelta", standalone_mode=False))
     except click.ClickException as error:
         error.show()
-        sys.exit(2)
     except click.Abort:
-        sys.exit(2)
+        complain("Interrupted.")
     except Exception as error:
-        from rundelta.model.problems import CannotStart
+        from rundelta.model.problems import CannotStart, Refusal
 
-        if isinstance(error, CannotStart):
-            click.echo(f"rundelta: {error}", err=True)
+        if isinstance(error, CommandFailed | CannotStart | Refusal | OSError):
+            complain(str(error))
         else:
             sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(2)
+    sys.exit(WENT_WRONG)

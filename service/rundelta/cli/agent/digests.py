@@ -1,0 +1,136 @@
+"""The parts of the daemon's replies that an agent needs first, each with the way to the rest."""
+
+from typing import Any
+
+from rundelta.cli.agent.fitting import REPLY_CHARACTERS, as_text, fitted, leading_rows, picked, rounded, size
+from rundelta.cli.output import CommandFailed
+from rundelta.model.problems import unknown_name
+
+Reply = dict[str, Any]
+
+_ROW_CHARACTERS = 1500
+_FINDINGS_LISTED = 10
+_FOR_ADVICE = 600
+
+
+def run_digest(run: Reply) -> Reply:
+    digest: Reply = picked(run, "id", "name", "path", "modified", "state", "items") | rounded(picked(run, "pass_rate"))
+    digest["suite"] = fitted(run["suite"]["name"], 300)
+    if problems := run["problems"]:
+        digest["problems"] = len(problems) + run["more_problems"]
+        digest["first_problem"] = fitted(picked(problems[0], "line", "detail", "next_step"), 600)
+    return digest
+
+
+def page_digest(name: str, rows: list[Reply], total: int, offset: int, around: Reply) -> Reply:
+    kept = leading_rows(rows, REPLY_CHARACTERS - size(around) - _FOR_ADVICE)
+    end = offset + len(kept)
+    more = {"more": f"{total - end} more. Call again with offset={end}."} if end < total else {}
+    return {name: kept, "total": total} | around | more
+
+
+def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
+    """In the order in which to report it."""
+    digest = picked(summary, "status", "complete", "comparable") | {"note": fitted(summary["note"], 1200)}
+    digest |= picked({"warnings": [warning["code"] for warning in summary["warnings"]]}, "warnings")
+    digest |= {side: run_digest(summary[side]) for side in ("baseline", "candidate") if summary[side]}
+    digest["assessment"] = fitted(summary["assessment"], 1000)
+    more = []
+    if summary["status"] == "compared":
+        digest["paired_by"] = fitted(summary["pairing"]["key"] or "position", 400)
+        digest["counts"] = {status: count for status, count in summary["counts"].items() if count}
+        for name, status, room in (("regressions", "regressed", 2800), ("fixes", "fixed", 1200)):
+            digest[name] = _findings(summary, name, room)
+            if unlisted := summary["counts"][status] - len(digest[name]):
+                more.append(f'{unlisted} more {status}: list_pairs with status=["{status}"].')
+    elif summary["failing"]:
+        digest["failing"] = _findings(summary, "failing", 4000)
+        more.append("`failing` holds only the first few failures.")
+    ending = picked(summary, "next_step", "compare_url")
+    if summary["tradeoff"]:
+        ending = {"tradeoff": summary["tradeoff"]["reading"]} | ending
+    if summary["metadata_diff"]:
+        ending = {"metadata_diff": fitted(summary["metadata_diff"], 800)} | ending
+    if rows := [_delta(row) for row in summary["deltas"][first_metric:]]:
+        digest["deltas"] = leading_rows(rows, REPLY_CHARACTERS - size(digest) - size(ending) - _FOR_ADVICE)
+        if unlisted := len(rows) - len(digest["deltas"]):
+            more.append(f"{unlisted} more metrics: compare with metrics_offset={first_metric + len(digest['deltas'])}.")
+    if not summary["complete"]:
+        more.append("A run is still being indexed, so all this covers only part of it. Call again.")
+    return digest | ending | ({"more": " ".join(more)} if more else {})
+
+
+def _findings(summary: Reply, name: str, room: int) -> list[Reply]:
+    by_judge = summary["attribution"]["judge"] if summary["attribution"] else []
+    rows = []
+    for finding in summary[name][:_FINDINGS_LISTED]:
+        row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "assertion", "reason")
+        row |= rounded(picked(finding, "baseline", "candidate"))
+        rows.append(row | ({"same_output": True} if row["key"] in by_judge else {}))
+    return leading_rows(rows, room)
+
+
+def _delta(row: Reply) -> Reply:
+    digest = picked(row, "metric", "unit", "direction", "pairs", "baseline", "candidate", "delta", "percent")
+    if test := row["test"]:
+        digest |= picked(test, "p_adjusted")
+        digest["interval" if test["scale"] == "difference" else "ratio_interval"] = test["interval"]
+    if row["transitions"]:
+        digest["transitions"] = fitted(row["transitions"], 500)
+    rounded_digest: Reply = rounded(digest | picked(row, "signal"))
+    return rounded_digest
+
+
+def pair_digest(pair: Reply) -> Reply:
+    """A case that only one run has comes with its item, since it has no changes to tell it by."""
+    digest = picked(pair, "key", "status", "trials")
+    if pair["baseline"] is None or pair["candidate"] is None:
+        return digest | {"item": fitted(pair["baseline"] or pair["candidate"], _ROW_CHARACTERS)}
+    changes = {change["field"]: [change["baseline"], change["candidate"]] for change in pair["changes"]}
+    return digest | {"changes": fitted(changes, _ROW_CHARACTERS)}
+
+
+def case_digest(case: Reply, trial: int) -> Reply:
+    digest = picked(case, "key", "status", "trials", "complete")
+    digest["changed_fields"] = fitted([change["field"] for change in case["changes"]], 1000)
+    if notes := [picked(note, "path", "author", "text", "metric", "score") for note in reversed(case["notes"])]:
+        digest["notes"] = fitted(notes, 2000)
+    items = _trial(case, trial)
+    room = (REPLY_CHARACTERS - size(digest) - _FOR_ADVICE) // 2
+    digest |= {side: fitted(item, room) for side, item in items.items()}
+    more = []
+    if any(digest[side] is not item for side, item in items.items()):
+        more.append('Values were cut at "…[". Read one whole with `field`, such as field="candidate.output".')
+    if (count := max(map(len, case["items"].values()))) > 1:
+        more.append(f"These items are trial={trial}; the case has trials 0 to {count - 1}.")
+    return digest | ({"more": " ".join(more)} if more else {})
+
+
+def value_digest(case: Reply, trial: int, field: str, offset: int) -> Reply:
+    """One value as text, a window at a time."""
+    value = _member(_trial(case, trial), field)
+    text = value if isinstance(value, str) else as_text(value)
+    window = text[offset : offset + REPLY_CHARACTERS]
+    while size(window) > REPLY_CHARACTERS - 2 * _FOR_ADVICE:  # JSON spells some characters with several.
+        window = window[: len(window) * 9 // 10]
+    end = offset + len(window)
+    more = {"more": f"Call again with offset={end}."} if end < len(text) else {}
+    return {"key": case["key"], "field": field, "length": len(text), "offset": offset, "text": window} | more
+
+
+def _trial(case: Reply, trial: int) -> Reply:
+    count = max(map(len, case["items"].values()))
+    if trial >= count:
+        raise CommandFailed(f"This case has no trial {trial}. Give a trial from 0 to {count - 1}.")
+    return {side: items[trial] if trial < len(items) else None for side, items in case["items"].items()}
+
+
+def _member(value: Any, path: str, above: str = "") -> Any:
+    """A name may itself hold a dot, so the longest that fits is taken."""
+    members = dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+    for name in sorted(members, key=lambda name: -len(str(name))):
+        if path == str(name):
+            return members[name]
+        if path.startswith(f"{name}."):
+            return _member(members[name], path.removeprefix(f"{name}."), f"{above}{name}.")
+    raise CommandFailed(str(unknown_name("field", above + path, [f"{above}{name}" for name in members])))

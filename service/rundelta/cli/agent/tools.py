@@ -1,0 +1,162 @@
+"""The tools. Their docstrings and their parameters' descriptions are what an agent reads."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rundelta.cli.agent import digests
+from rundelta.cli.agent.digests import Reply
+from rundelta.cli.agent.fitting import fitted, picked
+from rundelta.cli.client import Client, segment
+from rundelta.replies.pairs import Status
+
+# Agents give up on a call after about a minute. Past this wait, a reply says `complete: false`.
+_WAIT_SECONDS = 20
+
+Candidate = Annotated[
+    str, Field(min_length=1, description="The later run: its id, name, file name or path, or `newest`.")
+]
+Baseline = Annotated[
+    str,
+    Field(
+        min_length=1,
+        description="The earlier run. `auto` takes the view file's, else the pinned one, else the suite's run before.",
+    ),
+]
+PairBy = Annotated[
+    list[str] | None, Field(description="The fields that identify a case, or `position`, if the guess was wrong.")
+]
+Where = Annotated[
+    list[str] | None, Field(description="Only cases that meet these, as in `category=billing`, `candidate.score<0.5`.")
+]
+Key = Annotated[str, Field(description="The case's key, as `compare` or `list_pairs` gave it.")]
+Limit = Annotated[int, Field(ge=1, le=100, description="At most this many rows. Fewer come if they are long.")]
+Offset = Annotated[int, Field(ge=0, description="Where to go on from. A reply's `more` gives it.")]
+
+
+class Tools:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def list_runs(
+        self,
+        suite: Annotated[str | None, Field(description="Only this suite, by name or id.")] = None,
+        text: Annotated[str | None, Field(description="Only runs with this in their path, suite or metadata.")] = None,
+        limit: Limit = 10,
+        offset: Offset = 0,
+    ) -> Reply:
+        """List runs, newest first, each with its id, state, size and pass rate. Use it to find a run's name."""
+        page = self._client.get("/runs", suite=suite, q=text, limit=limit, offset=offset, wait=2)
+        rows = [digests.run_digest(run) for run in page["runs"]]
+        return digests.page_digest("runs", rows, page["total"], offset, picked(page, "complete"))
+
+    def compare(
+        self,
+        candidate: Candidate = "newest",
+        baseline: Baseline = "auto",
+        pair_by: PairBy = None,
+        where: Where = None,
+        metrics_offset: Offset = 0,
+    ) -> Reply:
+        """Compare two runs case by case: what broke, is it real, what did it cost? Start here.
+
+        Gives whether the runs are comparable, the worst regressions and fixes with reasons, and each metric's delta
+        (candidate minus baseline) with a 95% interval. `signal: unclear` may be noise. `same_output` means that only
+        the judge's verdict moved. `status` is `baseline_created` for a suite's first run, and `blocked` if a run has
+        no usable results. Changes nothing on the user's screen.
+        """
+        summary = self._client.get(_between(baseline, candidate), key=pair_by, where=where, wait=_WAIT_SECONDS)
+        return digests.comparison_digest(summary, metrics_offset)
+
+    def list_pairs(
+        self,
+        candidate: Candidate = "newest",
+        baseline: Baseline = "auto",
+        status: Annotated[list[Status] | None, Field(description="Only cases with these statuses.")] = None,
+        where: Where = None,
+        text: Annotated[str | None, Field(description="Only cases with this text in some value.")] = None,
+        metric: Annotated[str | None, Field(description="Judge each case's status by this metric.")] = None,
+        fields: Annotated[list[str] | None, Field(description="Give the changes in these fields only.")] = None,
+        sort: Annotated[
+            str, Field(description="`position`, `key`, `regressions` or `delta:METRIC`. A leading `-` reverses.")
+        ] = "position",
+        pair_by: PairBy = None,
+        limit: Limit = 20,
+        offset: Offset = 0,
+    ) -> Reply:
+        """Page through a comparison's cases, each with its key, status and changes as {field: [baseline, candidate]}.
+
+        Filters and sorts cover the whole run. Long values are cut; `get_case` gives them whole. Name both runs by id
+        when you page, since `newest` may move.
+        """
+        page = self._client.get(
+            _between(baseline, candidate) + "/pairs",
+            status=status,
+            where=where,
+            q=text,
+            metric=metric,
+            fields=fields,
+            sort=sort,
+            key=pair_by,
+            limit=limit,
+            offset=offset,
+            wait=_WAIT_SECONDS,
+        )
+        around = picked(page, "complete", *(["search_complete"] if text else []))
+        return digests.page_digest(
+            "pairs", list(map(digests.pair_digest, page["pairs"])), page["total"], offset, around
+        )
+
+    def get_case(
+        self,
+        key: Key,
+        candidate: Candidate = "newest",
+        baseline: Baseline = "auto",
+        pair_by: PairBy = None,
+        trial: Annotated[int, Field(ge=0, description="Which trial's items, where a run repeats its cases.")] = 0,
+        field: Annotated[
+            str | None, Field(description="Give only this value, uncut: `candidate.output`, `baseline.scores`.")
+        ] = None,
+        offset: Annotated[int, Field(ge=0, description="With `field`, the character to go on from.")] = 0,
+    ) -> Reply:
+        """Read one case: its item in both runs, which fields changed, its trials and its notes."""
+        case = self._client.get(_between(baseline, candidate) + "/case", key=key, pair_by=pair_by, wait=_WAIT_SECONDS)
+        return digests.value_digest(case, trial, field, offset) if field else digests.case_digest(case, trial)
+
+    def show(
+        self,
+        text: Annotated[str, Field(description='As the user put it: "run 42", "the latest", "compare 41 and 42".')],
+    ) -> Reply:
+        """Put a run on the user's screen: an open viewer switches to it. Only when the user asked to see it.
+
+        Gives a link to hand to the user, and the same reply as `compare`. To read results yourself, use `compare`.
+        """
+        shown = self._client.post("/show", {"text": text}, wait=_WAIT_SECONDS)
+        if shown["comparison"]:
+            return digests.comparison_digest(shown["comparison"])
+        return {"run": digests.run_digest(shown["run"]), "url": shown["url"], "note": "It has no baseline."}
+
+    def add_note(
+        self,
+        run: Annotated[str, Field(description="The run whose item the note is about, by id or name.")],
+        key: Key,
+        author: Annotated[str, Field(min_length=1, description="Whose judgement it is: your own name if yours.")],
+        text: Annotated[str | None, Field(description="The comment.")] = None,
+        score: Annotated[bool | float | None, Field(description="A score, or true or false for a pass.")] = None,
+        metric: Annotated[str | None, Field(description="What the score measures.")] = None,
+        baseline: Annotated[str | None, Field(description="The other run of the comparison that gave the key.")] = None,
+        pair_by: PairBy = None,
+    ) -> Reply:
+        """Keep a comment or a score on one case. Only when the user asked for it.
+
+        It is shown with the case from then on. It changes no status, no metric and no run file.
+        """
+        about = {"run": run, "key": key, "baseline": baseline, "pair_by": pair_by or []}
+        body = about | {"author": author, "text": text, "score": score, "metric": metric}
+        note = self._client.post("/notes", body, wait=_WAIT_SECONDS)
+        saved = picked(note, "id", "kind", "created", "author", "path", "key", "metric", "score")
+        return saved | ({"text": fitted(note["text"], 1000)} if note["text"] else {})
+
+
+def _between(baseline: str, candidate: str) -> str:
+    return f"/compare/{segment(baseline)}/{segment(candidate)}"

@@ -1,0 +1,91 @@
+"""rundelta compare."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rundelta.cli.output import POLICY_FAILED, WENT_WRONG, open_in_browser, remark, write, write_json
+
+_EXAMPLES = """\b
+Examples:
+  rundelta compare run-41.ndjson run-42.ndjson
+  rundelta compare main/results.json results.json --key question --open
+  rundelta compare a.csv b.csv --markdown --fail-on regression
+  rundelta compare a.csv b.csv --fail-on 'pass_rate<0.9' --fail-on 'cost_usd>+10%'
+
+\b
+Policies:
+  regression     any case regressed
+  flaky_worse    a flaky case passes less often
+  significant    a quality metric regressed beyond noise
+  incomparable   the runs do not measure the same thing
+  METRIC<0.9     the candidate's mean is past a limit
+  METRIC>+10%    with a sign, its change is past a limit
+
+Every policy also fails on a run that is unreadable or unfinished, and on a case that lost its score.
+
+Exit status: 0 done, 1 a policy failed, 2 anything else went wrong.
+"""
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("baseline", type=_PATH)
+@click.argument("candidate", type=_PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print it as Markdown, for a pull request.")
+@click.option("--open", "opens", is_flag=True, help="Also write it as an offline page, and open that.")
+@click.option("--html", type=_PATH, metavar="FILE", help="Also write the offline page, to this file.")
+@click.option("--fail-on", multiple=True, metavar="POLICY", help="Exit with 1 if this holds. Repeatable.")
+@click.option("--allow", multiple=True, type=click.Choice(["unscored"]), help="Let cases lose their score.")
+@click.option("--key", multiple=True, metavar="FIELD", help="What identifies a case, or `position`. Repeatable.")
+@click.option("--pass", "pass_field", metavar="FIELD", help="The field that says whether an item passed.")
+@click.option("--primary", metavar="METRIC", help="The metric that decides cases with no pass or fail.")
+@click.option("--threshold", metavar="AMOUNT", help="How far that metric must move: 0.05 or 5%.")
+@click.option("--ignore", multiple=True, metavar="FIELD", help="A field whose differences are no change. Repeatable.")
+@click.option("--where", multiple=True, metavar="CONDITION", help="Only cases such as category=billing. Repeatable.")
+def compare(
+    baseline: Path,
+    candidate: Path,
+    as_json: bool,
+    as_markdown: bool,
+    opens: bool,
+    html: Path | None,
+    fail_on: tuple[str, ...],
+    allow: tuple[str, ...],
+    **settings: Any,
+) -> int:
+    """Compare two runs on disk. Needs no daemon.
+
+    BASELINE and CANDIDATE are result files or run directories. Every delta is candidate minus baseline.
+    """
+    if as_json and as_markdown:
+        raise click.UsageError("Give --json or --markdown, not both.")
+    if allow and not fail_on:
+        raise click.UsageError("--allow loosens a policy, so it needs --fail-on.")
+
+    from rundelta.cli import offline, terminal
+    from rundelta.cli.scratch import scratch_index
+
+    offline.check_policies(fail_on)
+    with scratch_index(baseline, candidate) as (context, ids):
+        outcome = offline.compare(context, ids, settings, fail_on, allow)
+        is_blocked = outcome.summary.status == "blocked"
+        page = offline.write_page(context, ids, settings, html) if (opens or html) and not is_blocked else None
+
+    if as_json:
+        write_json(outcome.as_json())
+    elif as_markdown:
+        write(outcome.as_markdown())
+    else:
+        terminal.print_comparison(outcome.summary)
+    for line in outcome.gate_lines():
+        remark(line)
+    if page:
+        remark(f"Wrote {page}")
+        if opens:
+            open_in_browser(page.absolute().as_uri())
+    if outcome.gate and not outcome.gate.passed:
+        return POLICY_FAILED
+    return WENT_WRONG if is_blocked else 0

@@ -1,0 +1,143 @@
+"""A comparison made with no daemon, and so with no link that leads to one."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from rundelta.cli.output import CommandFailed
+from rundelta.compare.policies import parse_policy
+from rundelta.model.problems import Refusal
+from rundelta.queries import markdown
+from rundelta.queries.context import Context
+from rundelta.queries.export import export
+from rundelta.queries.gate import check_gate
+from rundelta.queries.parameters import CompareQuery, ExportQuery, GateQuery
+from rundelta.queries.summary import compare_runs
+from rundelta.replies.runs import RunSummary
+from rundelta.replies.summary import Finding, Gate, Summary
+
+# Both runs were named, so a view file's `compare` was neither needed nor looked for.
+_ABOUT_DECLARED_BASELINES = ("baseline_missing", "baseline_outside")
+_SEE_A_ROUTE = re.compile(r': see /[^"]*$')
+_AS_FLAGS = {"with key= ": "with --key ", "where=": "--where ", "fail_on=": "--fail-on ", " as 5%25": ""}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Summary
+    gate: Gate | None
+
+    def as_json(self) -> dict[str, Any]:
+        """The reply of /compare, with null for each link to a daemon, and the reply of /gate as `gate`."""
+        reply: dict[str, Any] = msgspec.to_builtins(self.summary)
+        for finding in (*reply["regressions"], *reply["fixes"]):
+            finding["trace_url"] = finding["trace_url"] or None
+        for run in filter(None, (reply["baseline"], reply["candidate"])):
+            run["url"] = None
+        return reply | {"gate": msgspec.to_builtins(self.gate)}
+
+    def as_markdown(self) -> str:
+        text = markdown.as_markdown(self.summary, with_links=False)
+        if self.gate is None:
+            return text
+        policies = ", ".join(map(markdown.code, self.gate.policies))
+        lines = [f"### Gate {'passed' if self.gate.passed else 'failed'}", "", f"Fails on: {policies}"]
+        if self.gate.reasons:
+            lines += ["", *(f"- `{each.code}`: {markdown.prose(each.detail)}" for each in self.gate.reasons)]
+        return text + "\n" + "\n".join(lines) + "\n"
+
+    def gate_lines(self) -> list[str]:
+        if self.gate is None:
+            return []
+        heading = f"Gate {'passed' if self.gate.passed else 'failed'} (--fail-on {', '.join(self.gate.policies)})"
+        return [heading, *(f"  {reason.code}: {reason.detail}" for reason in self.gate.reasons)]
+
+
+def check_policies(policies: tuple[str, ...]) -> None:
+    """A misspelt policy should not cost the wait for two large runs. Only the runs can say what a comma means."""
+    for policy in policies:
+        if "," not in policy:
+            parse_policy(policy.strip())
+
+
+def compare(
+    context: Context,
+    ids: tuple[str, str],
+    settings: Mapping[str, Any],
+    policies: tuple[str, ...],
+    allow: tuple[Any, ...],
+) -> Outcome:
+    with _refusals_in_flags():
+        summary = context.retrying(lambda: compare_runs(context, *ids, CompareQuery(**settings)))
+        query = GateQuery(**settings, fail_on=policies, allow=allow)
+        gate = context.retrying(lambda: check_gate(context, *ids, query)) if policies else None
+    return Outcome(_without_links(summary), gate)
+
+
+def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, Any], path: Path | None) -> Path:
+    """With no path, it goes to a new temporary file that only its owner can read."""
+    runs = filter(None, map(context.service.index.get, ids))
+    if path and path.exists() and any(path.samefile(run.location) for run in runs):
+        raise CommandFailed(f"{path} is one of the runs. Give --html another file.")
+    query = msgspec.convert({"format": "html"}, ExportQuery)
+    with closing(context.retrying(lambda: export(context, *ids, replace(query, **settings))).pieces) as pieces:
+        page = b"".join(pieces)
+    try:
+        if path is None:
+            descriptor, name = tempfile.mkstemp(prefix="rundelta-", suffix=".html")
+            os.close(descriptor)
+            path = Path(name)
+        path.write_bytes(page)
+    except OSError as error:
+        raise CommandFailed(f"Cannot write {path or 'the page'}: {error.strerror}. Give --html another file.") from None
+    return path
+
+
+@contextmanager
+def _refusals_in_flags() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
+
+
+def _in_flags(advice: str) -> str:
+    """Advice is worded for a URL's parameters."""
+    for parameter, flag in _AS_FLAGS.items():
+        advice = advice.replace(parameter, flag)
+    return advice
+
+
+def _without_links(summary: Summary) -> Summary:
+    """With no base URL, our own links are the ones that begin with a slash. An item's own trace link stays."""
+    next_step = summary.next_step
+    for finding in (*summary.regressions, *summary.fixes):
+        if finding.trace_url.startswith("/") and next_step.endswith(link := f": {finding.trace_url}"):
+            next_step = next_step.removesuffix(link) + "."
+    if '"' not in next_step:  # In quotes is a case's key, which must stay as it is.
+        next_step = _in_flags(next_step)
+    return replace(
+        summary,
+        next_step=_SEE_A_ROUTE.sub(": --open shows them.", next_step),
+        regressions=list(map(_unlinked_finding, summary.regressions)),
+        fixes=list(map(_unlinked_finding, summary.fixes)),
+        baseline=summary.baseline and _unlinked_run(summary.baseline),
+        candidate=summary.candidate and _unlinked_run(summary.candidate),
+        compare_url=None,
+    )
+
+
+def _unlinked_finding(finding: Finding) -> Finding:
+    return replace(finding, trace_url="") if finding.trace_url.startswith("/") else finding
+
+
+def _unlinked_run(run: RunSummary) -> RunSummary:
+    return replace(run, url="", problems=[each for each in run.problems if each.code not in _ABOUT_DECLARED_BASELINES])

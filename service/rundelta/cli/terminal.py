@@ -1,0 +1,176 @@
+"""Runs and comparisons, laid out for a terminal. Every string becomes a Text, so none is ever read as markup."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from rundelta.cli.output import harmless, write
+from rundelta.compare.comparability import ONLY_WARN
+from rundelta.compare.wording import figure
+from rundelta.model.problems import counted, excerpt
+from rundelta.model.values import canonical_text
+from rundelta.queries.markdown import metric_cells
+from rundelta.replies.deltas import Delta
+from rundelta.replies.runs import RunPage, RunSummary
+from rundelta.replies.summary import Finding, Summary
+
+_SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
+_STATE_STYLES = {"failed": "red", "partial": "yellow", "indexing": "dim"}
+_PROBLEMS_LISTED = 3
+_DIFFERENCES_LISTED = 8
+# In a pipe or a log, a line stays whole, so that grep finds it.
+_UNWRAPPED = 10_000
+
+
+def progress_bars() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True, emoji=False),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not sys.stderr.isatty(),
+    )
+
+
+def print_comparison(summary: Summary) -> None:
+    _print(_comparison(summary))
+
+
+def print_run(run: RunSummary) -> None:
+    passing = "" if run.pass_rate is None else f", {run.pass_rate:.1%} pass"
+    heading = _text(f"{run.name}: {_state(run)}, {counted(run.items, 'item')}{passing}", "bold")
+    _print([heading, *_problems(run), _text("It has no baseline to be compared with."), _link(run.url)])
+
+
+def print_runs(page: RunPage) -> None:
+    table = _table(["Run", "Suite", "Modified", "State", "Items", "Passed", "Id"], right=("Items", "Passed"))
+    for run in page.runs:
+        modified = datetime.fromisoformat(run.modified).astimezone().strftime("%Y-%m-%d %H:%M")
+        problems = len(run.problems) + run.more_problems
+        state = _state(run) + (f", {counted(problems, 'problem')}" if problems else "")
+        table.add_row(
+            *map(_text, (run.path, run.suite.name, modified)),
+            _text(state, _STATE_STYLES.get(run.state, "")),
+            *map(_text, (f"{run.items:,}", "" if run.pass_rate is None else f"{run.pass_rate:.1%}", run.id)),
+        )
+    more = page.total - len(page.runs)
+    _print([table, *([_text(f"…and {more:,} more. Raise --limit, or narrow the list.", "dim")] if more else [])])
+
+
+def _print(parts: Iterable[RenderableType]) -> None:
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))
+    write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(harmless(text), style)
+
+
+def _link(text: str) -> Text:
+    """Left to the terminal to wrap, so that a URL can still be clicked."""
+    return Text(harmless(text), no_wrap=True)
+
+
+def _indented(text: Text, columns: int) -> Padding:
+    return Padding(text, (0, 0, 0, columns), expand=False)
+
+
+def _table(headings: list[str], right: Iterable[str]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
+    return table
+
+
+def _state(run: RunSummary) -> str:
+    return f"indexing {run.progress:.0%}" if run.state == "indexing" else run.state
+
+
+def _comparison(summary: Summary) -> Iterator[RenderableType]:
+    runs = {run.id: run for run in (summary.baseline, summary.candidate) if run}
+    yield _text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
+    yield _text(summary.note, "" if summary.comparable else "yellow")
+    yield from (_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
+    for run in runs.values():
+        yield from _problems(run, already_said=summary.note)
+    if summary.pairing:
+        yield _text(summary.pairing.reason, "dim")
+    yield from ("", _text(summary.assessment, "bold"))
+    yield from _cases("Regressions", summary.regressions, summary.counts.regressed, "red", summary)
+    yield from _cases("Fixes", summary.fixes, summary.counts.fixed, "green", summary)
+    if summary.deltas:
+        yield from ("", _metrics(summary.deltas))
+    if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
+        yield from ("", _text(summary.tradeoff.reading))
+    yield from _differences(summary)
+    yield from ("", _link(f"Next: {summary.next_step}"))
+    if summary.compare_url:
+        yield _link(f"Open: {summary.compare_url}")
+
+
+def _problems(run: RunSummary, already_said: str = "") -> Iterator[Text]:
+    problems = [problem for problem in run.problems if problem.detail not in already_said]
+    for problem in problems[:_PROBLEMS_LISTED]:
+        place = (problem.file or run.path) + (f":{problem.line}" if problem.line else "")
+        yield _text(f"{place}: {problem.detail} {problem.next_step}", "yellow")
+    if more := len(problems[_PROBLEMS_LISTED:]) + run.more_problems:
+        yield _text(f"{run.name} has {counted(more, 'more problem')}.", "yellow")
+
+
+def _cases(title: str, findings: list[Finding], total: int, colour: str, summary: Summary) -> Iterator[RenderableType]:
+    if not findings:
+        return
+    yield from ("", _text(f"{title} ({total:,})", f"bold {colour}"))
+    by_judge = summary.attribution.judge if summary.attribution else []
+    for finding in findings:
+        remarks = [finding.assertion or "", _movement(finding)]
+        if finding.dataset_item_id in by_judge:
+            remarks.append("(same output, so the judge moved)")
+        key = _text(finding.dataset_item_id, "bold")
+        yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
+        for label, said in (("input", finding.input), ("reason", finding.reason)):
+            if said and said != finding.dataset_item_id:
+                yield _indented(Text.assemble((f"{label}: ", "dim"), _text(said)), 4)
+    if total > len(findings):
+        yield _text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
+
+
+def _movement(finding: Finding) -> str:
+    before, after = finding.baseline, finding.candidate
+    if before is None or after is None or {before, after} == {0, 1}:
+        return ""
+    return f"{figure(before)} → {figure(after)}"
+
+
+def _metrics(rows: list[Delta]) -> Table:
+    figures = ["Baseline", "Candidate", "Delta", "95% interval"]
+    table = _table(["Metric", *figures, "Signal"], right=figures)
+    for row in rows:
+        *cells, signal = metric_cells(row)
+        name = f"{row.metric} ({row.unit})" if row.unit and row.unit not in row.metric else row.metric
+        table.add_row(*map(_text, (name, *cells)), _text(signal, _SIGNAL_STYLES.get(signal, "dim")))
+    return table
+
+
+def _differences(summary: Summary) -> Iterator[RenderableType]:
+    if not summary.metadata_diff:
+        return
+    yield from ("", _text("What differs", "bold"))
+    for change in summary.metadata_diff[:_DIFFERENCES_LISTED]:
+        before, after = (excerpt(canonical_text(value), 60) or "none" for value in (change.baseline, change.candidate))
+        yield _text(f"- {change.field}: {before} → {after}")
+    if more := len(summary.metadata_diff[_DIFFERENCES_LISTED:]):
+        yield _text(f"…and {more} more; --json lists them.", "dim")
