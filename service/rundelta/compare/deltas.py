@@ -112,11 +112,11 @@ def _numeric_row(
         candidate=float(after.mean()),
         delta=delta,
         percent=100 * delta / abs(baseline) if baseline else None,
-        test=_test(measure, before, after, changes, is_rate),
+        test=paired_test(measure, before, after, changes, is_rate),
     )
 
 
-def _test(measure: Measure, before: Floats, after: Floats, changes: Floats, is_rate: bool) -> Test:
+def paired_test(measure: Measure, before: Floats, after: Floats, changes: Floats, is_rate: bool) -> Test:
     if is_rate and statistics.is_binary(before) and statistics.is_binary(after):
         found = statistics.paired_boolean(len(changes), int((changes < 0).sum()), int((changes > 0).sum()))
     elif measure.kind in ("cost", "latency") and before.min() > 0 and after.min() > 0:

@@ -1,5 +1,6 @@
 """A worker process: jobs arrive on standard input, and messages leave on standard output."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -9,8 +10,11 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
+_PR_SET_PDEATHSIG = 1
+
 
 def main() -> None:
+    _end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     from rundelta.ingest.job import perform
@@ -27,6 +31,12 @@ def main() -> None:
             pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
         gc.collect()
+
+
+def _end_with_parent() -> None:
+    """Even inside a long call into C, when `_receive` cannot run. The parent is the thread that started us."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _receive(jobs: SimpleQueue[Any]) -> None:

@@ -56,7 +56,7 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     after: tuple[int, str, str] | None = None  # In the list of runs, the last one given.
 
 
-def open_cursor(route: str, query: Q, runs: int = 0) -> tuple[Q, Cursor]:
+def open_cursor(route: str, query: Q, runs: int | None = 0) -> tuple[Q, Cursor]:
     """The query as its cursor fixes it, and where the page begins. A first page gets a cursor that holds no runs."""
     if query.cursor is None:
         return query, Cursor(route, query.offset, given(query, *_PER_PAGE))
@@ -66,7 +66,7 @@ def open_cursor(route: str, query: Q, runs: int = 0) -> tuple[Q, Cursor]:
         fixed = msgspec.convert(cursor.query, type(query))
     except (ValueError, zlib.error, RecursionError):
         raise _bad_cursor("It was not made by this service, or was cut short.") from None
-    if cursor.route != route or len(cursor.runs) != runs or cursor.offset < 0:
+    if cursor.route != route or runs not in (None, len(cursor.runs)) or cursor.offset < 0:
         raise _bad_cursor("It belongs to another route.")
     if query.offset:
         raise bad_parameter("A cursor already says where the page begins.", "Leave out offset.")

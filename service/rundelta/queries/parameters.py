@@ -100,8 +100,8 @@ class GateQuery(CompareQuery, frozen=True, kw_only=True):
 
 
 class ExportQuery(CompareQuery, frozen=True, kw_only=True):
-    format: Annotated[Literal["csv", "ndjson", "markdown"], doc("The file's format.", "csv")] = "csv"
-    status: Annotated[tuple[str, ...], doc("In CSV and NDJSON, only pairs with these statuses.", ["regressed"])] = ()
+    format: Annotated[Literal["csv", "ndjson", "markdown", "html"], doc("The file's format.", "csv")] = "csv"
+    status: Annotated[tuple[str, ...], doc("Only pairs with these statuses. Markdown has none.", ["regressed"])] = ()
 
 
 def given(query: Query, *but: str) -> dict[str, Any]:
