@@ -1,38 +1,34 @@
 """CSV and TSV. Cells stay text here; the whole column decides later whether they are numbers."""
 
-import csv
-import sys
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import compress, repeat
+from operator import itemgetter
 
 from rundelta.model.problems import Problem, counted, excerpt
 from rundelta.model.runs import Mark
+from rundelta.readers import totals
+from rundelta.readers.dialect import Dialect, find_dialect, respell
+from rundelta.readers.header import Header
 from rundelta.readers.lines import half_line, too_large, whole_lines
 from rundelta.readers.reading import Batch, Reading, bad_line
-from rundelta.readers.source import Unreadable
+from rundelta.readers.records import Records, Row, is_empty, split_records
 
-csv.field_size_limit(sys.maxsize)  # Our own limit on an item applies.
-
-
-@dataclass
-class _Records:
-    """The records in some lines. A record whose quote is still open at their end is left unused."""
-
-    cells: list[list[str]] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    used: int = 0
+_UNDECODABLE = re.compile("[\udc80-\udcff]")
+_HOW_TO_DECODE = 'Save the file as UTF-8, or set `encoding` to the one it has, such as "cp1252".'
+_HOW_TO_SPLIT = (
+    "Quote any cell that holds the separator, or remove the line. If all fail, set `delimiter` or `header_line`."
+)
 
 
 def read_delimited(reading: Reading) -> Iterator[Batch]:
     reading.from_table = True
-    delimiter = _delimiter(reading)
-    header = _header(reading, delimiter)
-    if header is None:
+    dialect = find_dialect(reading)
+    if dialect is None:
         return
-    names, header_line = header
-    for records, raw, end, terminated in _record_pieces(reading, reading.start, delimiter):
-        batch = _as_items(records, names, header_line)
+    reading.problems += dialect.doubts
+    for records, raw, end, terminated in _record_pieces(reading, dialect.header):
+        batch = _as_items(records, dialect, is_damaged=not _is_utf8(raw))
         if not terminated and records.used and (reading.source.cut or batch.problems):
             half_line(reading, end.line)
             return
@@ -41,51 +37,23 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
         yield batch
 
 
-def _delimiter(reading: Reading) -> str:
-    first_line = reading.source.head(64 * 1024).lstrip(b"\r\n").partition(b"\n")[0]
-    usual, other = ("\t", ",") if reading.format == "tsv" else (",", "\t")
-    return other if other.encode() in first_line and usual.encode() not in first_line else usual
-
-
-def _header(reading: Reading, delimiter: str) -> tuple[list[str], int] | None:
-    for records, *_ in _record_pieces(reading, Mark(), delimiter):
-        if records.problems and (not records.lines or (records.problems[0].line or 0) < records.lines[0]):
-            problem = records.problems[0]
-            raise Unreadable("bad_header", problem.detail, problem.next_step, problem.line)
-        if records.cells:
-            return _column_names(records.cells[0]), records.lines[0]
-    return None
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    """Every column gets a name of its own. pandas leaves its row index unnamed."""
-    names: dict[str, None] = {}
-    for place, cell in enumerate(cells, 1):
-        name = wanted = cell.strip() or ("index" if place == 1 and "index" not in cells else f"column_{place}")
-        repeat = 1
-        while name in names:
-            repeat += 1
-            name = f"{wanted}_{repeat}"
-        names[name] = None
-    return list(names)
-
-
-def _record_pieces(reading: Reading, start: Mark, delimiter: str) -> Iterator[tuple[_Records, bytes, Mark, bool]]:
+def _record_pieces(reading: Reading, header: Header) -> Iterator[tuple[Records, bytes, Mark, bool]]:
     """Whole records, the bytes they came from, the mark after them, and whether a line end closed the last."""
-    at = start
+    at = reading.start
     held = b""
-    for piece in whole_lines(reading, start):
+    for piece in whole_lines(reading, at):
         if piece.skipped or len(held) > reading.limits.item_bytes:
             # A quoted cell may hold line ends, so there is no telling where the next record starts.
             problem = too_large(reading, at.line + 1)
             reading.unfinished(problem.code, problem.detail, problem.line, problem.next_step)
             return
         data = held + piece.data
-        lines = data.split(b"\n")
-        if piece.terminated:
-            lines.pop()
-        records = _parse(lines, at, delimiter)
-        size = len(data) if records.used == len(lines) else sum(map(len, lines[: records.used])) + records.used
+        if held and b'"' not in piece.data:
+            held = data
+            continue
+        text = data.decode("utf-8" if at.offset else "utf-8-sig", "surrogateescape")
+        records = _records_from(header, text, at.line)
+        size = len(data) - len(records.rest.encode("utf-8", "surrogateescape"))
         at, held = Mark(at.offset + size, at.line + records.used), data[size:]
         yield records, data[:size], at, piece.terminated or not records.used
     if held:
@@ -93,56 +61,69 @@ def _record_pieces(reading: Reading, start: Mark, delimiter: str) -> Iterator[tu
         reading.unfinished("half_line", detail, at.line + 1, "If the file is finished, close that quote.")
 
 
-def _parse(lines: list[bytes], at: Mark, delimiter: str) -> _Records:
-    records = _Records()
-    texts, undecodable = _decode(lines, at)
-    while records.used < len(texts):
-        base = records.used
-        reader = csv.reader((text + "\n" for text in texts[base:]), delimiter=delimiter, strict=True)
-        try:
-            for cells in reader:
-                first, records.used = records.used, base + reader.line_num
-                if undecodable and (bad := undecodable.intersection(range(first, records.used))):
-                    records.problems.append(
-                        bad_line(at.line + min(bad) + 1, "is not UTF-8.", "Save the file as UTF-8.")
-                    )
-                elif any(cells):
-                    records.cells.append(cells)
-                    records.lines.append(at.line + first + 1)
-        except csv.Error as error:
-            if "end of data" in str(error):
-                break
-            # A writer that never quotes may still begin a cell with a quotation mark.
-            records.cells.append(texts[records.used].removesuffix("\r").split(delimiter))
-            records.used += 1
-            records.lines.append(at.line + records.used)
-    return records
+def _records_from(header: Header, text: str, lines_before: int) -> Records:
+    """The lines above the header are blanked, since a quote in a title need not be closed."""
+    if (above := header.line - 1 - lines_before) > 0:
+        *titles, text = text.split("\n", above)
+        text = "\n" * len(titles) + text
+    return split_records(text, header.delimiter, header.padded, lines_before)
 
 
-def _decode(lines: list[bytes], at: Mark) -> tuple[list[str], set[int]]:
-    undecodable = set()
+def _is_utf8(data: bytes) -> bool:
     try:
-        texts = list(map(bytes.decode, lines))
+        return data.isascii() or bool(data.decode())
     except UnicodeDecodeError:
-        texts = [line.decode("utf-8", "replace") for line in lines]
-        undecodable = {row for row, text in enumerate(texts) if text.encode() != lines[row]}
-    if not at.offset and texts:
-        texts[0] = texts[0].removeprefix("\ufeff")
-    return texts, undecodable
+        return False
 
 
-def _as_items(records: _Records, names: list[str], header_line: int) -> Batch:
-    width = len(names)
-    batch = Batch([], records.problems)
-    lines = []
-    for cells, line in zip(records.cells, records.lines, strict=True):
-        if line <= header_line:
-            continue
-        if len(cells) < width or any(cells[width:]):
-            cause = f"has {counted(len(cells), 'cell')} where the header has {width}: {excerpt(','.join(cells))}"
-            batch.problems.append(bad_line(line, cause, "Quote any cell that holds the separator, or remove the line."))
-        elif cells != names:  # A loop that appends may write the header again.
-            batch.items.append(dict(zip(names, cells, strict=False)))
-            lines.append(line)
-    batch.lines = lines
-    return batch
+def _as_items(records: Records, dialect: Dialect, is_damaged: bool) -> Batch:
+    rows, lines = records.rows, records.lines
+    problems: list[Problem] = []
+    if is_damaged or not _are_plain_cases(records, dialect):
+        verdicts = list(map(_judge, rows, lines, repeat(dialect), repeat(is_damaged)))
+        problems = [each for each in verdicts if isinstance(each, Problem)]
+        is_case = [each is True for each in verdicts]
+        rows, lines = list(compress(rows, is_case)), list(compress(lines, is_case))
+    respell(rows, dialect.respellings)
+    return Batch(list(map(dict, map(zip, repeat(dialect.names), rows))), problems, lines)
+
+
+def _are_plain_cases(records: Records, dialect: Dialect) -> bool:
+    """A quick look at all rows at once. Where it says no, each is judged alone."""
+    rows = records.rows
+    if not rows or records.lines[0] <= dialect.last_heading or set(map(len, rows)) != {len(dialect.names)}:
+        return False
+    firsts = set(map(itemgetter(0), rows))
+    return (
+        len(dialect.names) > 1
+        and firsts.isdisjoint(totals.FIRST_CELLS)
+        and firsts.isdisjoint((dialect.header.cells[0], "\ufeff" + dialect.header.cells[0]))
+        and not any(map(str.isspace, firsts))
+    )
+
+
+def _judge(row: Row, line: int, dialect: Dialect, is_damaged: bool) -> bool | Problem:
+    """Whether a row is a case, or what is wrong with it."""
+    if is_damaged and any(map(_UNDECODABLE.search, row)):
+        return bad_line(line, "is not UTF-8.", _HOW_TO_DECODE)
+    header, width = dialect.header.cells, len(dialect.names)
+    # A loop that appends may write the header again, with its byte-order mark.
+    if (
+        line <= dialect.last_heading
+        or is_empty(row)
+        or (row[1:] == header[1:] and row[0].lstrip("\ufeff") == header[0])
+    ):
+        return False
+    if len(row) < width or any(map(str.strip, row[width:])):
+        shown = excerpt(dialect.header.delimiter.join(row))
+        return bad_line(line, f"has {counted(len(row), 'cell')} where the header has {width}: {shown}", _HOW_TO_SPLIT)
+    if row[0] not in totals.FIRST_CELLS:
+        return True
+    respelled = row[:width]
+    respell([respelled], dialect.respellings)
+    if dialect.totals.include(respelled, line):
+        return False
+    if line > dialect.sampled_lines and totals.is_labelled_total(respelled):
+        detail = f"Line {line} may be a total or a case, and was left out: {excerpt(', '.join(row))}"
+        return Problem("total_row", detail, "Remove the line if it is a total; otherwise rename the case.", line)
+    return True

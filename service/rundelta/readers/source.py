@@ -1,6 +1,7 @@
-"""A file's bytes, unpacked, in pieces of bounded size."""
+"""A file's text, unpacked and as UTF-8, in pieces of bounded size."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 import zstandard
 
 from rundelta.model.limits import MB, Limits
-from rundelta.model.problems import Problem
+from rundelta.model.problems import Problem, excerpt
+from rundelta.readers.text import SNIFFED_BYTES, TextForm, Transcoder, text_form
 
 CHUNK_BYTES = 512 * 1024
 # zstandard cannot cap its output, and 1 KB of input can give 33 MB.
 _ZSTD_FEED = 1024
 _GZIP_MAGIC = b"\x1f\x8b"
+# XML names its own encoding and an archive has none, so their bytes are passed on as they are.
+_NOT_TRANSCODED = re.compile(r".*\.(xml|eval|zip)(\.(gz|zstd?))?", re.IGNORECASE | re.DOTALL)
 
 
 class Unreadable(Exception):
@@ -34,12 +38,25 @@ class Source:
         self.name = name
         self.limits = limits
         self.position = 0
-        self.packing = _packing(os.pread(descriptor, min(4, size), 0), name)
-        self.cut = False  # Set once a compressed stream is found to stop short.
+        self.cut = False  # Set once the stream is found to stop short, or in the middle of a character.
+        self.compression = _compression(os.pread(descriptor, min(4, size), 0), name)
+        self._form = TextForm()  # So that the look at the first bytes sees them as they are.
+        if not _NOT_TRANSCODED.fullmatch(name):
+            self._form = self._find_form()
+
+    @property
+    def packing(self) -> str | None:
+        """What stands between the stored bytes and the text. Without any, an offset means the same in both."""
+        return self.compression or (None if self._form.is_plain else self._form.encoding)
+
+    @property
+    def doubts(self) -> list[Problem]:
+        return [self._form.doubt] if self._form.doubt else []
 
     def chunks(self, offset: int = 0) -> Iterator[bytes]:
-        """Each call starts afresh. Only a plain file can start past 0."""
-        return self._unpacked() if self.packing else self._stored(offset, CHUNK_BYTES)
+        """Each call starts afresh. Only a file without packing can start past 0."""
+        chunks = self._unpacked() if self.compression else self._stored(offset, CHUNK_BYTES)
+        return chunks if self._form.is_plain else self._transcoded(chunks)
 
     def head(self, length: int) -> bytes:
         """At least `length` bytes, unless the file ends first."""
@@ -62,6 +79,21 @@ class Source:
             f"This layout must be parsed whole, and the file holds more than {limit / MB:g} MB.",
             "Write the run as NDJSON, or raise max_whole_file_mb.",
         )
+
+    def _find_form(self) -> TextForm:
+        try:
+            return text_form(self.head(SNIFFED_BYTES)[:SNIFFED_BYTES], self.encoding)
+        except (LookupError, ValueError):
+            detail = f'The file cannot be read with `encoding` set to "{excerpt(self.encoding or "")}".'
+            next_step = 'Set `encoding` to a name such as "utf-8", "cp1252", "utf-16-le" or "shift_jis".'
+            raise Unreadable("bad_encoding", detail, next_step) from None
+
+    def _transcoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        transcoder = Transcoder(self._form)
+        yield from filter(None, map(transcoder.feed, chunks))
+        if rest := transcoder.feed(b"", final=True):
+            yield rest
+        self.cut = self.cut or transcoder.is_mid_character
 
     def _stored(self, offset: int, length: int) -> Iterator[bytes]:
         while offset < self.size and (chunk := os.pread(self.descriptor, min(length, self.size - offset), offset)):
@@ -86,14 +118,14 @@ class Source:
                     yield bytes(gathered[:CHUNK_BYTES])
                     del gathered[:CHUNK_BYTES]
         except (zlib.error, zstandard.ZstdError) as error:
-            detail = f"The {self.packing} stream is damaged: {error}."
+            detail = f"The {self.compression} stream is damaged: {error}."
             raise Unreadable("damaged_stream", detail, "Copy or compress the file again.") from None
         if gathered:
             yield bytes(gathered)
 
     def _members(self) -> Iterator[bytes]:
         """Neither library's file object tells a cut stream from a whole one, so we watch each member end."""
-        is_gzip = self.packing == "gzip"
+        is_gzip = self.compression == "gzip"
         feed = 16 * 1024 if is_gzip else _ZSTD_FEED
         zstd = zstandard.ZstdDecompressor(max_window_size=2**31)
         member: Any = None
@@ -109,7 +141,7 @@ class Source:
         self.cut = member is not None or not self.size
 
 
-def _packing(magic: bytes, name: str) -> str | None:
+def _compression(magic: bytes, name: str) -> str | None:
     is_skippable_frame = magic[1:] == b"\x2a\x4d\x18" and magic[0] >> 4 == 5
     if magic == zstandard.FRAME_HEADER or is_skippable_frame:
         return "zstd"
