@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Column, Flags, Floats, Indices
+from rundelta.model.field_names import RenamedTable, as_spelled_in
 from rundelta.model.memo import Memo
 from rundelta.model.roles import Roles, assign_roles
 from rundelta.model.settings import Settings
@@ -36,6 +37,9 @@ class Side:
     def __init__(self, table: Table, declared: Settings, hints: Settings, memo: Memo) -> None:
         self.table = table
         self.profile = table.profile
+        declared = as_spelled_in(self.profile, declared)
+        if isinstance(table, RenamedTable):
+            hints = as_spelled_in(self.profile, hints)
         self.settings = declared.over(hints)
         self.memo = memo
         self.identity = (table.identity, msgspec.json.encode((declared, hints)))
@@ -62,10 +66,24 @@ class Side:
         """A field's numeric reading, with words such as PASS and no as 1 and 0."""
         column = self.table.column(field)
         numbers = column.numbers()
-        if field in self.profile.fields and self.profile.fields[field].kinds[Kind.TEXT]:
-            numbers = np.where(self._holds(field, column, PASSING), 1.0, numbers)
-            numbers[self._holds(field, column, FAILING)] = 0.0
+        stats = self.profile.fields.get(field)
+        # Among latencies or marks out of ten, "failed" is no measurement and certainly not a zero.
+        if stats and stats.kinds[Kind.TEXT] and (field in self.verdict_fields or self._may_be_worded(field)):
+            numbers = np.where(self.holds(field, column, PASSING), 1.0, numbers)
+            numbers[self.holds(field, column, FAILING)] = 0.0
         return numbers
+
+    def holds(self, field: str, column: Column, known: frozenset[str]) -> Flags:
+        """The items in which the field is one of the known words, however it is spelled."""
+        words = self.profile.fields[field].words
+        if words is None and self.roles.of(field) in ("verdict", "metric"):
+            words = self.remember(("words", field), lambda: tuple(self.table.texts(field, _one_row_a_word(column))))
+        wanted = [text_digest(word) for word in words or () if status_word(word) in known and not _is_numeral(word)]
+        return np.isin(column.digests(), np.array(wanted, np.uint64)) if wanted else np.zeros(len(column), np.bool_)
+
+    def _may_be_worded(self, field: str) -> bool:
+        stats = self.profile.fields[field]
+        return stats.low is None or (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1)
 
     def _stated_verdicts(self) -> NDArray[np.int8]:
         def find() -> NDArray[np.int8]:
@@ -97,13 +115,13 @@ class Side:
                 column = self.table.column(field)
                 # A status that tells FAIL from ERROR knows better than a message does.
                 if field in self.verdict_fields:
-                    mishaps[self._holds(field, column, names.FAIL_WORDS) & self._has_only_messages] = Mishap.NONE
+                    mishaps[self.holds(field, column, names.FAIL_WORDS) & self._has_only_messages] = Mishap.NONE
                 elif not self.verdict_fields:
-                    mishaps[self._holds(field, column, frozenset(("failed", "failure"))) & self._ran_too(field)] = (
+                    mishaps[self.holds(field, column, frozenset(("failed", "failure"))) & self._ran_too(field)] = (
                         Mishap.ERROR
                     )
-                mishaps[self._holds(field, column, names.ERROR_WORDS)] = Mishap.ERROR
-                mishaps[self._holds(field, column, names.SKIP_WORDS)] = Mishap.SKIP
+                mishaps[self.holds(field, column, names.ERROR_WORDS)] = Mishap.ERROR
+                mishaps[self.holds(field, column, names.SKIP_WORDS)] = Mishap.SKIP
         for field in self.roles.fields("skip"):
             mishaps[self._is_set(field)] = Mishap.SKIP
         return mishaps
@@ -118,21 +136,16 @@ class Side:
 
     def _is_set(self, field: str) -> Flags:
         column = self.table.column(field)
-        is_off = self._holds(field, column, frozenset(("no", "n", "ok"))) | (column.numbers() == 0)
+        is_off = self.holds(field, column, frozenset(("no", "n", "ok"))) | (column.numbers() == 0)
         is_set: Flags = column.present() & ~column.holds(Kind.BLANK_WORD) & ~is_off
         return is_set
-
-    def _holds(self, field: str, column: Column, known: frozenset[str]) -> Flags:
-        words = self.profile.fields[field].words
-        if words is None and self.roles.of(field) == "verdict":
-            words = tuple(self.table.texts(field, _one_row_each(column)))
-        wanted = [text_digest(word) for word in words or () if status_word(word) in known and not _is_numeral(word)]
-        return np.isin(column.digests(), np.array(wanted, np.uint64)) if wanted else np.zeros(len(column), np.bool_)
 
 
 def _is_numeral(word: str) -> bool:
     return any(map(str.isdigit, word))
 
 
-def _one_row_each(column: Column) -> Indices:
-    return np.unique(column.digests(), return_index=True)[1]
+def _one_row_a_word(column: Column) -> Indices:
+    rows = np.flatnonzero(column.holds(Kind.TEXT, Kind.BOOLEAN_WORD))
+    firsts: Indices = rows[np.unique(column.digests()[rows], return_index=True)[1]]
+    return firsts

@@ -15,14 +15,21 @@ from msgspec import Struct
 
 from rundelta.model.columns import Column
 from rundelta.model.flatten import ancestors
-from rundelta.model.values import Kind
-from rundelta.model.vocabulary import names_a_label
+from rundelta.model.values import CURRENCIES, NUMERALS, Kind
+from rundelta.model.vocabulary import EXPECTED, INPUTS, OUTPUTS, containers, leaf_name, names_a_label
 
 MAX_WORDS = 24
 
 FieldType = Literal["number", "boolean", "text", "composite", "empty"]
 
 _PADDED_DECIMAL = re.compile(r"\.[0-9]+0$", re.MULTILINE)
+_MARKS = f"%,({CURRENCIES}"
+_TEXT_NAMES = frozenset((*INPUTS, *OUTPUTS, *EXPECTED)) - {"result"}
+
+
+def names_a_text(path: str) -> bool:
+    """Whether a field is, or is part of, what was asked or answered. There, spelling counts."""
+    return not _TEXT_NAMES.isdisjoint((*containers(path), leaf_name(path)))
 
 
 class FieldStats(Struct, frozen=True, array_like=True):
@@ -34,6 +41,7 @@ class FieldStats(Struct, frozen=True, array_like=True):
     words: tuple[str, ...] | None  # The distinct short texts, while they are few.
     sample: str | None  # The least short text.
     padded: bool  # A numeral such as 1.10, which would lose a digit as a number.
+    marks: tuple[str, ...] = ()  # What adorns its numbers, such as "%" or "$"; "" if some are bare.
 
     @classmethod
     def of(cls, column: Column, labels: Sequence[str]) -> Self:
@@ -41,6 +49,8 @@ class FieldStats(Struct, frozen=True, array_like=True):
         digests = column.digests()[column.present()] if kinds[Kind.MISSING] else column.digests()
         numbers = np.empty(0) if column.stored_numbers is None else column.stored_numbers
         numbers = numbers[~np.isnan(numbers)]
+        numerals = "\n".join(labels) if kinds[Kind.NUMERAL] else ""
+        marks = _marks_in(numerals) | ({""} if kinds[Kind.NUMBER] else set())
         return cls(
             kinds=(0, *kinds[1:]),
             low=float(numbers.min()) if len(numbers) else None,
@@ -49,7 +59,8 @@ class FieldStats(Struct, frozen=True, array_like=True):
             only_digest=int(digests[0]) if len(digests) and (digests == digests[0]).all() else None,
             words=tuple(sorted(labels)) if len(labels) <= MAX_WORDS else None,
             sample=min(labels, default=None),
-            padded=bool(kinds[Kind.NUMERAL] and _PADDED_DECIMAL.search("\n".join(labels))),
+            padded=bool(_PADDED_DECIMAL.search(numerals)),
+            marks=tuple(sorted(marks)),
         )
 
     def merged(self, other: "FieldStats") -> "FieldStats":
@@ -66,6 +77,7 @@ class FieldStats(Struct, frozen=True, array_like=True):
             words=tuple(words) if words is not None and len(words) <= MAX_WORDS else None,
             sample=min((each.sample for each in both if each.sample is not None), default=None),
             padded=self.padded or other.padded,
+            marks=tuple(sorted({*self.marks, *other.marks})),
         )
 
     def count(self, *kinds: Kind) -> int:
@@ -86,6 +98,15 @@ class FieldStats(Struct, frozen=True, array_like=True):
     @property
     def boolean(self) -> int:
         return self.count(Kind.BOOLEAN, Kind.BOOLEAN_WORD)
+
+
+def _marks_in(texts: str) -> set[str]:
+    if not any(mark in texts for mark in _MARKS):
+        return {""} if texts else set()
+    marks: set[str] = set()
+    for numeral in NUMERALS.findall(f"\n{texts}\n"):
+        marks.update([mark for mark in _MARKS if mark in numeral] or [""])
+    return marks
 
 
 @dataclass(frozen=True)
@@ -137,9 +158,17 @@ class Profile:
         if not stats.filled:
             return "text" if stats.present else "empty"
         if self.from_table:
-            if stats.numeric == stats.filled and not (stats.padded and names_a_label(name)):
+            if stats.numeric == stats.filled and not _needs_its_spelling(name, stats):
                 return "number"
             return "boolean" if stats.boolean == stats.filled else "text"
         if stats.count(Kind.NUMBER, Kind.WIDE_INTEGER) * 2 > stats.filled:
             return "number"
+        if stats.numeric == stats.filled and not (names_a_label(name) or names_a_text(name)):
+            return "number"
         return "boolean" if stats.kinds[Kind.BOOLEAN] * 2 > stats.filled else "text"
+
+
+def _needs_its_spelling(name: str, stats: FieldStats) -> bool:
+    """Version 1.10 is not 1.1, and the answer "$18" is not the answer "18"."""
+    is_adorned = any(stats.marks)
+    return (stats.padded or is_adorned) if names_a_label(name) else (is_adorned and names_a_text(name))

@@ -35,11 +35,22 @@ class Kind(IntEnum):
     COMPOSITE = 8  # A list, or an object that is not split into fields.
 
 
+CURRENCIES = "$\u20ac\u00a3\u00a5\u20b9"
 _NUMERAL = r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?"
-_BLANK = r"n/a|na|#n/a|<na>|nat|none|null|nil|-|--|\u2013|\u2014|[-+]?nan|[-+]?inf(?:inity)?|#div/0!|#value!|#num!|"
-_SPELLING = re.compile(rf" *(?:({_NUMERAL})|(true|false)|{_BLANK}) *", re.IGNORECASE)
-# Finds the same texts among many at once, when they are joined by newlines.
-SPELLINGS = re.compile(rf"\n( *(?:{_NUMERAL}|true|false|{_BLANK}) *)(?=\n)", re.IGNORECASE)
+_GAP = r"[ \u00a0\u202f]?"
+_DIGITS = r"(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)"
+_QUANTITY = rf"(?:[{CURRENCIES}]{_GAP}-?{_DIGITS}|{_DIGITS}(?:{_GAP}[%{CURRENCIES}])?)"
+# A number as a spreadsheet shows it: 85%, $0.02, 1,234.5, or an accountant's (0.25). But (1) numbers a list.
+_AMOUNT = rf"[-+\u2212]?{_QUANTITY}|\((?![0-9]+\)){_QUANTITY}\)"
+_BLANK = (
+    r"n/a|n\.a\.|na|#n/a|<na>|nat|none|null|nil|-|--|\u2013|\u2014|[-+]?nan|[-+]?inf(?:inity)?"
+    r"|#div/0!|#value!|#num!|#ref!|#name\?|#null!|"
+)
+_SPELLING = re.compile(rf" *(?:({_NUMERAL})|(true|false)|({_AMOUNT})|{_BLANK}) *", re.IGNORECASE)
+# These find such texts among many at once, when they are joined by newlines and stand between two.
+SPELLINGS = re.compile(rf"\n( *(?:{_NUMERAL}|true|false|{_AMOUNT}|{_BLANK}) *)(?=\n)", re.IGNORECASE)
+NUMERALS = re.compile(rf"\n *({_NUMERAL}|{_AMOUNT}) *(?=\n)", re.IGNORECASE)
+_ORNAMENT = re.compile(r"[^0-9.]")
 
 Cell = tuple[Kind, float, int]
 MISSING: Cell = (Kind.MISSING, math.nan, 0)
@@ -67,7 +78,9 @@ def text_cell(text: str) -> Cell:
     found = _SPELLING.fullmatch(text) if len(text) <= SHORT_TEXT else None
     if found is None:
         return Kind.TEXT, math.nan, hash_text(text)
-    numeral, boolean = found.groups()
+    numeral, boolean, amount = found.groups()
+    if amount:
+        return Kind.NUMERAL, _amount(amount), hash_text(text)
     if boolean:
         return Kind.BOOLEAN_WORD, float(boolean.lower() == "true"), hash_text(text)
     if not numeral:
@@ -78,6 +91,12 @@ def text_cell(text: str) -> Cell:
     if abs(number) >= LARGEST_EXACT and numeral.lstrip("+-").isdigit() and abs(int(numeral)) > LARGEST_EXACT:
         return Kind.WIDE_INTEGER, number, hash_text(str(int(numeral)))
     return Kind.NUMERAL, number, number_digest(number) if number_text(number) == text else hash_text(text)
+
+
+def _amount(text: str) -> float:
+    # The exponent makes 85.1% the very float that 0.851 is, which a division would not.
+    number = float(_ORNAMENT.sub("", text) + ("e-2" if "%" in text else ""))
+    return -number if any(sign in text for sign in "-\u2212(") else number
 
 
 def scalar_cell(value: Any) -> Cell:
@@ -117,5 +136,6 @@ def spelled_value(text: str) -> Any:
     if kind == Kind.BOOLEAN_WORD:
         return bool(number)
     if kind in (Kind.NUMERAL, Kind.WIDE_INTEGER):
-        return int(text) if text.strip().lstrip("+-").isdigit() else number
+        digits = text.strip().replace(",", "")
+        return int(digits) if digits.lstrip("+-").isdigit() else number
     return text if kind == Kind.TEXT else None

@@ -6,15 +6,19 @@ from rundelta.model.profile import FieldStats, Profile
 from rundelta.model.values import Kind, text_cell
 from rundelta.model.vocabulary import is_inside, leaf_name, plain_name
 
-PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS
-FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS
-_STATUS_WORDS = PASSING | FAILING | names.ERROR_WORDS | names.SKIP_WORDS
-_FINISHED_WORDS = frozenset(("completed", "done", "finished"))
-
 
 def status_word(text: str) -> str:
     """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
     return plain_name(text) or text.strip().rstrip("\ufe0f")
+
+
+# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f.
+_OTHER_TRUES = "t wahr vrai verdadero verdadeiro vero waar ja oui"
+_OTHER_FALSES = "f falsch faux falso onwaar nein non nee not_passed not_ok nok"
+PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
+FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())
+_STATUS_WORDS = PASSING | FAILING | names.ERROR_WORDS | names.SKIP_WORDS
+_FINISHED_WORDS = frozenset(("completed", "done", "finished"))
 
 
 def _holds_only(stats: FieldStats, known: frozenset[str]) -> bool:
@@ -62,12 +66,18 @@ def verdict_fields(
     if checks := [name for name in assertions if profile.types[name] == "boolean"]:
         return checks, "all assertions must pass"
     endings = ("_passed", "_pass", "_correct")
-    if named := [name for name in outside if profile.types[name] == "boolean" and leaf_name(name).endswith(endings)]:
+    if named := [name for name in outside if leaf_name(name).endswith(endings) and _is_yes_or_no(name, profile)]:
         return named, "named like a verdict"
-    if failed := [name for name in outside if leaf_name(name) == "failed" and profile.types[name] == "boolean"]:
+    if failed := [name for name in outside if leaf_name(name) == "failed" and _is_yes_or_no(name, profile)]:
         return failed[:1], "named like a verdict, with true for a failure"
     weak = [name for name in statuses if _holds_only(fields[name], _STATUS_WORDS)]
     return ([] if has_quality else weak[:1]), "holds words such as ok and failed"
+
+
+def _is_yes_or_no(name: str, profile: Profile) -> bool:
+    stats = profile.fields[name]
+    is_worded = profile.types[name] == "text" and not stats.numeric
+    return profile.types[name] == "boolean" or (is_worded and holds_pass_words(stats))
 
 
 def _is_two_valued(stats: FieldStats) -> bool:

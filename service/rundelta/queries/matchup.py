@@ -15,6 +15,7 @@ from rundelta.compare.deltas import EVERY_PAIR, Group
 from rundelta.compare.names import resolve, resolve_list, with_parents
 from rundelta.compare.outline import all_scoring_failed
 from rundelta.compare.side import Side
+from rundelta.model.field_names import with_shared_names
 from rundelta.model.flatten import field_values
 from rundelta.model.metrics import PASS_RATE, Threshold
 from rundelta.model.problems import Problem, Refusal, bad_parameter, counted, excerpt
@@ -28,6 +29,7 @@ from rundelta.queries.paging import Held
 from rundelta.queries.parameters import CompareQuery, compare_settings
 from rundelta.queries.runs import absent_declarations
 from rundelta.store.snapshot import Snapshot
+from rundelta.store.table import StoredTable
 
 AUTO = "auto"
 
@@ -133,10 +135,7 @@ def _compare(matchup: Matchup, held: tuple[Held, ...], judge_by: str | None) -> 
         matchup.held = tuple(map(Held.of, runs, awaiting, (settings, settings)))
     else:
         matchup.held = held
-    sides = [
-        context.side(matchup.snapshot, run, each.settings, each.count)
-        for run, each in zip(runs, matchup.held, strict=True)
-    ]
+    sides = _sides(matchup)
     if not held:
         blockers = (blocker for run, side in zip(runs, sides, strict=True) for blocker in _unusable(run, side))
         matchup.blocker = next(blockers, None)
@@ -155,6 +154,13 @@ def _compare(matchup: Matchup, held: tuple[Held, ...], judge_by: str | None) -> 
             )
         matchup.conditions = parse_conditions(matchup.query.where, comparison.changes.fields)
     matchup.comparison = comparison
+
+
+def _sides(matchup: Matchup) -> list[Side]:
+    memo = matchup.context.service.memo
+    held = list(zip(matchup.runs, matchup.held, strict=True))
+    tables = with_shared_names([StoredTable(matchup.snapshot, run, memo, each.count) for run, each in held])
+    return [Side(table, each.settings, run.hints, memo) for table, (run, each) in zip(tables, held, strict=True)]
 
 
 def _resolve_settings(matchup: Matchup) -> Settings:

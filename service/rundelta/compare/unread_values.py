@@ -1,0 +1,104 @@
+"""Values in a verdict or a metric that cannot be read, or that may not mean what they were read as."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rundelta.compare.side import Mishap, Side
+from rundelta.model import vocabulary as names
+from rundelta.model.metrics import meaning
+from rundelta.model.problems import Problem, counted, excerpt
+from rundelta.model.profile import FieldStats
+from rundelta.model.values import CURRENCIES, Kind
+from rundelta.replies.summary import Caution
+
+_MOST_FIELDS = 10
+_NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
+_AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
+_AS_A_NUMBER = "Write a number, with no unit or words. If a table's numbers have a decimal comma, set `decimal`."
+
+
+def value_problems(side: Side) -> list[Problem]:
+    """Reads a column only where the profile shows something odd in it."""
+
+    def find() -> list[Problem]:
+        found = (check(side, field) for field in side.profile.fields for check in (_unreadable, _mixed_marks))
+        return list(filter(None, found))[:_MOST_FIELDS]
+
+    return side.remember("value problems", find)
+
+
+def value_cautions(sides: Sequence[Side]) -> Iterator[Caution]:
+    for side, name in zip(sides, ("baseline", "candidate"), strict=True):
+        for problem in value_problems(side):
+            yield Caution("unread_lines", f"In the {name}, {problem.detail}")
+    baseline, candidate = sides
+    for field in candidate.roles.metrics:
+        before, after = baseline.profile.fields.get(field), candidate.profile.fields[field]
+        is_new = before is not None and not (_clash(before) or _clash(after))
+        if before and is_new and (clash := _clash(before.merged(after))):
+            yield Caution("different_metrics", f"The runs write {excerpt(field, 60)} differently: {clash}.")
+
+
+def _is_verdict(side: Side, field: str) -> bool:
+    """A field named `passed` is meant as one, even if too few of its words are known for it to be taken."""
+    is_meant = (
+        not side.verdict_fields and "." not in field and names.leaf_name(field) in ("passed", "pass", "pass_fail")
+    )
+    return field in side.verdict_fields or (is_meant and side.roles.of(field) in ("other", "metadata"))
+
+
+def _is_number(side: Side, field: str) -> bool:
+    """So is one named `latency` whose values are such as "120 ms"."""
+    metric = side.roles.metrics.get(field)
+    if metric and not metric.categorical:
+        return metric.kind != "other" or metric.direction != "unknown"
+    stats = side.profile.fields[field]
+    if meaning(field) is None or side.roles.of(field) not in ("metric", "volatile", "other"):
+        return False
+    return not (names.names_a_label(field) or names.names_a_moment(field)) and _begins_like_a_number(stats)
+
+
+def _begins_like_a_number(stats: FieldStats) -> bool:
+    texts = stats.words or [stats.sample or ""]
+    starts = [text.lstrip(f" ~<>-{CURRENCIES}") for text in texts]
+    figures = [text for text in starts if text[:1].isdigit() and text.count("-") < 2 and text.count(":") < 2]
+    return len(figures) * 2 > len(texts) and not names.looks_random(stats.sample)
+
+
+def _unreadable(side: Side, field: str) -> Problem | None:
+    stats = side.profile.fields[field]
+    is_verdict = _is_verdict(side, field)
+    has_other_numbers = stats.low is not None and not (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1)
+    is_odd = stats.kinds[Kind.TEXT] or (field in side.verdict_fields and has_other_numbers)
+    if not is_odd or field in side.settings.ignore or not (is_verdict or _is_number(side, field)):
+        return None
+    column, numbers = side.table.column(field), side.numbers(field)
+    is_read = np.isin(numbers, (0, 1)) if is_verdict else ~np.isnan(numbers)
+    is_blank = column.holds(Kind.MISSING, Kind.BLANK_WORD, Kind.COMPOSITE) | side.holds(field, column, _NO_RESULT)
+    rows = np.flatnonzero(~is_read & ~is_blank & (side.mishaps() == Mishap.NONE))
+    if not len(rows):
+        return None
+    first = excerpt(side.table.texts(field, rows[:1])[0], 40)
+    detail = (
+        f"{counted(len(rows), 'value')} of {excerpt(field, 60)} cannot be read as "
+        f'{"a verdict" if is_verdict else "a number"}, such as "{first}" in item {rows[0] + 1:,}.'
+    )
+    return Problem("unreadable_value", detail, _AS_A_VERDICT if is_verdict else _AS_A_NUMBER)
+
+
+def _mixed_marks(side: Side, field: str) -> Problem | None:
+    clash = _clash(side.profile.fields[field]) if field in side.roles.metrics else None
+    if clash is None:
+        return None
+    return Problem("mixed_units", f"{excerpt(field, 60)} holds {clash}.", "Write every value in the same way.")
+
+
+def _clash(stats: FieldStats) -> str | None:
+    currencies = [mark for mark in stats.marks if mark and mark in CURRENCIES]
+    if len(currencies) > 1:
+        return f"amounts in {' and in '.join(currencies)}"
+    # 85% is 0.85, so a bare 90 beside it is most likely a percentage that lost its sign.
+    if {"%", ""} <= set(stats.marks) and (stats.high or 0) > 1:
+        return "percentages, which are read as fractions, and bare numbers that may be percentages too"
+    return None
