@@ -1,0 +1,1 @@
+"""Suites, runs and items as Opik's SDK asks for them."""
