@@ -1,6 +1,5 @@
 """Talks to a running daemon."""
 
-import ipaddress
 import json
 import os
 import urllib.request
@@ -14,6 +13,7 @@ import msgspec
 
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed
+from rundelta.model.addresses import is_loopback
 from rundelta.replies.service import Failure
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Client:
         self.url = _checked(url or f"http://{f'[{host}]' if ':' in host else host}:{config.port}")
         self._token = config.token
         # A proxy would take our loopback address for its own.
-        proxies: dict[str, str] | None = {} if _is_loopback(urlsplit(self.url).hostname or "") else None
+        proxies: dict[str, str] | None = {} if is_loopback(urlsplit(self.url).hostname or "") else None
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
 
     def get(self, path: str, **parameters: Any) -> dict[str, Any]:
@@ -107,10 +107,3 @@ def _checked(url: str) -> str:
     if not is_usable or not url.isascii() or not url.isprintable() or any(letter in url for letter in " ?#"):
         raise CommandFailed("That is not a daemon's address. Give --url as in http://127.0.0.1:8642.")
     return parts.geturl().rstrip("/")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

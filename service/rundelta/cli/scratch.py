@@ -170,6 +170,8 @@ def _not_a_run(given: Path) -> CommandFailed:
             f"{given} is a folder with no {DIRECTORY_FILE}, so it is not one run. "
             "Name a file in it, or compare all its runs with `rundelta report`."
         )
+    if run_file(given.name):
+        return CommandFailed(f"{given} is part of a run directory, or a harness's summary. Give the run itself.")
     return CommandFailed(
         f"{given} is not named like a run. Give a result file with its format's extension, such as .ndjson, .json "
         "or .csv. View files and a harness's summaries are not runs."

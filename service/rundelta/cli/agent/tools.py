@@ -151,8 +151,8 @@ class Tools:
 
         It is shown with the case from then on. It changes no status, no metric and no run file.
         """
-        about = {"run": run, "key": key, "baseline": baseline, "pair_by": pair_by or []}
-        body = about | {"author": author, "text": text, "score": score, "metric": metric}
+        given = {"baseline": baseline, "pair_by": pair_by, "text": text, "score": score, "metric": metric}
+        body = {"run": run, "key": key, "author": author} | picked(given, *given)
         note = self._client.post("/notes", body, wait=_WAIT_SECONDS)
         saved = picked(note, "id", "kind", "created", "author", "path", "key", "metric", "score")
         return saved | ({"text": fitted(note["text"], 1000)} if note["text"] else {})

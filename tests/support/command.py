@@ -1,0 +1,45 @@
+"""The `rundelta` command, in the test's own process, which saves a second or two of imports for each call."""
+
+import io
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from unittest import mock
+
+import pytest
+
+from rundelta.cli.main import main
+from support.daemon import clean_environment
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+
+def rundelta(*arguments, **variables):
+    """Only a daemon that the test started may be asked, never whatever is on the default port."""
+    if arguments[0] in ("runs", "show", "mcp") and "--help" not in arguments:
+        assert "--url" in arguments or variables.keys() & {"RUNDELTA_URL", "RUNDELTA_PORT"}
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    environment = {name: value for name, value in clean_environment(**variables).items() if name != "FORCE_COLOR"}
+    with (
+        mock.patch.dict(os.environ, environment, clear=True),
+        mock.patch.object(sys, "argv", ["rundelta", *map(str, arguments)]),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    return Done(ending.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+def fake_browser(folder):
+    """A program for BROWSER, and the file to which it writes the address that it was given."""
+    program, opened = folder / "browser", folder / "opened"
+    program.write_text(f'#!/bin/sh\nprintf %s "$1" > "{opened}"\n')
+    program.chmod(0o755)
+    return str(program), opened
