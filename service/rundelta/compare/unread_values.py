@@ -9,10 +9,12 @@ from rundelta.model import vocabulary as names
 from rundelta.model.metrics import meaning
 from rundelta.model.problems import Problem, counted, excerpt
 from rundelta.model.profile import FieldStats
+from rundelta.model.runs import Run
 from rundelta.model.values import CURRENCIES, Kind
 from rundelta.replies.summary import Caution
 
 _MOST_FIELDS = 10
+_WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed")
 _NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
 _AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
 _AS_A_NUMBER = "Write a number, with no unit or words. If a table's numbers have a decimal comma, set `decimal`."
@@ -26,6 +28,13 @@ def value_problems(side: Side) -> list[Problem]:
         return list(filter(None, found))[:_MOST_FIELDS]
 
     return side.remember("value problems", find)
+
+
+def guess_cautions(run: Run) -> Iterator[Caution]:
+    """A reader's guess that, if wrong, changes the figures."""
+    for problem in run.revision.problems if run.revision else ():
+        if problem.code in _WEIGHTY_GUESSES:
+            yield Caution("unread_lines", f"{run.name}: {problem.detail}")
 
 
 def value_cautions(sides: Sequence[Side]) -> Iterator[Caution]:
