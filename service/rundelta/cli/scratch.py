@@ -22,6 +22,7 @@ from rundelta.model.runs import Run, printable, run_id
 from rundelta.queries.context import Context
 from rundelta.queries.service import Service, open_service
 from rundelta.readers.registry import DIRECTORY_FILE, run_file
+from rundelta.store.state import copy_state
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _AS_LONG_AS_IT_TAKES = 1e7
@@ -64,9 +65,12 @@ def scratch_index(baseline: Path, candidate: Path) -> Iterator[tuple[Context, tu
 
 
 @contextmanager
-def scratch_folder(folder: Path) -> Iterator[Context]:
-    """Every run below a folder, wholly indexed."""
+def scratch_folder(folder: Path, state: Path | None = None) -> Iterator[Context]:
+    """Every run below a folder, wholly indexed. `state` is a daemon's state.db, whose notes and pins are copied."""
     with _scratch() as (stack, scratch):
+        if state:
+            (scratch / "state").mkdir()
+            copy_state(state, scratch / "state" / "state.db")
         service, progress = _open(stack, scratch, [folder])
         service.rescan()
         _await_indexed(service, {str(folder): [run.id for run in service.index.files()]}, progress)
