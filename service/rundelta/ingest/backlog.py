@@ -10,6 +10,9 @@ from typing import Literal
 
 Lane = Literal["small", "large"]
 
+# To hurry many runs is to hurry none, and would put a new run behind all of them.
+_MOST_HURRIED = 20
+
 
 @dataclass
 class Task:
@@ -20,6 +23,7 @@ class Task:
     urgent: bool = False
     done: bool = False
     stands_for: list["Task"] = field(default_factory=list)
+    queued: float = field(default_factory=time.monotonic)
 
 
 class Backlog:
@@ -27,36 +31,62 @@ class Backlog:
 
     def __init__(self) -> None:
         self.closed = False
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        self._changed = threading.Condition(lock)
+        self._closing = threading.Condition(lock)
         self._waiting: dict[str, Task] = {}
         self._active: dict[str, Task] = {}
         self._queues: dict[Lane, list[tuple[bool, int, int, Task]]] = {"small": [], "large": []}
         self._serial = count()
 
     def __len__(self) -> int:
-        return len(self._waiting.keys() | self._active.keys())
+        with self._changed:
+            return len(self._waiting) + sum(run_id not in self._waiting for run_id in self._active)
 
     def __contains__(self, run_id: str) -> bool:
         return run_id in self._waiting or run_id in self._active
+
+    def longest_wait(self) -> float:
+        """Seconds since the oldest change that is not yet indexed was noticed."""
+        with self._changed:
+            now = time.monotonic()
+            return now - min((task.queued for task in (*self._waiting.values(), *self._active.values())), default=now)
 
     def add(self, task: Task) -> None:
         with self._changed:
             if queued := self._waiting.get(task.run_id):
                 queued.verify = queued.verify or task.verify
+                if (queued.lane, task.lane) == ("large", "small") and not queued.verify:
+                    queued.lane = "small"
+                    self._enqueue(queued)
             else:
                 self._waiting[task.run_id] = task
                 self._enqueue(task)
 
-    def take(self, lane: Lane, timeout: float | None) -> Task | None:
-        """None after `timeout` seconds with nothing to do, or once closed."""
+    def take(self, lane: Lane, timeout: float | None, patience: float = 0) -> Task | None:
+        """None after `timeout` seconds with nothing to do, or once closed.
+
+        With `patience`, a task is left for that many seconds to the lane's other workers.
+        """
         with self._changed:
             queue = self._queues[lane]
             while self._changed.wait_for(lambda: queue or self.closed, timeout) and not self.closed:
-                task = heapq.heappop(queue)[-1]
-                if self._waiting.get(task.run_id) is task and task.run_id not in self._active and task.lane == lane:
+                task = queue[0][-1]
+                is_due = self._waiting.get(task.run_id) is task and task.lane == lane
+                if not is_due or task.run_id in self._active:  # If so, it is queued again when that reading ends.
+                    heapq.heappop(queue)
+                elif (early := task.queued + patience - time.monotonic()) > 0:
+                    self.pause(early)
+                else:
+                    heapq.heappop(queue)
                     self._active[task.run_id] = self._waiting.pop(task.run_id)
                     return task
             return None
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, unless closed meanwhile."""
+        with self._closing:
+            self._closing.wait_for(lambda: self.closed, seconds)
 
     def move_to_large_lane(self, task: Task) -> None:
         with self._changed:
@@ -64,7 +94,7 @@ class Backlog:
             successor = self._waiting.setdefault(task.run_id, task)
             successor.lane = "large"
             if successor is not task:
-                successor.stands_for.append(task)
+                successor.stands_for += [task, *task.stands_for]
             self._enqueue(successor)
 
     def finish(self, task: Task) -> None:
@@ -80,7 +110,7 @@ class Backlog:
         """Until the changes seen so far are indexed. Later ones do not hold the caller up."""
         with self._changed:
             tasks = [task for run_id in run_ids if (task := self._waiting.get(run_id) or self._active.get(run_id))]
-            for task in tasks:
+            for task in tasks if len(tasks) <= _MOST_HURRIED else ():
                 if not task.urgent:
                     task.urgent = True
                     self._enqueue(task)
@@ -93,6 +123,7 @@ class Backlog:
     def close(self) -> None:
         with self._changed:
             self.closed = True
+            self._closing.notify_all()
             self._changed.notify_all()
 
     def _enqueue(self, task: Task) -> None:

@@ -4,10 +4,14 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from rundelta.model.events import EventType, Feed
-from rundelta.model.runs import Run
+from rundelta.model.runs import BlockHeader, Run
 from rundelta.store.index import Index
 from rundelta.store.packing import Block
+
+_SECONDS_BETWEEN_MENDINGS = 60
 
 
 class Catalog:
@@ -19,9 +23,12 @@ class Catalog:
         self._feed = feed
         self._started = time.time()
         self._appended_at: dict[str, float] = {}
+        self._next_mending = 0.0
 
     def save(self, runs: Sequence[Run], removed: Collection[str] = ()) -> None:
         run_ids = [*(run.id for run in runs), *removed]
+        if not run_ids:
+            return
         before = list(map(self.index.get, run_ids))
         self.index.save(runs, removed)
         for run_id in removed:
@@ -29,10 +36,22 @@ class Catalog:
         for old, run_id in zip(before, run_ids, strict=True):
             self._announce(old, self.index.get(run_id))
 
-    def save_blocks(self, run: Run, revision: int, blocks: Sequence[Block]) -> None:
+    def save_blocks(self, run: Run, revision: int, kept: Sequence[BlockHeader], blocks: Sequence[Block]) -> None:
         before = self.index.get(run.id)
-        self.index.save_blocks(run, revision, blocks)
+        self.index.save_blocks(run, revision, kept, blocks)
         self._announce(before, run)
+
+    def mend(self) -> bool:
+        """Swap a damaged index for an empty one. Returns whether that was done; every file must then be read again."""
+        with self.lock:
+            # A disk that damages whatever it is given must not keep us reading without a pause.
+            if self.index.damage is None or time.monotonic() < self._next_mending:
+                return False
+            self._next_mending = time.monotonic() + _SECONDS_BETWEEN_MENDINGS
+            unread = [replace(run, revision=None, up_to_date=False, progress=0.0) for run in self.index.files()]
+            self.index.start_afresh(unread)
+            self._feed.nudge()
+            return True
 
     def note_append(self, run: Run) -> None:
         """An append from before the daemon started counts from when it was made, since we did not see it."""

@@ -5,7 +5,8 @@ import os
 import sqlite3
 import threading
 import time
-from contextlib import closing
+from collections import Counter
+from contextlib import closing, suppress
 
 from rundelta.ingest.backlog import Backlog, Lane, Task
 from rundelta.ingest.catalog import Catalog
@@ -15,27 +16,46 @@ from rundelta.ingest.process import WorkerDied, WorkerProcess
 from rundelta.ingest.recorder import Abandoned, Recorder
 from rundelta.model.limits import MB, Limits
 from rundelta.model.runs import Run
+from rundelta.store.index import IndexDamaged
 
 log = logging.getLogger(__name__)
 
 SMALL_EFFORT = 8 * MB
 _IDLE_SECONDS = 30.0
+# A file's size can hide its cost, as when it unpacks a thousandfold. A second worker then relieves the small lane.
+_RELIEF_SECONDS = 0.3
+_FIRST_RETRY_SECONDS = 20.0
+_LAST_RETRY_SECONDS = 3600.0
 
 
 class Indexer:
     def __init__(self, catalog: Catalog, roots: tuple[bytes, ...], limits: Limits, workers: int | None) -> None:
         self.backlog = Backlog()
-        self.last_error: str | None = None  # Why the index could not be written, until it can again.
+        self.failures: Counter[str] = Counter()
         self._catalog = catalog
         self._roots = roots
         self._limits = limits
-        lanes: list[Lane] = ["small"]
-        lanes += ["large"] * (workers or min(4, os.cpu_count() or 1))
+        self._stalled: dict[str, str] = {}  # The runs whose reading could not be stored, and why.
+        self._retries: dict[str, tuple[float, float]] = {}  # When to try a fatal file again, and the pause until then.
+        self._is_warm = threading.Event()
+        lanes: list[tuple[Lane, float]] = [("small", 0), ("small", _RELIEF_SECONDS)]
+        lanes += [("large", 0)] * (workers or min(4, os.cpu_count() or 1))
         self._workers = [WorkerProcess() for _ in lanes]
         self._threads = [
-            threading.Thread(target=self._drive, args=(lane, worker), name=f"index-{lane}", daemon=True)
+            threading.Thread(target=self._drive, args=(worker, *lane), name=f"index-{lane[0]}", daemon=True)
             for lane, worker in zip(lanes, self._workers, strict=True)
         ]
+
+    @property
+    def last_error(self) -> str | None:
+        """Why the index is falling behind the files, for as long as it is."""
+        index = self._catalog.index
+        if index.damage:
+            return f"{index.path} is damaged ({index.damage}), and is about to be rebuilt."
+        if index.write_error:
+            return _cannot_write(index.write_error)
+        stalled = ((index.get(run_id), cause) for run_id, cause in list(self._stalled.items()))
+        return next((cause for run, cause in stalled if run and not run.up_to_date), None)
 
     def start(self) -> None:
         self._workers[0].start()
@@ -44,6 +64,7 @@ class Indexer:
 
     def stop(self) -> None:
         self.backlog.close()
+        self._is_warm.set()
         for worker in self._workers:
             worker.interrupt()
         for thread in self._threads:
@@ -58,59 +79,96 @@ class Indexer:
 
     def catch_up(self) -> None:
         """Queue what an error left unread, and the full check of each appended file that has settled."""
-        for run in self._catalog.index.files():
-            has_settled = time.time() - run.stamp.changed_ns / 1e9 >= self._catalog.settle_seconds
-            needs_check = run.revision is not None and not run.revision.verified and has_settled
-            if run.id not in self.backlog and (needs_check or not run.up_to_date):
+        index = self._catalog.index
+        for known in (self._stalled, self._retries):
+            for run_id in [run_id for run_id in list(known) if not index.get(run_id)]:
+                known.pop(run_id, None)
+        for run in index.files():
+            needs_check = run.revision is not None and not run.revision.verified and self._is_due_for_check(run)
+            if (needs_check or not run.up_to_date) and run.id not in self.backlog:
                 self.ask(run, verify=needs_check)
 
-    def _drive(self, lane: Lane, worker: WorkerProcess) -> None:
+    def _is_due_for_check(self, run: Run) -> bool:
+        if run.state == "failed":
+            return time.monotonic() >= self._retries.get(run.id, (0, 0))[0]
+        return abs(time.time() - run.stamp.changed_ns / 1e9) >= self._catalog.settle_seconds
+
+    def mend(self) -> None:
+        """If the index has proved damaged, start a new one and read every file again."""
+        with self._catalog.lock:
+            if self._catalog.mend():
+                self.failures["index_damaged"] += 1
+                for run in self._catalog.index.files():
+                    self.ask(run)
+
+    def _drive(self, worker: WorkerProcess, lane: Lane, patience: float) -> None:
+        is_kept_warm = worker is self._workers[0]
+        if patience:  # While the first worker is still starting, a second would be no quicker.
+            self._is_warm.wait()
+            self.backlog.pause(patience)
         while not self.backlog.closed:
-            task = self.backlog.take(lane, _IDLE_SECONDS if lane == "large" else None)
+            task = self.backlog.take(lane, None if is_kept_warm else _IDLE_SECONDS, patience)
             if task is None:
                 worker.stop()
-                continue
-            handed_back = False
-            try:
-                handed_back = self._index(task, worker, attempts=2)
-                self.last_error = None
-            except Exception as error:
-                self.last_error = f"The index cannot be written: {error}."
-                log.error("%s It will be tried again.", self.last_error, exc_info=not isinstance(error, sqlite3.Error))
-            if handed_back:
+            elif self._attempt(task, worker):
                 self.backlog.move_to_large_lane(task)
             else:
                 self.backlog.finish(task)
-                self._sweep()
+                with suppress(sqlite3.Error, IndexDamaged):  # The index notes either, and upkeep sweeps too.
+                    self._catalog.index.sweep()
         worker.stop()
 
-    def _sweep(self) -> None:
+    def _attempt(self, task: Task, worker: WorkerProcess) -> bool:
+        """Returns whether the worker handed the job back. Never raises, since the lane must outlive any fault."""
         try:
-            self._catalog.index.sweep()
-        except sqlite3.Error as error:
-            log.warning("Old blocks could not be deleted: %s.", error)
+            try:
+                handed_back = self._index(task, worker, attempts=2)
+            except IndexDamaged:
+                self.mend()
+                return False
+        except Exception as error:
+            is_storage = isinstance(error, sqlite3.OperationalError)
+            cause = _cannot_write(str(error)) if is_storage else f"Indexing stopped: {error}. It is tried again."
+            self.failures["index_write" if is_storage else "indexing"] += 1
+            if cause not in list(self._stalled.values()):
+                log.error("%s", cause, exc_info=not isinstance(error, sqlite3.Error | OSError))
+            self._stalled[task.run_id] = cause
+            return False
+        self._stalled.pop(task.run_id, None)
+        return handed_back
 
     def _index(self, task: Task, worker: WorkerProcess, attempts: int) -> bool:
-        """Returns whether the worker handed the job back."""
         job = self._job(task)
         if job is None:
             return False
         recorder = Recorder(self._catalog, job)
         try:
             try:
-                return self._follow(worker, job, recorder)
+                handed_back = self._follow(worker, job, recorder)
+                self._retries.pop(task.run_id, None)
+                return handed_back
             except WorkerDied as death:
                 if self.backlog.closed:
                     return False
+                self.failures["worker_died"] += 1
                 log.warning("The worker reading %r stopped: %s.", job.run.path, death)
                 if attempts == 1:
-                    recorder.fail(reader_failure(str(death)))
-                    return False
+                    return self._give_up(job, recorder, str(death))
+            except (ValueError, TypeError, OverflowError, RecursionError) as error:
+                log.exception("What was read from %r cannot be stored.", job.run.path)
+                return self._give_up(job, recorder, f"{type(error).__name__}: {error}")
         except Abandoned:
             return False
         finally:
             recorder.discard()
         return self._index(task, worker, attempts - 1)
+
+    def _give_up(self, job: Job, recorder: Recorder, cause: str) -> bool:
+        """The cause may have been the machine's, such as a lack of memory, so the file is tried ever more rarely."""
+        pause = min(max(2 * self._retries.get(job.run.id, (0, 0))[1], _FIRST_RETRY_SECONDS), _LAST_RETRY_SECONDS)
+        self._retries[job.run.id] = (time.monotonic() + pause, pause)
+        recorder.fail(reader_failure(cause))
+        return False
 
     def _job(self, task: Task) -> Job | None:
         with self._catalog.index.snapshot() as snapshot:
@@ -122,10 +180,10 @@ class Indexer:
         max_effort = SMALL_EFFORT if task.lane == "small" else None
         return Job(run, previous, headers, self._roots, self._limits, task.verify, max_effort)
 
-    @staticmethod
-    def _follow(worker: WorkerProcess, job: Job, recorder: Recorder) -> bool:
+    def _follow(self, worker: WorkerProcess, job: Job, recorder: Recorder) -> bool:
         with closing(worker.perform(job)) as messages:
             for message in messages:
+                self._is_warm.set()
                 match message:
                     case Began():
                         recorder.begin(message)
@@ -138,3 +196,7 @@ class Indexer:
                     case HandedBack():
                         return True
         return False
+
+
+def _cannot_write(cause: str) -> str:
+    return f"The index cannot be written: {cause}. Make room in the state folder; indexing then goes on by itself."

@@ -29,6 +29,9 @@ class WorkerProcess:
         with self._lock:
             if self._closed:
                 raise WorkerDied("the daemon is stopping")
+            if self._process and self._process.poll() is not None:  # It died idle, through no fault of the next file.
+                _release(self._process)
+                self._process = None
             if self._process is None:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "rundelta.ingest.worker"],
@@ -39,6 +42,9 @@ class WorkerProcess:
                 assert self._process.stdout
                 with suppress(AttributeError, OSError):  # Only Linux can widen a pipe.
                     fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, MB)
+                # When memory runs out, the kernel should end a worker, which costs one file, and not the daemon.
+                with suppress(OSError), open(f"/proc/{self._process.pid}/oom_score_adj", "w") as score:
+                    score.write("500")
             return self._process
 
     def perform(self, job: Job) -> Generator[Message, None, None]:
@@ -65,9 +71,7 @@ class WorkerProcess:
         with self._lock:
             process, self._process = self._process, None
         if process:
-            process.kill()
-            with suppress(OSError), process:
-                pass
+            _release(process)
 
     def interrupt(self) -> None:
         """For good, and from any thread."""
@@ -75,3 +79,9 @@ class WorkerProcess:
             self._closed = True
             if self._process:
                 self._process.kill()
+
+
+def _release(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    with suppress(OSError), process:
+        pass

@@ -43,6 +43,9 @@ class Recorder:
             self._commit(run if replaces_items else replace(run, revision=replace(revision, ending=None)))
 
     def end(self, ended: Ended) -> None:
+        if self._fails_as_before(ended):
+            self.end_unchanged()
+            return
         if ended.last:
             self._take(ended.last)
         if self._revision is None or (ended.ending in ("failed", "ignored") and self._headers):
@@ -80,10 +83,19 @@ class Recorder:
         assert self._job.previous and self._job.previous.source
         self._began = Began(self._job.previous.source, None)
         with self._catalog.lock:
-            self._catalog.save([self._settled(self._current_run())])
+            run = self._current_run()
+            if (settled := self._settled(run)) != run:
+                self._catalog.save([settled])
 
     def fail(self, problem: Problem) -> None:
-        self.end(Ended("failed", self._job.run.format, (problem,)))
+        self.end(Ended("failed", self._job.run.format, (problem,), may_pass=True))
+
+    def _fails_as_before(self, ended: Ended) -> bool:
+        """Trying an unreadable file again in vain is no news."""
+        previous = self._job.previous
+        if not (ended.may_pass and previous and previous.ending == "failed" and previous.source == self._job.run.stamp):
+            return False
+        return [each.detail for each in previous.problems] == [each.detail for each in ended.problems]
 
     def discard(self) -> None:
         """Give up a revision that was never served."""
@@ -125,6 +137,7 @@ class Recorder:
 
     def _commit(self, run: Run) -> None:
         assert self._revision
-        self._catalog.save_blocks(run, self._revision.id, self._held)
+        kept = self._headers[: len(self._headers) - len(self._held)]
+        self._catalog.save_blocks(run, self._revision.id, kept, self._held)
         self._held = []
         self._served = run.revision.id if run.revision else None

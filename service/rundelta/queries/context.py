@@ -1,5 +1,6 @@
 """What one request works with."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from rundelta.model.settings import Settings
 from rundelta.queries.links import Links
 from rundelta.queries.service import Service
 from rundelta.store.bodies import FileChanged
+from rundelta.store.database import is_circumstance
+from rundelta.store.index import IndexDamaged
 from rundelta.store.snapshot import Snapshot
 from rundelta.store.table import StoredTable
 
@@ -33,6 +36,23 @@ class Context:
         return Side(table, run.declared if declared is None else declared, run.hints, self.service.memo)
 
     def retrying(self, answer: Callable[[], T]) -> T:
+        """The answer, even if the index first has to be mended. A fault of the disk is a refusal that names it."""
+        try:
+            try:
+                return self._despite_rewrites(answer)
+            except IndexDamaged:
+                self.service.indexer.mend()
+                return self._despite_rewrites(answer)
+        except IndexDamaged as damage:
+            detail = f"The index is damaged ({damage}), and is about to be rebuilt."
+            raise Refusal(503, "storage_failed", detail, "Ask again in a minute.") from None
+        except sqlite3.OperationalError as error:
+            if not is_circumstance(error):
+                raise
+            detail = f"The state folder cannot be written: {error}."
+            raise Refusal(503, "storage_failed", detail, "Make room on its disk, and ask again.") from None
+
+    def _despite_rewrites(self, answer: Callable[[], T]) -> T:
         """A large file's items are read from the file itself. If it was rewritten, index it and try once more."""
         try:
             return answer()

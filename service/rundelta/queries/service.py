@@ -1,10 +1,11 @@
 """The parts of a running rundelta that queries work with."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from rundelta.ingest.catalog import Catalog
@@ -18,8 +19,9 @@ from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
 from rundelta.model.problems import CannotStart
 from rundelta.model.runs import Run
+from rundelta.store.database import cannot_open
 from rundelta.store.folder import claimed
-from rundelta.store.index import Index
+from rundelta.store.index import Index, IndexDamaged
 from rundelta.store.state import State
 
 
@@ -47,6 +49,21 @@ class Service:
                 self.reconciler.scan_all()
                 self._last_scan_began = began
 
+    def scheduled_scan(self) -> None:
+        """The look at everything that makes up for lost events. A disk at fault shows in `indexer.last_error`."""
+        with suppress(sqlite3.OperationalError, IndexDamaged):
+            self.rescan()
+        self.reconciler.sidecars.forget_missing()
+
+    def upkeep(self) -> None:
+        """Mend what a fault left undone, free the space of deleted runs and empty the write-ahead log."""
+        with suppress(sqlite3.OperationalError, IndexDamaged):
+            self.index.sweep()
+            self.index.shrink()
+            self.index.test_writing()
+        self.indexer.mend()
+        self.indexer.catch_up()
+
     def await_indexed(self, runs: Iterable[Run], deadline: float) -> None:
         """Until the bytes that these runs' files hold now are indexed."""
         wanted = list(runs)
@@ -68,7 +85,13 @@ def open_service(config: Config) -> Iterator[Service]:
         state = stack.enter_context(closing(State(config.state / "state.db")))
         index = stack.enter_context(closing(Index(config.state / "index.db")))
         service = Service(config, roots, index, state)
-        service.reconciler.forget_unwatched()
+        try:
+            service.reconciler.forget_unwatched()
+        except IndexDamaged:
+            service.indexer.mend()
+            service.reconciler.forget_unwatched()
+        except sqlite3.OperationalError as error:
+            raise cannot_open(index.path, error) from None
         service.indexer.start()
         stack.callback(service.indexer.stop)
         yield service

@@ -2,12 +2,26 @@
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import sqlite_utils
 
 from rundelta.model.problems import CannotStart
+
+BUSY_SECONDS = 10
+SIDE_FILES = ("-wal", "-shm")
+_CIRCUMSTANCES = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_NOMEM,
+)
 
 
 def migration_files(name: str) -> list[Path]:
@@ -20,21 +34,47 @@ def migration_files(name: str) -> list[Path]:
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, check_same_thread=False, timeout=10)
+    return sqlite3.connect(path, check_same_thread=False, timeout=BUSY_SECONDS)
+
+
+def is_circumstance(error: BaseException) -> bool:
+    """Whether an error lies with the disk, the permissions or another program, and not with the database's bytes."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _CIRCUMSTANCES
+
+
+def cannot_open(path: Path, error: Exception) -> CannotStart:
+    cause = getattr(error, "strerror", None) or error
+    return CannotStart(
+        f"{path} cannot be opened: {cause}. Check that its disk has room, "
+        "that this user may write in its folder, and that no other program has it locked."
+    )
 
 
 def open_database(path: Path) -> sqlite_utils.Database:
-    """The file's stem names its migrations. The caller must let one thread at a time use the result."""
-    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-    database = sqlite_utils.Database(connect(path), execute_plugins=False)
+    """The file's stem names its migrations. The caller must let one thread at a time use the result.
+
+    Raises CannotStart, or sqlite3.DatabaseError if the file is damaged.
+    """
     try:
-        database.execute("PRAGMA auto_vacuum = INCREMENTAL")  # Takes effect only in a new file.
-        database.enable_wal()
-        _migrate(database, path)
-    except BaseException:
-        database.close()
+        _make_private(path)
+        database = sqlite_utils.Database(connect(path), execute_plugins=False)
+        try:
+            _migrate(database, path)
+        except BaseException:
+            database.close()
+            raise
+    except (OSError, sqlite3.Error) as error:
+        if isinstance(error, OSError) or is_circumstance(error):
+            raise cannot_open(path, error) from None
         raise
     return database
+
+
+def _make_private(path: Path) -> None:
+    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    for suffix in ("", *SIDE_FILES):  # A restored backup has whatever mode its copy was given.
+        with suppress(OSError):
+            os.chmod(f"{path}{suffix}", 0o600)
 
 
 def _migrate(database: sqlite_utils.Database, path: Path) -> None:
@@ -42,8 +82,11 @@ def _migrate(database: sqlite_utils.Database, path: Path) -> None:
     files = migration_files(path.stem)
     for file in files:
         migrations(name=file.stem)(_running(file))
-    if {applied.name for applied in migrations.applied(database)} - {file.stem for file in files}:
+    if not database.table_names():
+        database.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    elif {applied.name for applied in migrations.applied(database)} - {file.stem for file in files}:
         raise CannotStart(f"{path} was written by a newer rundelta. Upgrade rundelta, or pass another --state folder.")
+    database.enable_wal()
     migrations.apply(database)
 
 
