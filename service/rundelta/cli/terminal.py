@@ -12,18 +12,14 @@ from rich.text import Text
 
 from rundelta.cli.output import harmless, write
 from rundelta.compare.comparability import ONLY_WARN
-from rundelta.compare.wording import figure
-from rundelta.model.problems import counted, excerpt
-from rundelta.model.values import canonical_text
-from rundelta.queries.markdown import metric_cells
+from rundelta.model.problems import counted
+from rundelta.queries import cells
 from rundelta.replies.deltas import Delta
 from rundelta.replies.runs import RunPage, RunSummary
 from rundelta.replies.summary import Finding, Summary
 
 _SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
 _STATE_STYLES = {"failed": "red", "partial": "yellow", "indexing": "dim"}
-_PROBLEMS_LISTED = 3
-_DIFFERENCES_LISTED = 8
 # In a pipe or a log, a line stays whole, so that grep finds it.
 _UNWRAPPED = 10_000
 
@@ -49,7 +45,8 @@ def print_comparison(summary: Summary) -> None:
 def print_run(run: RunSummary) -> None:
     passing = "" if run.pass_rate is None else f", {run.pass_rate:.1%} pass"
     heading = _text(f"{run.name}: {_state(run)}, {counted(run.items, 'item')}{passing}", "bold")
-    _print([heading, *_problems(run), _text("It has no baseline to be compared with."), _link(run.url)])
+    problems = (_text(line, "yellow") for line in cells.run_problem_lines(run))
+    _print([heading, *problems, _text("It has no baseline to be compared with."), _link(run.url)])
 
 
 def print_runs(page: RunPage) -> None:
@@ -100,12 +97,10 @@ def _state(run: RunSummary) -> str:
 
 
 def _comparison(summary: Summary) -> Iterator[RenderableType]:
-    runs = {run.id: run for run in (summary.baseline, summary.candidate) if run}
     yield _text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
     yield _text(summary.note, "" if summary.comparable else "yellow")
     yield from (_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
-    for run in runs.values():
-        yield from _problems(run, already_said=summary.note)
+    yield from (_text(line, "yellow") for line in cells.problem_lines(summary))
     if summary.pairing:
         yield _text(summary.pairing.reason, "dim")
     yield from ("", _text(summary.assessment, "bold"))
@@ -121,24 +116,12 @@ def _comparison(summary: Summary) -> Iterator[RenderableType]:
         yield _link(f"Open: {summary.compare_url}")
 
 
-def _problems(run: RunSummary, already_said: str = "") -> Iterator[Text]:
-    problems = [problem for problem in run.problems if problem.detail not in already_said]
-    for problem in problems[:_PROBLEMS_LISTED]:
-        place = (problem.file or run.path) + (f":{problem.line}" if problem.line else "")
-        yield _text(f"{place}: {problem.detail} {problem.next_step}", "yellow")
-    if more := len(problems[_PROBLEMS_LISTED:]) + run.more_problems:
-        yield _text(f"{run.name} has {counted(more, 'more problem')}.", "yellow")
-
-
 def _cases(title: str, findings: list[Finding], total: int, colour: str, summary: Summary) -> Iterator[RenderableType]:
     if not findings:
         return
     yield from ("", _text(f"{title} ({total:,})", f"bold {colour}"))
-    by_judge = summary.attribution.judge if summary.attribution else []
     for finding in findings:
-        remarks = [finding.assertion or "", _movement(finding)]
-        if finding.dataset_item_id in by_judge:
-            remarks.append("(same output, so the judge moved)")
+        remarks = [finding.assertion or "", *cells.case_remarks(summary, finding)]
         key = _text(finding.dataset_item_id, "bold")
         yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
         for label, said in (("input", finding.input), ("reason", finding.reason)):
@@ -148,20 +131,12 @@ def _cases(title: str, findings: list[Finding], total: int, colour: str, summary
         yield _text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
 
 
-def _movement(finding: Finding) -> str:
-    before, after = finding.baseline, finding.candidate
-    if before is None or after is None or {before, after} == {0, 1}:
-        return ""
-    return f"{figure(before)} → {figure(after)}"
-
-
 def _metrics(rows: list[Delta]) -> Table:
     figures = ["Baseline", "Candidate", "Delta", "95% interval"]
     table = _table(["Metric", *figures, "Signal"], right=figures)
     for row in rows:
-        *cells, signal = metric_cells(row)
-        name = f"{row.metric} ({row.unit})" if row.unit and row.unit not in row.metric else row.metric
-        table.add_row(*map(_text, (name, *cells)), _text(signal, _SIGNAL_STYLES.get(signal, "dim")))
+        *texts, signal = cells.metric_label(row), *cells.metric_cells(row)
+        table.add_row(*map(_text, texts), _text(signal, _SIGNAL_STYLES.get(signal, "dim")))
     return table
 
 
@@ -169,8 +144,6 @@ def _differences(summary: Summary) -> Iterator[RenderableType]:
     if not summary.metadata_diff:
         return
     yield from ("", _text("What differs", "bold"))
-    for change in summary.metadata_diff[:_DIFFERENCES_LISTED]:
-        before, after = (excerpt(canonical_text(value), 60) or "none" for value in (change.baseline, change.candidate))
-        yield _text(f"- {change.field}: {before} → {after}")
-    if more := len(summary.metadata_diff[_DIFFERENCES_LISTED:]):
+    yield from (_text(f"- {name}: {before} → {after}") for name, before, after in cells.differences(summary))
+    if more := len(summary.metadata_diff[cells.DIFFERENCES_LISTED :]):
         yield _text(f"…and {more} more; --json lists them.", "dim")

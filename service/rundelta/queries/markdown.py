@@ -4,12 +4,25 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from rundelta.compare.wording import figure
+from rundelta.compare.comparability import ONLY_WARN
+from rundelta.model.metrics import PASS_RATE
+from rundelta.queries.cells import (
+    DIFFERENCES_LISTED,
+    case_remarks,
+    differences,
+    metric_cells,
+    metric_label,
+    problem_lines,
+)
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import Finding, Summary
 
+__all__ = ["as_markdown", "code", "metric_cells", "prose"]
+
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 _URL = re.compile(r"(?<=: )https?://\S+$")
+_METRICS_LISTED = 60
+_SIGNAL_RANKS = {"regressed": 0, "improved": 1, "changed": 2, "unchanged": 4}
 
 
 def as_markdown(summary: Summary, with_links: bool = True) -> str:
@@ -21,61 +34,53 @@ def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
     names = [code(run.name) for run in (summary.baseline, summary.candidate) if run]
     yield f"## {' → '.join(names)}\n"
     yield f"{prose(summary.note)}\n"
-    yield from (f"{prose(w.detail)}\n" for w in summary.warnings if w.code in ("lost_scores", "mixed_cost_sources"))
+    yield from (f"{prose(warning.detail)}\n" for warning in summary.warnings if warning.code in ONLY_WARN)
+    if problems := problem_lines(summary):
+        yield "".join(f"- {prose(line)}\n" for line in problems)
     yield f"**{prose(summary.assessment)}**\n"
-    yield from _cases("Regressions", summary.regressions, summary.counts.regressed, with_links)
-    yield from _cases("Fixes", summary.fixes, summary.counts.fixed, with_links)
-    yield from _cases("Failing", summary.failing, len(summary.failing), with_links)
-    if summary.deltas:
-        yield "### Metrics\n"
-        yield "| Metric | Baseline | Candidate | Delta | 95% interval | Signal |"
-        yield "|---|--:|--:|--:|--:|---|"
-        yield from (_row([code(row.metric), *metric_cells(row)]) for row in summary.deltas)
-        yield ""
+    yield from _cases(summary, "Regressions", summary.regressions, summary.counts.regressed, with_links)
+    yield from _cases(summary, "Fixes", summary.fixes, summary.counts.fixed, with_links)
+    yield from _cases(summary, "First failures", summary.failing, None, with_links)
+    yield from _metrics(summary.deltas)
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
         yield f"{prose(summary.tradeoff.reading)}\n"
+    if summary.metadata_diff:
+        yield "### What differs\n"
+        yield from (f"- {code(name)}: {code(old)} → {code(new)}" for name, old, new in differences(summary))
+        yield _more(len(summary.metadata_diff) - DIFFERENCES_LISTED)
     yield f"Next: {prose(_URL.sub('', summary.next_step).removesuffix(': '))}"
     if summary.compare_url and with_links:
         yield f"\n{_link('Open the comparison', summary.compare_url)}"
 
 
-def _cases(title: str, findings: list[Finding], total: int, with_links: bool) -> Iterator[str]:
+def _cases(summary: Summary, title: str, findings: list[Finding], total: int | None, with_links: bool) -> Iterator[str]:
     if not findings:
         return
-    yield f"### {title} ({total:,})\n"
+    yield f"### {title}{f' ({total:,})' if total else ''}\n"
     yield "| Case | Input | Assertion | Reason |"
     yield "|---|---|---|---|"
     for each in findings:
         case = _link(code(each.dataset_item_id), each.trace_url) if with_links else code(each.dataset_item_id)
-        yield _row([case, code(each.input), code(each.assertion), code(each.reason)])
-    yield f"\n…and {total - len(findings):,} more.\n" if total > len(findings) else ""
+        assertion = " ".join(filter(None, [code(each.assertion), *case_remarks(summary, each)]))
+        yield _row([case, code(each.input), assertion, code(each.reason)])
+    yield _more((total or 0) - len(findings))
 
 
-def metric_cells(row: Delta) -> list[str]:
-    """Baseline, candidate, delta, interval and signal, as text that holds nothing from a run."""
-    if row.baseline is None or row.candidate is None or row.delta is None:
-        change = "not recorded on both sides" if row.transitions is None else f"{row.pairs - row.unchanged:,} moved"
-        return ["", "", change, "", row.signal or ""]
-    interval = row.test.interval if row.test else None
-    if row.metric == "pass_rate":
-        reach = "{:+.1f} to {:+.1f}".format(*(100 * bound for bound in interval)) if interval else ""
-        return [
-            f"{row.baseline:.1%}",
-            f"{row.candidate:.1%}",
-            f"{100 * row.delta:+.1f} points",
-            reach,
-            row.signal or "",
-        ]
-    if interval and row.test and row.test.scale == "ratio":
-        reach = "{:+.1%} to {:+.1%} a case".format(*(bound - 1 for bound in interval))
-    else:
-        reach = " to ".join(map(_signed, interval or ()))
-    change = _signed(row.delta) + ("" if row.percent is None else f" ({row.percent:+,.1f}%)")
-    return [figure(row.baseline), figure(row.candidate), change, reach, row.signal or ""]
+def _metrics(rows: list[Delta]) -> Iterator[str]:
+    """A forge limits a comment's length, so of very many metrics those that matter most are kept."""
+    if not rows:
+        return
+    by_weight = sorted(rows, key=lambda row: (row.metric != PASS_RATE, _SIGNAL_RANKS.get(row.signal or "", 3)))
+    kept = {row.metric for row in by_weight[:_METRICS_LISTED]}
+    yield "### Metrics\n"
+    yield "| Metric | Baseline | Candidate | Delta | 95% interval | Signal |"
+    yield "|---|--:|--:|--:|--:|---|"
+    yield from (_row([code(metric_label(row)), *metric_cells(row)]) for row in rows if row.metric in kept)
+    yield _more(len(rows) - len(kept))
 
 
-def _signed(value: float) -> str:
-    return f"{'+' if value > 0 else ''}{figure(value)}"
+def _more(count: int) -> str:
+    return f"\n…and {count:,} more.\n" if count > 0 else ""
 
 
 def _row(cells: list[str]) -> str:
