@@ -19,8 +19,11 @@ from rundelta.replies.service import Health, Session
 
 @route("GET", "/health", Query, Health)
 async def get_health(request: AnyRequest, query: Query) -> Response[bytes]:
-    """Say whether the daemon can do its work."""
-    return respond(request, encode(health(runtime_of(request).service)))
+    """Say whether the daemon can do its work.
+
+    The status is 200 whether it is `ok` or `degraded`, since a degraded daemon still answers.
+    """
+    return respond(request, encode(health(runtime_of(request).service, request.app.state.troubles)))
 
 
 @route("GET", "/openapi.json", Query, dict[str, Any])

@@ -5,18 +5,21 @@ from litestar.datastructures import State
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from rundelta.api.guard import Guard
+from rundelta.api.metrics import Metrics
 from rundelta.api.opik.compare_url import ANY_FORM, ROUTED_FORM
 from rundelta.api.responses import answer_error
 from rundelta.api.routes import ROUTES
 from rundelta.api.runtime import Runtime
 from rundelta.api.spec import spec_json
+from rundelta.api.timing import timed
 from rundelta.model.limits import MB
+from rundelta.queries.health import Troubles
 
 
-def create_application(runtime: Runtime) -> ASGIApp:
+def create_application(runtime: Runtime, metrics: Metrics, troubles: Troubles) -> ASGIApp:
     litestar = Litestar(
         [route.for_litestar() for route in ROUTES],
-        state=State({"runtime": runtime, "spec": spec_json}),
+        state=State({"runtime": runtime, "spec": spec_json, "metrics": metrics, "troubles": troubles}),
         exception_handlers={Exception: answer_error},
         request_max_body_size=int(runtime.service.config.limits.max_request_mb * MB),
         openapi_config=None,
@@ -30,4 +33,4 @@ def create_application(runtime: Runtime) -> ASGIApp:
         scope["path"] = compare_url.expand(ROUTED_FORM) if compare_url else path
         await litestar(scope, receive, send)
 
-    return Guard(application, runtime.service.config)
+    return timed(Guard(application, runtime.service.config, metrics.count_refusal), metrics)

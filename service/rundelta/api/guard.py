@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from typing import cast
 
 from litestar.types import ASGIApp, HTTPScope, Message, Receive, Scope, Send
@@ -24,9 +25,10 @@ _QUIET_SECONDS = 60
 
 
 class Guard:
-    def __init__(self, application: ASGIApp, config: Config) -> None:
+    def __init__(self, application: ASGIApp, config: Config, on_refusal: Callable[[str], None]) -> None:
         self._application = application
         self._access = Access(config)
+        self._on_refusal = on_refusal
         self._has_cors = bool(config.cors_origins)
         self._last_logged: dict[str, float] = {}
 
@@ -46,6 +48,7 @@ class Guard:
             elif origin is None:
                 raise origin_refusal(headers.get("origin"))
         except Refusal as refusal:
+            self._on_refusal(refusal.code)
             self._log(request, refusal)
             await _refuse(request, headers, refusal, send)
             return

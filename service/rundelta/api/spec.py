@@ -34,6 +34,7 @@ _COMMON_ERRORS = {
     401: ("unauthorized",),
     403: ("host_not_allowed", "origin_not_allowed"),
     500: ("internal_error",),
+    503: ("busy", "storage_failed"),
 }
 _TOKEN_SCHEME = {
     "type": "http",
@@ -52,6 +53,7 @@ _EXAMPLE_ERRORS = {
     409: ("ambiguous_run", '"run-42" could mean any of 2 runs.', "Name one by its id or its path."),
     413: ("body_too_large", "The body is larger than max_request_mb.", "Send less, or raise that setting."),
     500: ("internal_error", "The service failed to answer.", "Report it, with the daemon's log."),
+    503: ("storage_failed", "The index cannot be written: database or disk is full.", "Free some space."),
 }
 
 

@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,15 @@ def load_config(flags: Mapping[str, Any], file: Path | None, environment: Mappin
     }
     limits = Limits(**{name: values.pop(name) for name in _LIMITS if name in values})
     return Config(**values, token=find_token(environment, values.get("token_file")), limits=limits)
+
+
+def misspelt_variables(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each with the one it seems to mean. Names far from any setting may be a client's, or the user's own."""
+    known = [name.upper() for name in (*SETTINGS, "token", "config", "url")]
+    for variable in environment:
+        name = variable.removeprefix("RUNDELTA_")
+        if name != variable and name not in known:
+            yield from ((variable, f"RUNDELTA_{near}") for near in get_close_matches(name, known, n=1, cutoff=0.8))
 
 
 def default_state(environment: Mapping[str, str]) -> Path:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,8 +10,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rundelta.model.log_lines import escaped, line_handler
+
 if TYPE_CHECKING:
+    from rundelta.model.config import Config
     from rundelta.queries.service import Service
+
+log = logging.getLogger(__name__)
 
 _EXAMPLES = """\b
 Examples:
@@ -41,8 +47,6 @@ def serve(
     from rundelta.cli.config import load_config
     from rundelta.demo import write_demo
 
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
-    logging.getLogger("rundelta").setLevel(logging.INFO)
     with ExitStack() as stack:
         if demo:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rundelta-demo-")))
@@ -51,14 +55,30 @@ def serve(
         config = load_config({"folders": folders, "host": host, "port": port, "state": state}, config_file, os.environ)
         if not config.folders:
             raise click.UsageError("Name a folder of runs, as in `rundelta serve ~/runs`, or try --demo.")
+        _start_logging(config)
+        os.environ.pop("RUNDELTA_TOKEN", None)  # Workers parse other people's files, and have no use for it.
         app.serve(config, _greet)
+
+
+def _start_logging(config: "Config") -> None:
+    from rundelta.cli.config import misspelt_variables
+
+    level = logging.getLevelNamesMapping()[config.log_level.upper()]
+    # Below warnings, the libraries tell of every watch event and every scheduled job.
+    logging.basicConfig(
+        level=max(level, logging.WARNING), handlers=[line_handler(sys.stderr, os.environ, config.token)]
+    )
+    logging.getLogger("rundelta").setLevel(level)
+    for variable, meant in misspelt_variables(os.environ):
+        log.warning("%s is not a setting. The closest: %s.", variable, meant)
 
 
 def _greet(url: str, service: "Service") -> None:
     click.echo(f"rundelta is serving {url}")
     for root in service.roots:
-        click.echo(f"Watching {click.format_filename(root)}")
+        click.echo(f"Watching {escaped(click.format_filename(root))}")
     has_runs = bool(service.index.newest_first())
+    curl = 'curl -H "Authorization: Bearer $RUNDELTA_TOKEN"' if service.config.token else "curl"
     click.echo(
-        f"Try: curl {url}/compare/newest" if has_runs else f"No runs yet. Write one, then: curl '{url}/runs?newest'"
+        f"Try: {curl} {url}/compare/newest" if has_runs else f"No runs yet. Write one, then: {curl} '{url}/runs?newest'"
     )

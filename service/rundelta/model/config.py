@@ -1,7 +1,7 @@
 """The daemon's settings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -34,4 +34,5 @@ class Config(Struct, frozen=True, kw_only=True):
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     cache_mb: Annotated[float, Meta(gt=0, le=1e9)] = 128
     search_seconds: Seconds = 10
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     limits: Limits = Limits()

@@ -25,6 +25,7 @@ class Health(Struct, frozen=True):
     version: Annotated[str, doc("rundelta's version.", "0.1.0")]
     folders: Annotated[list[Folder], doc("Each watched folder.")]
     queue_depth: Annotated[int, doc("Files that are being read or waiting to be.", 0)]
+    lag_seconds: Annotated[float, doc("How long the oldest of them has waited.", 0.0)]
 
 
 class Session(Struct, frozen=True):
