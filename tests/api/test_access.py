@@ -1,12 +1,12 @@
-import shutil
 import time
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rundelta.api import sessions
 from rundelta.api.routes import ROUTES
+from support.browser import browser  # noqa: F401
 from support.daemon import Daemon
 from support.files import verdicts, write_run
 
@@ -143,11 +143,9 @@ def test_an_old_or_altered_cookie_is_refused(guarded):
         assert ask(guarded, "GET", "/runs", {"Cookie": f"{sessions.cookie_name(TOKEN)}={value}"}).status_code == 401
 
 
-def test_a_browser_signs_in_and_lands_where_it_was_going(guarded):
+def test_a_browser_signs_in_and_lands_where_it_was_going(guarded, browser):  # noqa: F811
     target = httpx.URL(f"{guarded.url}/default/experiments/runs/compare", params={"experiments": "run-1"})
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page()
+    with browser.new_page() as page:
         assert page.goto(f"{target}#shared-data").status == 401
         page.get_by_label("Token").fill("wrong")
         page.keyboard.press("Enter")
@@ -161,4 +159,3 @@ def test_a_browser_signs_in_and_lands_where_it_was_going(guarded):
         assert page.evaluate("document.cookie") == ""
         assert page.evaluate("fetch('/show', {method: 'POST', body: 'run 1'}).then((reply) => reply.status)") == 200
         assert page.evaluate("new Promise((done) => { new EventSource('/events').onopen = () => done(true); })")
-        browser.close()
