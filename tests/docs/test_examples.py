@@ -1,0 +1,74 @@
+import re
+import shutil
+
+import pytest
+import yaml
+
+from rundelta.cli.main import commands
+from rundelta.demo import write_demo
+from support.daemon import Daemon
+from support.examples import PROJECT, Block, blocks_of, check_output, run_shell
+from support.opik_sdk import needs_opik, run_with_sdk
+
+SKILL = "deploy/skill/SKILL.md"
+
+
+@pytest.fixture
+def demo(tmp_path):
+    write_demo(tmp_path / "support-bot")
+    with Daemon(tmp_path / "support-bot", tmp_path / "state") as daemon:
+        daemon.get("/runs")
+        yield daemon
+
+
+@pytest.mark.parametrize("page", [SKILL, "docs/cli.md"])
+def test_shell_examples_work_and_leave_the_runs_alone(demo, page):
+    originals = {path: path.read_bytes() for path in demo.folder.iterdir()}
+    examples = [block for block in blocks_of(page) if block.language == "sh"]
+    assert examples
+    for example in examples:
+        done = run_shell(example.code, demo)
+        assert done.returncode == 0, f"{example.code}\n{done.stdout}"
+        if example.output:
+            check_output(example.output, done.stdout, demo.url)
+    assert {path: path.read_bytes() for path in originals} == originals
+
+
+@needs_opik
+def test_the_opik_example(demo, tmp_path):
+    (example,) = (block for block in blocks_of("docs/opik.md") if block.language == "python")
+    check_output(example.output, run_with_sdk(example.code, demo, tmp_path), demo.url)
+
+
+def test_the_ci_job_fails_and_still_posts_its_comment(demo):
+    (workflow,) = (yaml.safe_load(block.code) for block in blocks_of("docs/cli.md") if block.language == "yaml")
+    steps = {step.get("name"): step for step in workflow["jobs"]["evals"]["steps"]}
+    shutil.copy(demo.folder / "run-41.ndjson", demo.folder / "baseline.ndjson")
+    shutil.copy(demo.folder / "run-42.ndjson", demo.folder / "candidate.ndjson")
+    assert run_shell(steps["Compare"]["run"], demo).returncode == 1
+    gh = 'gh() { test "$4" = --body-file; cat "$5"; }\n'
+    posted = run_shell(gh + steps["Comment"]["run"], demo, PR="7", GITHUB_STEP_SUMMARY="summary.md").stdout
+    assert "| `medical-advice` |" in posted
+    assert "### Gate failed" in posted
+
+
+def test_an_example_whose_output_is_wrong_is_caught():
+    check_output(Block("text", "a … c\n…\ne"), "a b  c\nd\ne", "")
+    for wrong in (Block("text", "e\na b c"), Block("text", "a b")):
+        with pytest.raises(AssertionError):
+            check_output(wrong, "a b  c\nd\ne", "")
+    for wrong in ('{"a": []}', '{"a": [2]}', '{"b": null}'):
+        with pytest.raises(AssertionError):
+            check_output(Block("json", wrong), '{"a": [1]}', "")
+
+
+def test_the_skill_says_when_to_use_it():
+    header = yaml.safe_load((PROJECT / SKILL).read_text().split("---\n")[1])
+    assert header["name"] == "rundelta"
+    assert 0 < len(header["description"]) <= 1024
+
+
+@pytest.mark.parametrize("name", ["compare", "runs", "show"])
+def test_every_option_is_on_the_page(name):
+    named = set(re.findall(r"--[a-z-]+", (PROJECT / "docs/cli.md").read_text()))
+    assert {flag for each in commands.commands[name].params for flag in each.opts if flag.startswith("--")} <= named
