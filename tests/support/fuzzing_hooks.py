@@ -8,7 +8,7 @@ import schemathesis
 RUNS = ["run-41", "run-42", "run-43"]
 ODD_RUNS = ["newest", "auto", "broken", "empty"]
 FIELDS = ["id", "input", "passed", "grade", "cost_usd", "pass_rate", "model", "scores.f1", "position"]
-PATH_VALUES = {name: RUNS * 6 + ODD_RUNS for name in ("run", "baseline", "candidate")} | {"suite": ["nightly"]}
+PATH_VALUES = dict.fromkeys(("run", "baseline", "candidate"), RUNS * 6 + ODD_RUNS) | {"suite": ["nightly"]}
 QUERY_VALUES = {
     **dict.fromkeys(("key", "by", "metric", "primary", "pass", "ignore", "fields", "group_by", "pair_by"), FIELDS),
     "run": RUNS,

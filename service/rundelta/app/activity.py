@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 class _Outcome(NamedTuple):
     source: Stamp | None
+    recipe: str
     ending: str | None
     items: int
     problems: int
@@ -66,7 +67,7 @@ class Activity:
 
 
 def _outcome(revision: Revision) -> _Outcome:
-    return _Outcome(revision.source, revision.ending, revision.items, revision.problem_count)
+    return _Outcome(revision.source, revision.recipe, revision.ending, revision.items, revision.problem_count)
 
 
 def _size(outcome: _Outcome | None) -> int:
