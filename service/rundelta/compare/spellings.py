@@ -20,12 +20,21 @@ def columns_to_compare(sides: Sequence[Side], field: str, folded: frozenset[str]
     """The field on each side, with PASS and yes as true and "0.50" as 0.5, unless it was asked or answered."""
     columns = [side.table.column(field, folded) for side in sides]
     stats = [side.profile.fields.get(field) for side in sides]
+    if names_a_text(field) and any(mark for each in stats if each for mark in each.marks):
+        return list(map(_to_the_letter, columns))
     if field in folded or names_a_text(field) or names_a_label(field) or not all(stats):
         return columns
     if all(_holds_verdicts(each) for each in stats if each):
         return [_as_booleans(side, field, column) for side, column in zip(sides, columns, strict=True)]
     has_numerals = any(each.kinds[Kind.NUMERAL] for each in stats if each)
     return [column.as_spelled() for column in columns] if has_numerals and meaning(field) else columns
+
+
+def _to_the_letter(column: Column) -> Column:
+    """The answer "$18" is not the answer 18."""
+    is_adorned = column.holds(Kind.NUMERAL) & (column.digests() != Column(column.kinds, column.numbers()).digests())
+    kinds = np.where(is_adorned, np.uint8(Kind.TEXT), column.kinds)
+    return Column(kinds, np.where(is_adorned, np.nan, column.numbers()), column.digests())
 
 
 def _holds_verdicts(stats: FieldStats) -> bool:

@@ -61,7 +61,7 @@ def _is_number(side: Side, field: str) -> bool:
     """So is one named `latency` whose values are such as "120 ms"."""
     metric = side.roles.metrics.get(field)
     if metric and not metric.categorical:
-        return metric.kind != "other" or metric.direction != "unknown"
+        return True
     stats = side.profile.fields[field]
     if meaning(field) is None or side.roles.of(field) not in ("metric", "volatile", "other"):
         return False
@@ -89,6 +89,10 @@ def _unreadable(side: Side, field: str) -> Problem | None:
     if not len(rows):
         return None
     first = excerpt(side.table.texts(field, rows[:1])[0], 40)
+    # Where the name has no known meaning, words among the numbers may well be meant.
+    metric = side.roles.metrics.get(field)
+    if metric and (metric.kind, metric.direction) == ("other", "unknown") and not any(map(str.isdigit, first)):
+        return None
     detail = (
         f"{counted(len(rows), 'value')} of {excerpt(field, 60)} cannot be read as "
         f'{"a verdict" if is_verdict else "a number"}, such as "{first}" in item {rows[0] + 1:,}.'

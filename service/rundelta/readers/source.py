@@ -16,6 +16,12 @@ CHUNK_BYTES = 512 * 1024
 # zstandard cannot cap its output, and 1 KB of input can give 33 MB.
 _ZSTD_FEED = 1024
 _GZIP_MAGIC = b"\x1f\x8b"
+_OTHER_FILES = {
+    b"PK\x03\x04": "a zip archive, such as an .xlsx workbook",
+    b"\xd0\xcf\x11\xe0": "an .xls workbook",
+    b"PAR1\x15": "a Parquet file",
+    b"\xfd7zXZ": "compressed with xz",
+}
 # XML names its own encoding and an archive has none, so their bytes are passed on as they are.
 _NOT_TRANSCODED = re.compile(r".*\.(xml|eval|zip)(\.(gz|zstd?))?", re.IGNORECASE | re.DOTALL)
 
@@ -81,8 +87,12 @@ class Source:
         )
 
     def _find_form(self) -> TextForm:
+        head = self.head(SNIFFED_BYTES)[:SNIFFED_BYTES]
+        if what := next((what for magic, what in _OTHER_FILES.items() if head.startswith(magic)), None):
+            next_step = "Save it as CSV or NDJSON: plain, or compressed with gzip or zstd."
+            raise Unreadable("not_text", f"Despite its name, the file is {what}.", next_step)
         try:
-            return text_form(self.head(SNIFFED_BYTES)[:SNIFFED_BYTES], self.encoding)
+            return text_form(head, self.encoding)
         except (LookupError, ValueError):
             detail = f'The file cannot be read with `encoding` set to "{excerpt(self.encoding or "")}".'
             next_step = 'Set `encoding` to a name such as "utf-8", "cp1252", "utf-16-le" or "shift_jis".'
