@@ -8,6 +8,7 @@ import numpy as np
 from rundelta.compare.cases import Cases, Pairing
 from rundelta.compare.keys import Key, counts_rows
 from rundelta.compare.side import Side
+from rundelta.compare.spellings import columns_to_compare
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Column, Digests, Flags, Indices, differs, mixed
 from rundelta.model.flatten import ancestors, is_within
@@ -80,7 +81,7 @@ class Changes:
             return changed
         pairs = np.flatnonzero(self._pairing.shared())
         chosen = pairs, self._pairing.candidate[pairs]
-        columns = [side.table.column(field, self.folded) for side in self._sides]
+        columns = columns_to_compare(self._sides, field, self.folded)
         if all(cases.starts is None for cases in self._cases):
             before, after = (columns[side].take(self._cases[side].first[chosen[side]]) for side in (0, 1))
             changed[pairs] = differs(before, after)

@@ -8,7 +8,7 @@ from rundelta.replies.summary import Caution, Summary, WarningCode
 _STEPS: dict[WarningCode, str] = {
     "unfinished": "Ask again when both runs are finished and indexed.",
     "position_pairing": "Name the field that identifies a case, with key= or in the view file.",
-    "unread_lines": "Mend the lines listed in the run's problems.",
+    "unread_lines": "Mend what the run's problems list, or give the setting that they name.",
     "different_dataset": "Run the baseline's configuration again on the candidate's dataset.",
     "different_inputs": "Run the baseline's configuration again on the candidate's inputs.",
     "different_judge": "Score both runs with the same judge.",

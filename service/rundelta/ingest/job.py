@@ -64,12 +64,13 @@ def _open(job: Job) -> int:
     if not any(is_below(target, root) for root in job.roots):
         detail = "The file is a link to something outside the watched folders."
         raise Unreadable("outside_watched_folders", detail, "Copy it in, or watch its folder too.")
-    # Without O_NONBLOCK, opening a FIFO would wait for a writer.
-    descriptor = os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+    # Opening a FIFO would release a writer that waits on it. The flags are for one that takes the file's place.
+    if stat.S_ISREG(os.stat(target).st_mode):
+        descriptor = os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return descriptor
         os.close(descriptor)
-        raise Unreadable("unreadable", "This is not a regular file.", "Write the run to a regular file.")
-    return descriptor
+    raise Unreadable("unreadable", "This is not a regular file.", "Write the run to a regular file.")
 
 
 def _read(job: Job, descriptor: int) -> Iterator[Message]:
@@ -139,6 +140,7 @@ def _folder(job: Job) -> Folder:
 def _first_builder(job: Job, began: Began) -> BlockBuilder:
     kept = job.headers[: began.kept_blocks or 0]
     if not kept or kept[-1].span is None:
-        return BlockBuilder(0, 0, Mark(), Shape(), job.limits)
+        return BlockBuilder(0, 0, Mark(), Shape(), job.limits, began.source.size)
     shape = Shape({name for header in kept for name in header.fields}, set(kept[-1].folded))
-    return BlockBuilder(len(kept), kept[-1].first + kept[-1].items, kept[-1].span.end, shape, job.limits)
+    first = kept[-1].first + kept[-1].items
+    return BlockBuilder(len(kept), first, kept[-1].span.end, shape, job.limits, began.source.size)

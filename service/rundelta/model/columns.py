@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rundelta.model.values import FALSE_DIGEST, NUMBER_SALT, TRUE_DIGEST, Kind
+from rundelta.model.values import FALSE_DIGEST, NUMBER_SALT, TRUE_DIGEST, Cell, Kind
 
 Floats = NDArray[np.float64]
 Digests = NDArray[np.uint64]
@@ -27,6 +28,15 @@ class Column:
     @classmethod
     def missing(cls, count: int) -> Self:
         return cls(np.zeros(count, np.uint8))
+
+    @classmethod
+    def of_cells(cls, cells: Sequence[Cell]) -> Self:
+        numbers = np.fromiter(map(itemgetter(1), cells), np.float64, len(cells))
+        return cls(
+            np.frombuffer(bytes(map(itemgetter(0), cells)), np.uint8),
+            None if np.isnan(numbers).all() else numbers,
+            np.fromiter(map(itemgetter(2), cells), np.uint64, len(cells)),
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,93 +1,69 @@
 """Turns one field's Python values into a column, a whole list at a time."""
 
 import math
-from itertools import repeat
-from operator import itemgetter
+import struct
+from collections.abc import Sequence
+from itertools import compress
 from types import NoneType
 from typing import Any
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from rundelta.model.columns import Column
+from rundelta.model.columns import Column, Floats
+from rundelta.model.flatten import Values
 from rundelta.model.jsontext import canonical, nesting
-from rundelta.model.values import (
-    LARGEST_EXACT,
-    MISSING,
-    SHORT_TEXT,
-    SPELLINGS,
-    Cell,
-    Kind,
-    scalar_cell,
-    text_cell,
-)
+from rundelta.model.text_encoding import encode_texts
+from rundelta.model.values import LARGEST_EXACT, MISSING, SHORT_TEXT, Cell, Kind, scalar_cell
+
+_TEXTS = frozenset((str, NoneType))
+_BOOLEANS = frozenset((bool, NoneType))
+_NUMBERS = frozenset((int, float, NoneType))
 
 
 class TooDeep(Exception):
     """A value is nested past the limit."""
 
 
-def encode(values: list[Any], max_nesting: int = 1000) -> tuple[Column, list[str]]:
+def encode(values: Sequence[Any]) -> tuple[Column, list[str]]:
     """The column, and the distinct short texts in it."""
-    types = set(map(type, values))
-    if types == {NoneType}:
-        return Column.missing(len(values)), []
-    if types <= {str, NoneType}:
-        return _encode_texts([value or "" for value in values] if NoneType in types else values)
-    if types <= {bool, NoneType}:
-        return _numeric(np.array(values, np.float64), Kind.BOOLEAN), []
-    if types <= {int, float, NoneType}:
+    column, labels = encode_field(Values.of(values))
+    return column, list(dict.fromkeys(labels))
+
+
+def encode_field(field: Values, max_nesting: int = 1000) -> tuple[Column, Sequence[str]]:
+    """The column, and the short texts in it, some perhaps more than once."""
+    values, types, _ = field
+    if types <= {NoneType}:
+        return Column.missing(len(values)), ()
+    if types <= _TEXTS:
+        return encode_texts(values)
+    if types <= _BOOLEANS:
+        return _numeric(_floats(values), Kind.BOOLEAN), ()
+    if types <= _NUMBERS:
         try:
-            numbers = np.array(values, np.float64)
-            if int not in types or not (np.abs(numbers) >= LARGEST_EXACT).any():
-                return _numeric(numbers, Kind.NUMBER), []
+            numbers = _floats(values)
+            if np.abs(numbers).max() < LARGEST_EXACT:
+                return Column(np.full(len(numbers), Kind.NUMBER.value, np.uint8), numbers), ()
+            is_large = (np.abs(numbers) >= LARGEST_EXACT).tolist()
+            if int not in map(type, compress(values, is_large)):
+                return _numeric(numbers, Kind.NUMBER), ()
         except OverflowError:
             pass
     cells = [_composite_cell(each, max_nesting) if type(each) in (list, dict) else scalar_cell(each) for each in values]
-    texts = [each for each in values if type(each) is str and 0 < len(each) <= SHORT_TEXT]
-    return _from_cells(cells), list(dict.fromkeys(texts))
+    return Column.of_cells(cells), [each for each in values if type(each) is str and 0 < len(each) <= SHORT_TEXT]
 
 
-def _numeric(numbers: Any, kind: Kind) -> Column:
+def _floats(values: Sequence[Any]) -> Floats:
+    try:
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))  # Twice as fast as numpy, but refuses None.
+    except struct.error:
+        return np.array(values, np.float64)
+
+
+def _numeric(numbers: Floats, kind: Kind) -> Column:
     finite = np.isfinite(numbers)
-    if not finite.all():
-        numbers[~finite] = np.nan
-    return Column(finite.astype(np.uint8) * np.uint8(kind), numbers)
-
-
-def _encode_texts(texts: list[str]) -> tuple[Column, list[str]]:
-    count = len(texts)
-    kinds = np.full(count, Kind.TEXT, np.uint8)
-    digests = np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, count)
-    lengths = np.fromiter(map(len, texts), np.int64, count)
-    short_rows = np.flatnonzero(lengths <= SHORT_TEXT)
-    if not len(short_rows):
-        return Column(kinds, None, digests), []
-    short_texts = texts if len(short_rows) == count else [texts[row] for row in short_rows.tolist()]
-    labels = dict.fromkeys(short_texts)
-    spelled = {text: text_cell(text) for text in SPELLINGS.findall("\n" + "\n".join(labels) + "\n")}
-    labels.pop("", None)
-    if not spelled:
-        return Column(kinds, None, digests), list(labels)
-    cells = _from_cells(list(map(spelled.get, short_texts, repeat((Kind.TEXT, math.nan, 0)))))
-    special = cells.kinds != Kind.TEXT
-    rows = short_rows[special]
-    kinds[rows] = cells.kinds[special]
-    digests[rows] = cells.digests()[special]
-    if cells.stored_numbers is None:
-        return Column(kinds, None, digests), list(labels)
-    numbers = np.full(count, np.nan)
-    numbers[short_rows] = cells.stored_numbers
-    return Column(kinds, numbers, digests), list(labels)
-
-
-def _from_cells(cells: list[Cell]) -> Column:
-    numbers = np.fromiter(map(itemgetter(1), cells), np.float64, len(cells))
-    return Column(
-        np.frombuffer(bytes(map(itemgetter(0), cells)), np.uint8),
-        None if np.isnan(numbers).all() else numbers,
-        np.fromiter(map(itemgetter(2), cells), np.uint64, len(cells)),
-    )
+    return Column(finite.view(np.uint8) * np.uint8(kind.value), np.where(finite, numbers, np.nan))
 
 
 def _composite_cell(value: Any, max_nesting: int) -> Cell:

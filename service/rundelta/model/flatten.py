@@ -1,10 +1,12 @@
 """Splits items into fields: one list of values for each dotted path."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import chain, repeat
-from typing import Any
+from operator import itemgetter
+from types import NoneType
+from typing import Any, Literal, NamedTuple
 
 from rundelta.model.jsontext import Item
 from rundelta.model.vocabulary import ASSERTION_LISTS, plain_name
@@ -30,39 +32,73 @@ class Shape:
     dropped_fields: bool = False
 
 
-def flatten(items: Sequence[Item], shape: Shape) -> dict[str, list[Any]]:
-    """Each field's value in every item, None where it is absent. Adds what it finds to `shape`."""
-    found: dict[str, list[Any]] = {}
+# What a decoder can vouch for in every value but None: a number or boolean that a float holds exactly, a text
+# longer than SHORT_TEXT, or one that is neither that nor empty.
+Known = Literal["exact", "long text", "short text"]
+
+
+class Values(NamedTuple):
+    """One field's value in every item, None where it is absent."""
+
+    values: Sequence[Any]
+    types: Set[type]  # It may name types that do not occur.
+    known: Known | None = None
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> "Values":
+        return cls(values, set(map(type, values)))
+
+
+# Objects given member by member. A reader that has them in this form need not build a dict for each.
+Members = Mapping[str, "Values | Members"]
+
+
+def members_of(objects: Sequence[Item], names: Iterable[str]) -> dict[str, Values]:
+    return {name: Values.of(list(map(dict.get, objects, repeat(name)))) for name in names}
+
+
+def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
+    """Each field's values. Adds what it finds to `shape`, but for the objects that come as Members."""
+    top: Members
+    if isinstance(items, Mapping):
+        top = {name: items[name] for name in _top_names([items], shape)}
+    else:
+        top = members_of(items, _top_names(items, shape))
+    found: dict[str, Values] = {}
     places: dict[str, tuple[int, ...]] = {}
     # Outer objects go first, so that it is the inner ones that get folded.
-    waiting = deque([("", items, _top_names(items, shape), tuple[int, ...]())])
+    waiting: deque[tuple[str, Members, tuple[int, ...]]] = deque([("", top, ())])
     while waiting:
-        prefix, objects, names, above = waiting.popleft()
-        for place, name in enumerate(names):
+        prefix, members, above = waiting.popleft()
+        for place, (name, member) in enumerate(members.items()):
             path = prefix + name
             places[path] = (*above, place)
-            values: list[Any] = list(map(dict.get, objects, repeat(name)))
-            types = set(map(type, values))
+            if not isinstance(member, Values):
+                waiting.append((path + ".", member, places[path]))
+                continue
+            values, types, _ = member
             if (dict in types or list in types) and path not in shape.folded and len(above) + 1 < MAX_SPLIT_DEPTH:
-                inner, rest = (values, None) if types == {dict} else _separate(name, values)
+                inner, rest = _separate(name, member)
                 inner_names = dict.fromkeys(chain.from_iterable(inner))
                 if _admit(path, inner_names, shape):
-                    waiting.append((path + ".", inner, inner_names, places[path]))
+                    waiting.append((path + ".", members_of(inner, inner_names), places[path]))
                     if rest is None or (inner_names and rest.count(None) == len(rest)):
                         continue
-                    values = rest
+                    member = member if rest is values else Values.of(rest)
             if path in found:  # Both {"a.b": 1} and {"a": {"b": 1}} occur.
-                values = [new if old is None else old for old, new in zip(found[path], values, strict=True)]
-            found[path] = values
+                both = zip(found[path].values, member.values, strict=True)
+                member = Values.of([new if old is None else old for old, new in both])
+            found[path] = member
     return {path: found[path] for path in sorted(found, key=places.__getitem__)}
 
 
 def field_values(items: Sequence[Item], folded: Iterable[str]) -> dict[str, list[Any]]:
     """`flatten` for items already indexed, which folds exactly the given objects."""
-    return flatten(items, Shape(folded=set(folded), bounded=False))
+    found = flatten(items, Shape(folded=set(folded), bounded=False))
+    return {path: list(member.values) for path, member in found.items()}
 
 
-def _top_names(items: Sequence[Item], shape: Shape) -> Iterable[str]:
+def _top_names(items: Sequence[Mapping[str, Any]], shape: Shape) -> Iterable[str]:
     names = dict.fromkeys(chain.from_iterable(items))
     if shape.bounded:
         new = [name for name in names if name not in shape.fields]
@@ -84,8 +120,13 @@ def _admit(path: str, names: Iterable[str], shape: Shape) -> bool:
     return True
 
 
-def _separate(name: str, values: list[Any]) -> tuple[list[Item], list[Any]]:
+def _separate(name: str, member: Values) -> tuple[Sequence[Item], Sequence[Any] | None]:
     """For each value, the part that splits into fields and the part that stays."""
+    values, types, _ = member
+    if types == {dict}:
+        return values, None
+    if types <= {list, NoneType} and dict not in map(type, map(itemgetter(0), filter(None, values))):
+        return (), values
     holds_assertions = plain_name(name) in ASSERTION_LISTS
     inner: list[Item] = []
     rest: list[Any] = []

@@ -11,6 +11,7 @@ from rundelta.compare.comparability import ONLY_WARN, case_cautions, metadata_ca
 from rundelta.compare.comparison import Comparison, PairStatus
 from rundelta.compare.deltas import above_noise, count_statuses, delta_rows
 from rundelta.compare.tradeoff import read_tradeoff
+from rundelta.compare.unread_values import guess_cautions, value_cautions
 from rundelta.model.problems import counted
 from rundelta.queries.context import Context
 from rundelta.queries.history import noise_floor, recent_trend
@@ -142,7 +143,7 @@ def _from_cases(matchup: Matchup, comparison: Comparison) -> _FromCases:
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
         paired=int(np.count_nonzero(comparison.pairing.shared()[group])),
-        cautions=case_cautions(comparison, group),
+        cautions=[*case_cautions(comparison, group), *value_cautions(comparison.sides)],
         regressions=regressions,
         fixes=fixes,
         attribution=findings.attribute(comparison, group, np.concatenate([regressed, fixed]), keys),
@@ -171,6 +172,7 @@ def _run_cautions(matchup: Matchup, counts: Counts) -> Iterator[Caution]:
             )
         if run.revision and run.revision.unread:
             yield Caution("unread_lines", f"{counted(run.revision.unread, 'line')} of {run.name} could not be read.")
+        yield from guess_cautions(run)
     if counts.pending and baseline.state == candidate.state == "ready":
         yield Caution("unfinished", f"A run is still growing, and lacks {counted(counts.pending, 'case')} so far.")
     suites = [run.declared.suite or run.hints.suite for run in matchup.runs]

@@ -7,24 +7,30 @@ from typing import Any
 from rundelta.model.jsontext import loads, strict_decoder
 from rundelta.model.problems import Problem, excerpt
 from rundelta.model.runs import Mark
-from rundelta.readers.lines import Lines, half_line, too_large, whole_lines
+from rundelta.model.text_lines import split_lines
+from rundelta.readers.learned import LearnedDecoder
+from rundelta.readers.lines import half_line, too_large, whole_lines
+from rundelta.readers.member_batch import MemberBatch
 from rundelta.readers.reading import Batch, Reading, bad_line
 
 
 def read_ndjson(reading: Reading) -> Iterator[Batch]:
     line = reading.start.line
+    decoder = LineDecoder(reading)
     for piece in whole_lines(reading, reading.start):
         if piece.skipped:
             batch = Batch([], [too_large(reading, line + 1)])
             line += 1
         else:
-            bodies = piece.data.split(b"\n")
-            if piece.terminated:
-                bodies.pop()
-            batch = _parse(reading, piece, bodies, line + 1)
-            if not piece.terminated and (reading.source.cut or not batch.items) and piece.data.strip():
+            bodies = split_lines(piece.data)
+            batch = decoder.decode(piece.data, bodies, line + 1)
+            if not piece.terminated and (reading.source.cut or not batch.bodies) and piece.data.strip():
                 half_line(reading, line + 1)
                 return
+            if not reading.source.packing:
+                starts = list(accumulate(map(len, bodies[:-1]), initial=piece.offset))
+                lines = batch.lines or ()
+                batch.offsets = starts if len(lines) == len(bodies) else [starts[each - line - 1] for each in lines]
             line += len(bodies)
         if not reading.source.packing:
             batch.raw = piece.data
@@ -33,21 +39,40 @@ def read_ndjson(reading: Reading) -> Iterator[Batch]:
         yield batch
 
 
-def _parse(reading: Reading, piece: Lines, bodies: list[bytes], first_line: int) -> Batch:
-    lengths = list(map(len, bodies))
-    offsets = None if reading.source.packing else list(accumulate(map((1).__add__, lengths[:-1]), initial=piece.offset))
+class LineDecoder:
+    """Decodes one file's lines, by their learned shape where they fit it."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._learned: LearnedDecoder | None = LearnedDecoder()
+        self._last: MemberBatch | None = None
+
+    def decode(self, data: bytes, bodies: list[bytes], first_line: int) -> Batch:
+        if self._last and self._last.has_items:
+            self._learned = None  # Something wants whole items, and would have each decoded twice.
+        self._last = None
+        if self._learned and len(data) <= self._reading.limits.item_bytes and (members := self._learned.decode(bodies)):
+            self._last = MemberBatch(members, bodies, range(first_line, first_line + len(bodies)))
+            return self._last
+        batch = _parse(self._reading, data, bodies, first_line)
+        if self._learned:
+            self._learned.learn(batch.items)
+        return batch
+
+
+def _parse(reading: Reading, data: bytes, bodies: list[bytes], first_line: int) -> Batch:
     limit = reading.limits.item_bytes
     try:
-        items = list(map(strict_decoder(piece.data), bodies))
-        if set(map(type, items)) == {dict} and max(lengths) <= limit:
-            return Batch(items, [], range(first_line, first_line + len(bodies)), bodies, offsets)
+        items = list(map(strict_decoder(data), bodies))
+        if set(map(type, items)) == {dict} and max(map(len, bodies)) <= limit:
+            return Batch(items, [], range(first_line, first_line + len(bodies)), bodies)
     except (ValueError, RecursionError):
         pass
 
     parsed: dict[int, Any] = {
         row: too_large(reading, first_line + row) if len(body) > limit else _parse_line(body, first_line + row)
         for row, body in enumerate(bodies)
-        if body.strip(b" \t\r\xef\xbb\xbf")
+        if body.strip(b" \t\r\n\xef\xbb\xbf")
     }
     rows = [row for row, found in parsed.items() if not isinstance(found, Problem)]
     return Batch(
@@ -55,13 +80,12 @@ def _parse(reading: Reading, piece: Lines, bodies: list[bytes], first_line: int)
         [found for found in parsed.values() if isinstance(found, Problem)],
         [first_line + row for row in rows],
         [bodies[row] for row in rows],
-        offsets and [offsets[row] for row in rows],
     )
 
 
 def _parse_line(body: bytes, line: int) -> Any:
     try:
-        value = loads(body)
+        value = loads(body.removesuffix(b"\n"))
     except UnicodeDecodeError as error:
         return bad_line(line, f"is not UTF-8 at byte {error.start + 1}.", "Save the file as UTF-8.")
     except RecursionError:

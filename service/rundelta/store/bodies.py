@@ -1,11 +1,14 @@
 """Fetches items' JSON, from the index's frames or from the run file itself."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from rundelta.model.runs import BlockHeader, Run
+from rundelta.model.text_lines import split_lines
 from rundelta.store.packing import unpack_frame, unpack_locators
 from rundelta.store.snapshot import Snapshot
 
@@ -18,40 +21,42 @@ class FileChanged(Exception):
         self.run = run
 
 
-def item_checksum(body: bytes) -> int:
-    return xxh3_64_intdigest(body) & 0xFFFF_FFFF
-
-
 def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: Sequence[int]) -> list[bytes]:
     """The items at ascending `positions`, all within one block."""
     assert run.revision
-    locators = snapshot.locators(run.revision.id, header.number)
-    if locators is not None:
-        return _from_file(run, header, locators, positions)
-    bodies: list[bytes] = []
-    first, frame = 0, list[bytes]()
-    for position in positions:
-        if position >= first + len(frame):
-            first, packed = snapshot.frame(run.revision.id, position)
-            frame = unpack_frame(packed)
-        bodies.append(frame[position - first])
-    return bodies
+    revision = run.revision.id
 
+    def from_frame(position: int) -> tuple[int, list[bytes]]:
+        first, packed = snapshot.frame(revision, position)
+        return first, unpack_frame(packed)
 
-def _from_file(run: Run, header: BlockHeader, locators: bytes, positions: Sequence[int]) -> list[bytes]:
-    assert header.span
-    rows = [position - header.first for position in positions]
-    offsets, lengths, checksums = (
-        array[rows].tolist() for array in unpack_locators(locators, header.span.start.offset, header.items)
-    )
+    locators = snapshot.locators(revision, header.number)
+    if locators is None:
+        return _picked(positions, from_frame)
     try:
         descriptor = os.open(run.location, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            bodies = [os.pread(descriptor, length, offset) for offset, length in zip(offsets, lengths, strict=True)]
+            return _picked(positions, partial(_from_file, run, descriptor, unpack_locators(locators)))
         finally:
             os.close(descriptor)
     except OSError:
         raise FileChanged(run) from None
-    if list(map(item_checksum, bodies)) != checksums:
-        raise FileChanged(run)
+
+
+def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, list[bytes]]]) -> list[bytes]:
+    bodies: list[bytes] = []
+    first, piece = 0, list[bytes]()
+    for position in positions:
+        if position >= first + len(piece):
+            first, piece = piece_with(position)
+        bodies.append(piece[position - first])
     return bodies
+
+
+def _from_file(run: Run, descriptor: int, locators: np.ndarray, position: int) -> tuple[int, list[bytes]]:
+    place = locators[0].searchsorted(np.uint64(position), side="right") - 1
+    first, offset, length, checksum = locators[:, place].tolist()
+    data = os.pread(descriptor, length, offset)
+    if xxh3_64_intdigest(data) != checksum:
+        raise FileChanged(run)
+    return first, split_lines(data)

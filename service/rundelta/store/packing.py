@@ -1,21 +1,23 @@
 """How a block's columns, labels and items are laid out as bytes."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import orjson
 import zstandard
 from msgspec import Struct
-from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from rundelta.model.columns import Column, Floats
 from rundelta.model.runs import BlockHeader
+from rundelta.model.text_lines import split_lines
 
 FRAME_BYTES = 32 * 1024
 
 _NUMBER_TYPES = (None, "<i1", "<i2", "<i4", "<f8")
+# Where some consecutive items lie in a file: the first one's position, and their bytes' offset, length and checksum.
+Locator = tuple[int, int, int, int]
 _per_thread = threading.local()
 
 
@@ -30,7 +32,8 @@ class Block(Struct, frozen=True):
 
 def _compress(data: bytes) -> bytes:
     if not hasattr(_per_thread, "compressor"):
-        _per_thread.compressor = zstandard.ZstdCompressor(level=1)
+        # SQLite has no checksums, and a flipped bit must not be served as an answer.
+        _per_thread.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     packed: bytes = _per_thread.compressor.compress(data)
     return packed
 
@@ -43,15 +46,15 @@ def _decompress(data: bytes) -> bytes:
 
 
 def pack_column(column: Column) -> bytes:
-    """Two bytes that say which arrays follow, then the digests, the numbers in their narrowest type, and the kinds."""
+    """The digests, the numbers in their narrowest type, the kinds, and two bytes that say which of these are there."""
     number_type, numbers = (0, b"") if column.stored_numbers is None else _narrowed(column.stored_numbers)
     digests = b"" if column.stored_digests is None else column.stored_digests.astype("<u8", copy=False).tobytes()
-    return bytes([number_type, bool(digests)]) + _compress(digests + numbers + column.kinds.tobytes())
+    return _compress(b"".join([digests, numbers, column.kinds.tobytes(), bytes([number_type, bool(digests)])]))
 
 
 def unpack_column(data: bytes, count: int) -> Column:
-    number_type, has_digests = _NUMBER_TYPES[data[0]], data[1]
-    arrays = _decompress(data[2:])
+    arrays = _decompress(data)
+    number_type, has_digests = _NUMBER_TYPES[arrays[-2]], arrays[-1]
     digests = np.frombuffer(arrays, "<u8", count) if has_digests else None
     numbers = None
     if number_type:
@@ -59,7 +62,7 @@ def unpack_column(data: bytes, count: int) -> Column:
         numbers = stored.astype(np.float64, copy=False)
         if stored.dtype.kind == "i":
             numbers[stored == np.iinfo(stored.dtype).min] = np.nan
-    return Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count), numbers, digests)
+    return Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count - 2), numbers, digests)
 
 
 def _narrowed(numbers: Floats) -> tuple[int, bytes]:
@@ -83,28 +86,36 @@ def unpack_labels(data: bytes | None) -> list[str]:
     return orjson.loads(_decompress(data)) if data else []
 
 
-def pack_frames(first: int, bodies: Sequence[bytes]) -> list[tuple[int, bytes]]:
-    """Small frames, because a sorted page takes one item from each of 200 of them."""
-    ends = np.cumsum(np.fromiter(map(len, bodies), np.int64, len(bodies)))
-    starts = np.flatnonzero(np.diff(ends // FRAME_BYTES, prepend=-1)).tolist()
-    return [
-        (first + start, _compress(b"\n".join(bodies[start:end])))
-        for start, end in zip(starts, [*starts[1:], len(bodies)], strict=False)
-    ]
+def pack_frames(first: int, bodies: Sequence[bytes], size: int) -> list[tuple[int, bytes]]:
+    """`size` is that of all the bodies. Each has a line end, or none has."""
+    gap = b"" if bodies[0].endswith(b"\n") else b"\n"
+    return [(first + rows.start, _compress(gap.join(bodies[rows]))) for rows in _pieces(len(bodies), size)]
 
 
 def unpack_frame(data: bytes) -> list[bytes]:
-    return _decompress(data).split(b"\n")
+    return split_lines(_decompress(data))
 
 
-def pack_locators(start: int, offsets: NDArray[Any], lengths: NDArray[Any], checksums: NDArray[Any]) -> bytes:
-    """Each offset is stored as the gap since the item before it, which is nearly always 1."""
-    gaps = offsets - np.concatenate([[start], (offsets + lengths)[:-1]])
-    return _compress(gaps.astype("<u8").tobytes() + lengths.astype("<u4").tobytes() + checksums.astype("<u4").tobytes())
+def locate_items(first: int, bodies: Sequence[bytes], size: int, offsets: Sequence[int]) -> Iterator[Locator]:
+    for rows in _pieces(len(bodies), size):
+        data = b"".join(bodies[rows])
+        if offsets[rows.start] + len(data) == offsets[rows.stop - 1] + len(bodies[rows.stop - 1]):
+            yield first + rows.start, offsets[rows.start], len(data), xxh3_64_intdigest(data)
+        else:  # Blank or broken lines lie between them.
+            for row in range(rows.start, rows.stop):
+                yield first + row, offsets[row], len(bodies[row]), xxh3_64_intdigest(bodies[row])
 
 
-def unpack_locators(data: bytes, start: int, count: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    arrays = _decompress(data)
-    gaps = np.frombuffer(arrays, "<i8", count)
-    lengths = np.frombuffer(arrays, "<u4", count, 8 * count)
-    return start + np.cumsum(gaps + lengths) - lengths, lengths, np.frombuffer(arrays, "<u4", count, 12 * count)
+def _pieces(count: int, size: int) -> Iterator[slice]:
+    """Small, because a sorted page takes one item from each of 200 of them."""
+    step = max(1, count * FRAME_BYTES // size)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def pack_locators(locators: Sequence[Locator]) -> bytes | None:
+    return _compress(np.array(locators, "<u8").T.tobytes()) if locators else None
+
+
+def unpack_locators(data: bytes) -> np.ndarray:
+    """One row for each part of a Locator."""
+    return np.frombuffer(_decompress(data), "<u8").reshape(4, -1)

@@ -1,0 +1,126 @@
+"""The learned decoder and the list-at-a-time encoders must give exactly what the plain ones give."""
+
+import json
+import math
+import os
+import random
+
+import numpy as np
+import pytest
+
+from rundelta.ingest import blocks
+from rundelta.ingest.job import perform
+from rundelta.ingest.messages import Ended, Job, Read
+from rundelta.model.columns import Column
+from rundelta.model.encoding import encode
+from rundelta.model.limits import Limits
+from rundelta.model.profile import Profile
+from rundelta.model.runs import Run, Stamp
+from rundelta.model.values import SHORT_TEXT, scalar_cell
+from rundelta.readers import source
+from rundelta.readers.learned import LearnedDecoder
+from rundelta.store.packing import unpack_column, unpack_frame, unpack_labels
+
+ODD_VALUES = [
+    None, "", [], {}, True, 0, -0.0, 1.0, 2**53, 2**53 + 1, -(2**63) - 1, 10**30, 10**400, 1e300, math.nan, -math.inf,
+    "7", "007", "1.50", "N/A", "true", "85%", "x" * SHORT_TEXT, "é" * SHORT_TEXT, "x" * (SHORT_TEXT + 1), "a\nb",
+    "\ud800", [1, "a"], [{"name": "f1", "value": 0.5}], {"late": 1}, {"a": {"b": {"c": {"d": {"e": 1}}}}},
+]  # fmt: skip
+ODD_NAMES = ["late", "scores.tone", 'quo"te', "né", "", "scores", "usage"]
+ODD_LINES = ["", "  ", "{broken", "[1]", "null", '{"id": "a"} {"id": "b"}', '{"id": "twice", "id": "again"}']
+
+
+def regular_item(rng, number):
+    return {
+        "id": f"case-{number}",
+        "category": rng.choice(["returns", "legal"]),
+        "output": "word " * rng.randint(14, 30),
+        "passed": rng.random() < 0.8,
+        "scores": {"tone": round(rng.random(), 3), "steps": rng.randrange(9)},
+        "usage": {"tokens": {"in": rng.randrange(900)}},
+        "tags": rng.sample(["a", "b", "c"], 2),
+        "error": None,
+    }
+
+
+def odd_line(rng, item):
+    holder = rng.choice([item, item, item["scores"], item["usage"]["tokens"]])
+    match rng.randrange(8):
+        case 0:
+            return rng.choice(ODD_LINES)
+        case 1:
+            del holder[rng.choice(list(holder))]
+        case 2:
+            holder[rng.choice(ODD_NAMES)] = rng.choice(ODD_VALUES)
+        case _:
+            holder[rng.choice(list(holder))] = rng.choice(ODD_VALUES)
+    return json.dumps(item)
+
+
+def cells(column):
+    return column.kinds.tolist(), np.nan_to_num(column.numbers(), nan=-7.5).tolist(), column.digests().tolist()
+
+
+def indexed(path):
+    run = Run("id", os.fsencode(path.parent), os.fsencode(path.name), "run", "ndjson", Stamp.of(path.stat()))
+    messages = list(perform(Job(run, None, [], (run.root,), Limits(), False, None)))
+    assert isinstance(messages[-1], Ended) and messages[-1].ending == "ready"
+    made = [each.block for each in [*messages, messages[-1].last] if isinstance(each, Read)]
+    headers = [block.header for block in made]
+    folded = {name for header in headers for name in header.folded}
+    profile = Profile.of(sum(each.items for each in headers), [each.fields for each in headers], folded, False)
+
+    def column(block, field):
+        count = block.header.items
+        return unpack_column(block.columns[field][0], count) if field in block.columns else Column.missing(count)
+
+    def labels(field):
+        return [sorted(unpack_labels(block.columns.get(field, (None, None))[1])) for block in made]
+
+    return {
+        "fields": list(profile.fields.items()),
+        "cells": {field: cells(Column.join([column(block, field) for block in made])) for field in profile.fields},
+        "labels": {field: labels(field) for field in profile.fields},
+        "bodies": [body for block in made for _, frame in block.frames for body in unpack_frame(frame)],
+        "problems": [problem for header in headers for problem in header.problems],
+    }
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_learned_decoder_gives_the_general_decoders_index(seed, tmp_path, monkeypatch):
+    rng = random.Random(seed)
+    items = [regular_item(rng, number) for number in range(400)]
+    lines = [odd_line(rng, item) if rng.random() < 0.02 else json.dumps(item) for item in items]
+    path = tmp_path / "run.ndjson"
+    path.write_bytes("".join(line + rng.choice(["\n", "\r\n"]) for line in lines).encode())
+    monkeypatch.setattr(source, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(blocks, "BLOCK_ITEMS", 150)
+    decode, results = LearnedDecoder.decode, []
+    monkeypatch.setattr(LearnedDecoder, "decode", lambda *given: results.append(decode(*given)) or results[-1])
+    fast = indexed(path)
+    assert sum(map(bool, results)) > len(results) / 2
+    monkeypatch.setattr(LearnedDecoder, "decode", lambda *_: None)
+    assert fast == indexed(path)
+
+
+def numeral(rng):
+    number = rng.choice([rng.random(), rng.randrange(-99, 99), rng.uniform(-1, 1) * 10.0 ** rng.randint(-9, 20)])
+    return rng.choice([repr(number), f"{number:.2f}", f"{number:.0f}", f"{number:.7f}", f"{number:e}", f"{number:g}"])
+
+
+SPELLED = [
+    "0", "-0", "0.0", "1e0001", "1E5", "1e999", "0.0001", "0.00001", "9007199254740992", "9007199254740993", "+1", ".5",
+    "1.", "01", "1,2", "1,234", "$0.02", "85%", "(0.25)", " 7 ", "TRUE", "fal\u017fe", "n/a", "N.A.", "#DIV/0!",
+    "#REF!", "<NA>", "-", "\u2014", "Infinity", "null", "", " ", "1\n2", "a\n1", "case-1", "2026-09-15", "1" * 70, None,
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(len(SPELLED) * 3))
+def test_a_list_of_texts_encodes_as_each_would_alone(seed):
+    rng = random.Random(seed)
+    usual = [numeral, lambda rng: f"case-{rng.random()}", lambda rng: rng.choice(SPELLED)][seed % 3]
+    texts = [usual(rng) for _ in range(200)]
+    texts[rng.randrange(200)] = SPELLED[seed // 3]
+    column, labels = encode(texts)
+    assert cells(column) == cells(Column.of_cells(list(map(scalar_cell, texts))))
+    assert sorted(labels) == sorted({text for text in texts if text and len(text) <= SHORT_TEXT})
