@@ -1,5 +1,38 @@
-"""Routes."""
+"""Routes for many runs at once."""
 
-from rundelta.api.routing import Route
+from litestar import Response
 
-ROUTES: list[Route] = []
+from rundelta.api.requests import AnyRequest
+from rundelta.api.routing import route, with_errors
+from rundelta.api.runtime import answer
+from rundelta.queries.matrix import get_matrix
+from rundelta.queries.matrix_cases import matrix_cases
+from rundelta.queries.matrix_parameters import MatrixCasesQuery, MatrixQuery
+from rundelta.replies.matrix import Matrix, MatrixCasePage
+
+_ERRORS = {
+    400: ("unknown_field", "unknown_metric"),
+    404: ("run_not_found", "suite_not_found", "folder_not_found"),
+    409: ("ambiguous_run", "ambiguous_suite", "run_rewritten"),
+}
+
+
+@route("GET", "/matrix", MatrixQuery, Matrix, _ERRORS)
+async def matrix(request: AnyRequest, query: MatrixQuery) -> Response[bytes]:
+    """Compare many runs, grouped by model or any other field.
+
+    Runs that differ are pooled, with a warning or a footnote. A run's total cost is the metric `cost_usd`.
+    """
+    return await answer(request, query.wait, lambda context: get_matrix(context, query))
+
+
+_PAGE_ERRORS = with_errors(with_errors(_ERRORS, 400, "bad_cursor"), 409, "stale_cursor")
+
+
+@route("GET", "/matrix/cases", MatrixCasesQuery, MatrixCasePage, _PAGE_ERRORS)
+async def list_matrix_cases(request: AnyRequest, query: MatrixCasesQuery) -> Response[bytes]:
+    """Page through one metric, case by group."""
+    return await answer(request, query.wait, lambda context: matrix_cases(context, query))
+
+
+ROUTES = [matrix, list_matrix_cases]

@@ -1,0 +1,75 @@
+"""Best Value, Highly Variable and Not Viable, each by a rule that docs/matrix.md states."""
+
+from collections.abc import Mapping
+
+from rundelta.compare.matrix.figures import amount, distance, dollars, percentage
+from rundelta.compare.matrix.standings import Row, Standings, is_tie
+from rundelta.replies.matrix import Badge
+
+Badges = dict[str, dict[Badge, str]]  # For each group, why it has each of its badges.
+
+# Shares of the primary metric's scale.
+_VARIABLE_GAP = 0.15
+_LOW_SCORE = 0.25
+_CLOSE_TO_BEST = 0.10
+# Shares of a group's items or cases.
+_MOSTLY_ERRORS = 0.5
+_SAME_CASES = 0.9
+_ROUNDING = 1e-9
+
+
+def award(standings: Standings, errors: Mapping[str, float], measure_alike: bool) -> Badges:
+    badges: Badges = {name: {} for name in standings.order}
+    for name, earned in badges.items():
+        if reason := _not_viable(standings, name, errors[name]):
+            earned["Not Viable"] = reason
+        if standings.primary and (reason := _highly_variable(standings.primary, name)):
+            earned["Highly Variable"] = reason
+    if standings.primary and measure_alike:
+        for name, reason in _best_value(standings, standings.primary, badges).items():
+            badges[name]["Best Value"] = reason
+    return badges
+
+
+def _not_viable(standings: Standings, name: str, errors: float) -> str | None:
+    if errors >= _MOSTLY_ERRORS:
+        return f"{percentage(errors)} of its items have an error in place of a result."
+    row = standings.primary
+    if row is None or not row.best or row.gauge.direction != "higher":
+        return None
+    leader = row.best[0]
+    height, top = row.height(name), row.height(leader)
+    if height is None or top is None or height >= min(_LOW_SCORE, top / 2) or not standings.beats(row, leader, name):
+        return None
+    ours, theirs = (amount(row.gauge, row.means[each]) for each in (name, leader))
+    return f"Its {row.gauge.name} is {ours}, against {theirs} for {leader}."
+
+
+def _highly_variable(row: Row, name: str) -> str | None:
+    gap = row.cells[name].gap
+    if not gap or gap <= (_VARIABLE_GAP + _ROUNDING) * row.width:
+        return None
+    return f"Its runs are {distance(row.gauge, gap)} apart on {row.gauge.name}."
+
+
+def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str]:
+    viable = [name for name in standings.order if name in row.merits and "Not Viable" not in badges[name]]
+    if not viable or len(standings.costs.keys() & row.merits.keys()) < 2:
+        return {}
+    leader = viable[0]
+
+    def keeps_up(name: str) -> bool:
+        is_close = row.merits[leader] - row.merits[name] <= (_CLOSE_TO_BEST + _ROUNDING) * row.width
+        rivals = [(score, other) for score in (row, *standings.scores) for other in viable if other != name]
+        return is_close and not any(standings.beats(score, other, name) for score, other in rivals)
+
+    # A leader that errored on the hard cases, or never ran them, sets no standard.
+    most = max(cell.scored for cell in row.cells.values())
+    for name in viable:
+        contrast = standings.contrast(row, leader, name)
+        if name != leader and (contrast.pairs if contrast else 0) < _SAME_CASES * most:
+            return {}
+    fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
+    cheapest = [name for name in fit if is_tie(standings.costs[name], standings.costs[fit[0]])]
+    reason = "At {} a case, it is the cheapest that keeps up with the best on every score."
+    return {name: reason.format(dollars(standings.costs[name])) for name in cheapest}
