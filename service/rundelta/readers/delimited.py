@@ -1,24 +1,32 @@
 """CSV and TSV. Cells stay text here; the whole column decides later whether they are numbers."""
 
-import re
-from collections.abc import Iterator
-from itertools import compress, repeat
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, compress, repeat
 
-from rundelta.model.problems import Problem, counted, excerpt
+from rundelta.model.problems import Problem
+from rundelta.model.records import Records, split_records
+from rundelta.model.row_form import Columns
 from rundelta.model.runs import Mark
-from rundelta.readers import totals
-from rundelta.readers.dialect import Dialect, find_dialect, respell
-from rundelta.readers.header import Header
+from rundelta.model.text_lines import split_lines
+from rundelta.readers.dialect import Dialect, find_dialect
+from rundelta.readers.grid import split_grid
 from rundelta.readers.lines import half_line, too_large, whole_lines
-from rundelta.readers.reading import Batch, Reading, bad_line
-from rundelta.readers.records import Records, Row, is_empty, split_records
+from rundelta.readers.reading import Batch, Reading
+from rundelta.readers.row_batch import RowBatch
+from rundelta.readers.row_kinds import SECOND_HEADER, are_surely_cases, judge_row
 
-_UNDECODABLE = re.compile("[\udc80-\udcff]")
-_HOW_TO_DECODE = 'Save the file as UTF-8, or set `encoding` to the one it has, such as "cp1252".'
-_HOW_TO_SPLIT = (
-    "Quote any cell that holds the separator, or remove the line. If all fail, set `delimiter` or `header_line`."
-)
+
+@dataclass(frozen=True)
+class _Cases:
+    """What the whole records at the start of some bytes hold."""
+
+    columns: Columns
+    lines: Sequence[int]
+    starts: Sequence[int]
+    ends: Sequence[int]
+    used: Mark
+    problems: list[Problem]
 
 
 def read_delimited(reading: Reading) -> Iterator[Batch]:
@@ -27,46 +35,91 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
     if dialect is None:
         return
     reading.problems += dialect.doubts
-    for records, raw, end, terminated in _record_pieces(reading, dialect.header):
-        batch = _as_items(records, dialect, is_damaged=not _is_utf8(raw))
-        if not terminated and records.used and (reading.source.cut or batch.problems):
-            half_line(reading, end.line)
-            return
-        if not reading.source.packing:
-            batch.raw, batch.end, batch.open_ended = raw, end, not terminated
-        yield batch
-
-
-def _record_pieces(reading: Reading, header: Header) -> Iterator[tuple[Records, bytes, Mark, bool]]:
-    """Whole records, the bytes they came from, the mark after them, and whether a line end closed the last."""
     at = reading.start
     held = b""
     for piece in whole_lines(reading, at):
         if piece.skipped or len(held) > reading.limits.item_bytes:
             # A quoted cell may hold line ends, so there is no telling where the next record starts.
-            problem = too_large(reading, at.line + 1)
-            reading.unfinished(problem.code, problem.detail, problem.line, problem.next_step)
+            _stop_at(reading, too_large(reading, at.line + 1))
             return
         data = held + piece.data
         if held and b'"' not in piece.data:
             held = data
             continue
-        text = data.decode("utf-8" if at.offset else "utf-8-sig", "surrogateescape")
-        records = _records_from(header, text, at.line)
-        size = len(data) - len(records.rest.encode("utf-8", "surrogateescape"))
-        at, held = Mark(at.offset + size, at.line + records.used), data[size:]
-        yield records, data[:size], at, piece.terminated or not records.used
+        cases = _all_at_once(data, at, dialect) or _row_by_row(data, at, dialect)
+        end, held = Mark(at.offset + cases.used.offset, at.line + cases.used.line), data[cases.used.offset :]
+        is_open = not piece.terminated and not held
+        if is_open and (reading.source.cut or cases.problems):
+            half_line(reading, end.line)
+            return
+        batch = _as_batch(cases, dialect, None if reading.source.packing else data, at)
+        if stops := bool(batch.problems and batch.problems[-1].code == SECOND_HEADER):
+            _stop_at(reading, batch.problems.pop())
+        if not reading.source.packing:
+            # An open end is read again after an append, which so stops at the same place.
+            batch.raw, batch.end, batch.open_ended = data[: cases.used.offset], end, is_open or stops
+        yield batch
+        if stops:
+            return
+        at = end
     if held:
-        detail = f"The file ends inside a quoted cell that begins in the record on line {at.line + 1}."
+        detail = f"The file ends inside a quoted cell that begins on line {at.line + 1}."
         reading.unfinished("half_line", detail, at.line + 1, "If the file is finished, close that quote.")
 
 
-def _records_from(header: Header, text: str, lines_before: int) -> Records:
+def _stop_at(reading: Reading, problem: Problem) -> None:
+    reading.unfinished(problem.code, f"{problem.detail} Nothing after it was read.", problem.line, problem.next_step)
+
+
+def _as_batch(cases: _Cases, dialect: Dialect, stored: bytes | None, at: Mark) -> Batch:
+    if not cases.lines:
+        return Batch([], cases.problems)
+    batch = RowBatch(dialect.form, cases.columns, cases.lines)
+    batch.problems = cases.problems
+    if stored:
+        batch.records = list(map(stored.__getitem__, map(slice, cases.starts, cases.ends)))
+        batch.record_offsets = list(map(at.offset.__add__, cases.starts))
+    return batch
+
+
+def _all_at_once(data: bytes, at: Mark, dialect: Dialect) -> _Cases | None:
+    form = dialect.form
+    if form.padded or at.line < dialect.last_heading:
+        return None
+    grid = split_grid(data, form.delimiter, len(form.names))
+    if grid is None or not are_surely_cases(grid.columns, dialect):
+        return None
+    lines = list(map((at.line + 1).__add__, grid.lines[:-1]))
+    used = Mark(grid.starts[-1], grid.lines[-1])
+    return _Cases(form.respell(grid.columns), lines, grid.starts[:-1], grid.starts[1:], used, [])
+
+
+def _row_by_row(data: bytes, at: Mark, dialect: Dialect) -> _Cases:
+    records = _records(data.decode("utf-8" if at.offset else "utf-8-sig", "surrogateescape"), at, dialect)
+    verdicts: list[bool | Problem] = []
+    for verdict in map(judge_row, records.rows, records.lines, repeat(dialect), repeat(not _is_utf8(data))):
+        verdicts.append(verdict)
+        if isinstance(verdict, Problem) and verdict.code == SECOND_HEADER:
+            break
+    is_case = [verdict is True for verdict in verdicts]
+    line_starts = [0, *accumulate(map(len, split_lines(data)))]
+    starts = [*(line_starts[line - at.line - 1] for line in records.lines), line_starts[records.used]]
+    return _Cases(
+        dialect.form.columns(list(compress(records.rows, is_case))),
+        list(compress(records.lines, is_case)),
+        list(compress(starts, is_case)),
+        list(compress(starts[1:], is_case)),
+        Mark(starts[-1], records.used),
+        [verdict for verdict in verdicts if isinstance(verdict, Problem)],
+    )
+
+
+def _records(text: str, at: Mark, dialect: Dialect) -> Records:
     """The lines above the header are blanked, since a quote in a title need not be closed."""
-    if (above := header.line - 1 - lines_before) > 0:
+    if (above := dialect.header.line - 1 - at.line) > 0:
         *titles, text = text.split("\n", above)
         text = "\n" * len(titles) + text
-    return split_records(text, header.delimiter, header.padded, lines_before)
+    return split_records(text, dialect.form.delimiter, dialect.form.padded, at.line)
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -74,56 +127,3 @@ def _is_utf8(data: bytes) -> bool:
         return data.isascii() or bool(data.decode())
     except UnicodeDecodeError:
         return False
-
-
-def _as_items(records: Records, dialect: Dialect, is_damaged: bool) -> Batch:
-    rows, lines = records.rows, records.lines
-    problems: list[Problem] = []
-    if is_damaged or not _are_plain_cases(records, dialect):
-        verdicts = list(map(_judge, rows, lines, repeat(dialect), repeat(is_damaged)))
-        problems = [each for each in verdicts if isinstance(each, Problem)]
-        is_case = [each is True for each in verdicts]
-        rows, lines = list(compress(rows, is_case)), list(compress(lines, is_case))
-    respell(rows, dialect.respellings)
-    return Batch(list(map(dict, map(zip, repeat(dialect.names), rows))), problems, lines)
-
-
-def _are_plain_cases(records: Records, dialect: Dialect) -> bool:
-    """A quick look at all rows at once. Where it says no, each is judged alone."""
-    rows = records.rows
-    if not rows or records.lines[0] <= dialect.last_heading or set(map(len, rows)) != {len(dialect.names)}:
-        return False
-    firsts = set(map(itemgetter(0), rows))
-    return (
-        len(dialect.names) > 1
-        and firsts.isdisjoint(totals.FIRST_CELLS)
-        and firsts.isdisjoint((dialect.header.cells[0], "\ufeff" + dialect.header.cells[0]))
-        and not any(map(str.isspace, firsts))
-    )
-
-
-def _judge(row: Row, line: int, dialect: Dialect, is_damaged: bool) -> bool | Problem:
-    """Whether a row is a case, or what is wrong with it."""
-    if is_damaged and any(map(_UNDECODABLE.search, row)):
-        return bad_line(line, "is not UTF-8.", _HOW_TO_DECODE)
-    header, width = dialect.header.cells, len(dialect.names)
-    # A loop that appends may write the header again, with its byte-order mark.
-    if (
-        line <= dialect.last_heading
-        or is_empty(row)
-        or (row[1:] == header[1:] and row[0].lstrip("\ufeff") == header[0])
-    ):
-        return False
-    if len(row) < width or any(map(str.strip, row[width:])):
-        shown = excerpt(dialect.header.delimiter.join(row))
-        return bad_line(line, f"has {counted(len(row), 'cell')} where the header has {width}: {shown}", _HOW_TO_SPLIT)
-    if row[0] not in totals.FIRST_CELLS:
-        return True
-    respelled = row[:width]
-    respell([respelled], dialect.respellings)
-    if dialect.totals.include(respelled, line):
-        return False
-    if line > dialect.sampled_lines and totals.is_labelled_total(respelled):
-        detail = f"Line {line} may be a total or a case, and was left out: {excerpt(', '.join(row))}"
-        return Problem("total_row", detail, "Remove the line if it is a total; otherwise rename the case.", line)
-    return True

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from rundelta.model import vocabulary
 from rundelta.model.problems import Problem, excerpt
-from rundelta.readers.decimals import Respelling, find_decimals
+from rundelta.model.records import Row, is_empty, split_records
+from rundelta.model.respelling import Respelling
+from rundelta.model.row_form import RowForm
+from rundelta.readers.decimals import find_decimals
 from rundelta.readers.header import Header, column_names, find_header
 from rundelta.readers.reading import Reading
-from rundelta.readers.records import Row, is_empty, split_records
 from rundelta.readers.source import Unreadable
 from rundelta.readers.text import SNIFFED_BYTES
 from rundelta.readers.totals import Totals, find_totals, gives_units
@@ -18,9 +20,9 @@ _KEY_NAMES = frozenset((*vocabulary.CASE_IDS, *vocabulary.CASE_NAMES))
 @dataclass(frozen=True)
 class Dialect:
     header: Header
-    names: list[str]
+    form: RowForm
+    headings: frozenset[str]  # What the first cell of a later header could be.
     last_heading: int  # The line of the header, or of the units below it.
-    respellings: dict[int, Respelling]
     totals: Totals
     sampled_lines: int
     doubts: list[Problem]
@@ -55,24 +57,17 @@ def find_dialect(reading: Reading) -> Dialect | None:
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
     decimals = find_decimals(names, columns, header.delimiter, reading.declared.decimal)
     # A space typed after an id would part the case from its pair.
-    ids = {place: _trimmed for place, name in enumerate(names) if vocabulary.plain_name(name) in _KEY_NAMES}
-    respell(rows, decimals.respellings)
+    ids: dict[int, Respelling] = {
+        place: "trimmed" for place, name in enumerate(names) if vocabulary.plain_name(name) in _KEY_NAMES
+    }
+    form = RowForm(tuple(names), header.delimiter, header.padded, ids | decimals.respellings)
+    rows = list(map(list, zip(*form.columns(rows), strict=True)))
     totals = find_totals(rows, list(sample))
     doubts.append(decimals.doubt)
-    doubts += [_left_out("total_row", "a total", at, row) for at, row in sample.items() if totals.include(row, at)][:5]
-    return Dialect(
-        header, names, last_heading, ids | decimals.respellings, totals, records.used, list(filter(None, doubts))
-    )
-
-
-def respell(rows: list[Row], respellings: dict[int, Respelling]) -> None:
-    for place, respelling in respellings.items():
-        for row in rows:
-            row[place] = respelling(row[place])
-
-
-def _trimmed(cell: str) -> str:
-    return cell.strip(" \u00a0")
+    left_out = [(line, row) for line, row in zip(sample, rows, strict=True) if totals.include(row, line)]
+    doubts += [_left_out("total_row", "a total", line, row) for line, row in left_out[:5]]
+    headings = frozenset(mark + cell for cell in header.cells for mark in ("", "\ufeff"))
+    return Dialect(header, form, headings, last_heading, totals, records.used, list(filter(None, doubts)))
 
 
 def _width(header: Row, rows: list[Row]) -> int:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rundelta.model import vocabulary as names
 from rundelta.model.metrics import meaning
 from rundelta.model.problems import Problem, excerpt
+from rundelta.model.records import Row, is_empty, split_records
 from rundelta.model.settings import Settings
 from rundelta.model.values import Kind, text_cell
-from rundelta.readers.records import Row, is_empty, split_records
 from rundelta.readers.source import Unreadable
 
 _DELIMITERS = ",\t;|"
@@ -64,7 +64,7 @@ def find_header(head: str, usual: str, declared: Settings) -> Header | None:
 def _merit(candidate: _Candidate) -> tuple[bool, int, bool, int, int]:
     header = candidate.header
     mostly_fits = candidate.fitting * 2 >= candidate.below
-    return len(header.cells) > 1, _known(header.cells), mostly_fits, -header.line, candidate.fitting
+    return len(header.cells) > 1, count_known(header.cells), mostly_fits, -header.line, candidate.fitting
 
 
 def _candidate(sample: str, delimiter: str, skipped: int, is_declared: bool) -> _Candidate | None:
@@ -97,7 +97,7 @@ def _header_line(rows: dict[int, Row]) -> int:
     for line in later:
         row = rows[line]
         if _could_name_columns(row):
-            known, known_so_far = _known(row), _known(rows[best])
+            known, known_so_far = count_known(row), count_known(rows[best])
             follows_title = widest_above <= 1 or (widest_above * 2 <= _filled(row) and known >= known_so_far)
             stands_apart = widest_above < _filled(row) or line - 1 not in rows
             if follows_title or (stands_apart and known > max(known_so_far, 1)):
@@ -112,7 +112,7 @@ def _filled(row: Row) -> int:
 
 def _weight(row: Row) -> int:
     """How much of a table's row it could be. pandas leaves its row index unnamed, and `# ` begins a comment."""
-    if row[0].startswith("# ") and _known(row[1:]) == 0:
+    if row[0].startswith("# ") and count_known(row[1:]) == 0:
         return 1
     return len(row) if all(map(str.strip, row[1:])) else _filled(row)
 
@@ -126,7 +126,7 @@ def _is_a_result(cell: str) -> bool:
     return bool(re.fullmatch(r"-?\d+[.,]\d+|true|false|yes|fail", cell.strip(), re.IGNORECASE))
 
 
-def _known(row: Row) -> int:
+def count_known(row: Row) -> int:
     """How many cells are names that columns of results often have."""
     short = [cell for cell in row if len(cell) <= 40 and not any(each in cell for each in _DELIMITERS)]
     plain = [name for name in map(names.plain_name, short) if name.count("_") < 4]
@@ -135,7 +135,7 @@ def _known(row: Row) -> int:
 
 def _refuse_data(header: Header) -> None:
     others = [cell for cell in header.cells if names.plain_name(cell) not in names.PASS_WORDS]
-    if any(map(_is_a_result, header.cells)) and not _known(others):
+    if any(map(_is_a_result, header.cells)) and not count_known(others):
         shown = excerpt(header.delimiter.join(header.cells))
         detail = f"Line {header.line} holds results where the names of the columns should be: {shown}"
         next_step = "Add a line of column names, or set `header_line` to the line that has them."

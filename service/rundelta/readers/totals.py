@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rundelta.model.records import Row
 from rundelta.model.units import parse_unit
 from rundelta.model.values import CURRENCIES, Kind, text_cell
-from rundelta.readers.records import Row
 
 _PLAIN_LABELS = ("total", "totals", "grand total", "subtotal", "average", "averages", "gesamt", "summe", "totaal")
 # These may as well be the names of benchmarks.

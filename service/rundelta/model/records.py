@@ -12,17 +12,22 @@ csv.field_size_limit(sys.maxsize)  # Our own limit on an item applies.
 
 Row = list[str]
 
+# What rules are drawn with, and the mark that DOS tools put at the end of a file.
+FILLER = " -=:+\x1a"
+_RULE = re.compile(r" *:?[-=]{3}[-=+]*:? *")
+
 
 @dataclass
 class Records:
     rows: list[Row] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)  # The line on which each row begins.
-    used: int = 0  # How many lines the rows take up.
-    rest: str = ""  # A last record whose quote is still open.
+    used: int = 0  # How many lines the rows take up. A last record whose quote is still open is not among them.
 
 
-def split_records(text: str, delimiter: str, padded: bool = False, lines_before: int = 0) -> Records:
-    """With `padded`, spaces around a separator belong to neither cell."""
+def split_records(
+    text: str, delimiter: str, padded: bool = False, lines_before: int = 0, is_whole: bool = False
+) -> Records:
+    """With `padded`, spaces around a separator belong to neither cell. With `is_whole`, no quote is left open."""
     lines = io.StringIO(text, newline="\n").readlines()
     rows: list[Row] = []
     starts = [lines_before + 1]
@@ -38,7 +43,7 @@ def split_records(text: str, delimiter: str, padded: bool = False, lines_before:
         rows += map(itemgetter(0), found)
         starts += map(starts[-1].__add__, map(itemgetter(1), found))
         used = starts[-1] - starts[0]
-        if "end of data" in fault:
+        if "end of data" in fault and not is_whole:
             break
         if fault:
             rows.append(_split_loosely(lines[used], delimiter, padded))
@@ -46,7 +51,7 @@ def split_records(text: str, delimiter: str, padded: bool = False, lines_before:
             used += 1
     if padded:
         rows = [[cell.strip(" ") for cell in row] for row in rows]
-    return Records(rows, starts[:-1], used, "".join(lines[used:]))
+    return Records(rows, starts[:-1], used)
 
 
 def _split_loosely(line: str, delimiter: str, padded: bool) -> Row:
@@ -60,5 +65,7 @@ def _split_loosely(line: str, delimiter: str, padded: bool) -> Row:
 
 
 def is_empty(row: Row) -> bool:
-    """The fence around a table copied from Markdown counts as nothing, too."""
-    return not any(map(str.strip, row)) or (len(row) == 1 and row[0].startswith("```"))
+    """So are a rule, and the fence around a table copied from Markdown."""
+    if row and (first := row[0].lstrip(FILLER).strip()):
+        return len(row) == 1 and first.startswith("```")
+    return all(not cell.strip().strip("\x1a") or _RULE.fullmatch(cell) for cell in row)
