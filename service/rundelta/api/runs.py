@@ -21,15 +21,18 @@ async def list_runs(request: AnyRequest, query: RunsQuery) -> Response[bytes]:
     """
     runtime = runtime_of(request)
     give_up = time.monotonic() + query.poll
+
+    async def page() -> bytes:
+        return await run_query(request, query.wait, lambda context: encode(runs.list_runs(context, query)))
+
     while True:
         change = runtime.next_change()
-        # Pollers ask the same thing again and again, and most of the time nothing has changed.
-        name = ("runs page", runtime.service.index.changes, base_url(request), query)
-        body = None if query.wait else runtime.service.memo.peek(name)
-        if body is None:
-            body = await run_query(request, query.wait, lambda context: encode(runs.list_runs(context, query)))
-            runtime.service.memo.put(name, body)
-        if not is_cached(request, etag(body)) or runtime.closing or time.monotonic() >= give_up:
+        if query.wait:
+            body = await page()
+            tag = etag(body)
+        else:  # Pollers ask the same thing again and again, and most of the time nothing has changed.
+            body, tag = await runtime.listing((base_url(request), query), page)
+        if not is_cached(request, tag) or runtime.closing or time.monotonic() >= give_up:
             return respond(request, body)
         await runtime.until(change, give_up - time.monotonic())
 

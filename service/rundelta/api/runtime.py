@@ -1,31 +1,45 @@
 """Connects the event loop to the service, whose queries block."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from litestar import Response
 
 from rundelta.api.requests import AnyRequest
-from rundelta.api.responses import encode, respond
+from rundelta.api.responses import encode, etag, respond
+from rundelta.model.problems import Refusal
 from rundelta.queries.context import Context
 from rundelta.queries.service import Service
 
 T = TypeVar("T")
 
-# A request that waits for the index holds a thread, and must not starve the others.
-_THREADS = 128
+# A request that waits for the index holds a thread. Those that wait for nothing have threads of their own.
+_WAITING_THREADS = 128
+_PROMPT_THREADS = 16
+MOST_QUERIES = 1000  # Running or queued.
+_LISTINGS_KEPT = 16
+
+
+class Listing(NamedTuple):
+    body: bytes
+    etag: str
 
 
 class Runtime:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.closing = False
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="query")
+        self._waiting_threads = ThreadPoolExecutor(_WAITING_THREADS, thread_name_prefix="query")
+        self._prompt_threads = ThreadPoolExecutor(_PROMPT_THREADS, thread_name_prefix="query")
+        self._queries = 0
+        self._listings: dict[Hashable, asyncio.Future[Listing]] = {}
+        self._listed_changes = -1
         self._loop: asyncio.AbstractEventLoop | None = None
         self._changed = asyncio.Event()
+        self._is_wake_due = False
         service.feed.listen(self._wake_from_any_thread)
 
     def begin_closing(self) -> None:
@@ -36,10 +50,44 @@ class Runtime:
 
     def close(self) -> None:
         self._loop = None
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._waiting_threads, self._prompt_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
 
-    async def in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+    async def in_thread(self, work: Callable[[], T], may_wait: bool = True) -> T:
+        threads = self._waiting_threads if may_wait else self._prompt_threads
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
+
+    async def query(self, work: Callable[[], T], may_wait: bool) -> T:
+        """As `in_thread`, but refused while too many others are queued."""
+        if self._queries >= MOST_QUERIES:
+            detail = f"{MOST_QUERIES:,} requests are already waiting for an answer."
+            raise Refusal(503, "busy", detail, "Ask again in a moment, with fewer requests at once.")
+        self._queries += 1
+        try:
+            return await self.in_thread(work, may_wait)
+        finally:
+            self._queries -= 1
+
+    async def listing(self, name: Hashable, compute: Callable[[], Awaitable[bytes]]) -> Listing:
+        """A reply that depends on the runs' records alone. All who ask for it until they change share one."""
+        if self._listed_changes != (changes := self.service.index.changes):
+            self._listed_changes, self._listings = changes, {}
+        listings = self._listings
+
+        async def tagged() -> Listing:
+            try:
+                body = await compute()
+            except BaseException:
+                listings.pop(name, None)
+                raise
+            return Listing(body, etag(body))
+
+        if (shared := listings.pop(name, None)) is None:
+            shared = asyncio.ensure_future(tagged())
+        listings[name] = shared
+        if len(listings) > _LISTINGS_KEPT:
+            del listings[next(iter(listings))]
+        return shared.result() if shared.done() else await asyncio.shield(shared)
 
     def next_change(self) -> asyncio.Event:
         """Take this before looking at the service, so that a change just after the look is not missed."""
@@ -52,11 +100,13 @@ class Runtime:
             await asyncio.wait_for(change.wait(), seconds)
 
     def _wake_from_any_thread(self) -> None:
-        if loop := self._loop:
+        if (loop := self._loop) and not self._is_wake_due:  # One call waits at most, however fast events come.
+            self._is_wake_due = True
             with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
+        self._is_wake_due = False
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
 
@@ -77,7 +127,7 @@ def base_url(request: AnyRequest) -> str:
 async def run_query(request: AnyRequest, wait: float, query: Callable[[Context], T]) -> T:
     runtime = runtime_of(request)
     context = Context.begin(runtime.service, base_url(request), wait)
-    return await runtime.in_thread(lambda: context.retrying(lambda: query(context)))
+    return await runtime.query(lambda: context.retrying(lambda: query(context)), may_wait=wait > 0)
 
 
 async def answer(request: AnyRequest, wait: float, query: Callable[[Context], Any]) -> Response[bytes]:

@@ -1,7 +1,7 @@
 """Keeps the index in step with the disk: by events, and by a periodic scan for whatever they miss."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC
 
@@ -9,7 +9,6 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from rundelta.app.vitals import Vitals
 from rundelta.compare import statistics
-from rundelta.ingest.watcher import Watcher
 from rundelta.queries.service import Service
 from rundelta.queries.show import act_on_show_files
 
@@ -18,7 +17,7 @@ _UPKEEP_SECONDS = 20
 
 @contextmanager
 def following(service: Service, vitals: Vitals) -> Iterator[None]:
-    def notice(root: bytes, paths: Iterable[bytes]) -> None:
+    def notice(root: bytes, paths: Collection[bytes]) -> None:
         service.reconciler.notice(root, paths)
         act_on_show_files(service)
 
@@ -31,8 +30,7 @@ def following(service: Service, vitals: Vitals) -> Iterator[None]:
     scheduler.add_job(vitals.job("scan", scan), "interval", name="scan", seconds=interval)
     upkeep = vitals.job("upkeep", service.upkeep)
     scheduler.add_job(upkeep, "interval", name="upkeep", seconds=min(_UPKEEP_SECONDS, interval))
-    service.watchers = [Watcher(root, notice) for root in service.roots]
-    for watcher in service.watchers:
+    for watcher in service.watch(notice):
         watcher.start()
     vitals.job("scan", scan)()  # It only lists files, and without it the first request could find a full folder empty.
     scheduler.start()

@@ -1,9 +1,9 @@
 """Compares the disk with the index. Watch events, the periodic scan and requests all end up here."""
 
-import logging
+import errno
 import os
 import stat
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable
 from functools import cache, partial
 
 import msgspec
@@ -12,17 +12,20 @@ from xxhash import xxh3_64_hexdigest
 
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.companions import RunDirectories, companion_stamps
+from rundelta.ingest.confinement import status_inside
 from rundelta.ingest.indexer import Indexer
-from rundelta.ingest.paths import below, is_below, is_skipped, is_skipped_name, joined
-from rundelta.ingest.sidecars import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX, Sidecars
+from rundelta.ingest.listing import SHOW_FILES, as_run_file, bears_on_folders_below, bears_on_its_folder, list_folder
+from rundelta.ingest.paths import below, is_below, is_skipped, joined
+from rundelta.ingest.sidecars import BARE_VIEW, VIEW_SUFFIX, Sidecars
+from rundelta.ingest.survey import Sighting, Survey
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp, View, printable, run_id
-from rundelta.readers.registry import DIRECTORY_MARKS, READERS_VERSION, RunFile, is_companion, run_file
+from rundelta.readers.registry import READERS_VERSION, RunFile
 
-log = logging.getLogger(__name__)
-
-SHOW_FILES = (b"slicelytics.show.json", b"rundelta.show.json")
 _SAVED_AT_ONCE = 200
+# Past these, one scan of everything is cheaper. A flood of events is also when the kernel drops some.
+_MOST_PATHS_FOLLOWED = 500
+_MOST_FOLDERS_FOLLOWED = 20
 
 
 class Reconciler:
@@ -32,76 +35,86 @@ class Reconciler:
         self.roots = roots
         self.sidecars = Sidecars(roots)
         self.show_files: set[bytes] = set()
-        self.unlisted: dict[bytes, str] = {}  # Folders that could not be listed, and why.
         self._catalog = catalog
         self._indexer = indexer
-        self._state = state
+        self._state = state if any(root != state and is_below(state, root) for root in roots) else None
         self._run_directories = RunDirectories(roots)
+        self.survey = Survey(roots, catalog.index.records, self.sidecars, self._run_directories, self._state)
         file_limits = replace(limits, max_request_mb=0, max_page_mb=0)
         self._recipe = f"{READERS_VERSION}:{xxh3_64_hexdigest(msgspec.json.encode(file_limits))}:"
+
+    @property
+    def unlisted(self) -> dict[bytes, str]:
+        """Folders that could not be listed, and why."""
+        return self.survey.unlisted
 
     def forget_unwatched(self) -> None:
         with self._catalog.lock:
             self._catalog.save([], [run.id for run in self._catalog.index.files() if run.root not in self.roots])
 
-    def scan_all(self) -> None:
-        for root in self.roots:
-            self.scan(root, b"")
-
     def scan(self, root: bytes, folder: bytes, recursive: bool = True) -> None:
         """Look at each file that seems to differ from its record, and at each recorded file that seems gone."""
-        index = self._catalog.index
-        top = joined(root, folder)
-        self.unlisted = {path: cause for path, cause in self.unlisted.items() if not is_below(path, top)}
-        unseen = {
-            run.relative
-            for run in index.files()
-            if run.root == root
-            and (is_below(run.relative, folder) if recursive else os.path.dirname(run.relative) == folder)
-        }
         suspects = []
-        for listed, entries in self._walk(root, folder, recursive):
-            inherited = self.sidecars.folder_view(root, listed)
-            is_only_run = cache(partial(self._has_one_run, root, listed))
-            is_held = cache(partial(self._run_directories.hold, root, listed))
-            for name, entry in entries.items():
-                if name in SHOW_FILES:
-                    self.show_files.add(entry.path)
-                elif (file := run_file(os.fsdecode(name))) and (file.is_directory or not is_held()):
-                    relative = joined(listed, name)
-                    unseen.discard(relative)
-                    known = index.get(run_id(root, relative))
-                    view = self._view(root, relative, file, inherited, is_only_run, entries)
-                    if known is None or _stamp(entry) != known.stamp or not self._is_settled(known, view, file):
-                        suspects.append(relative)
-        self.look_at(root, [*suspects, *unseen])
+        for sighting, names in self.survey.walk(root, folder, recursive):
+            listed = sighting.folder
+            for name in SHOW_FILES:
+                if name in sighting.listing.files:
+                    self.show_files.add(joined(root, joined(listed, name)))
+            if names:
+                is_only_run = cache(partial(self._has_one_run, root, listed))
+                doubted = [name for name in names if not self._agrees(root, sighting, name, is_only_run)]
+                sighting.doubted.update(doubted)
+                suspects += [joined(listed, name) for name in doubted]
+        for start in range(0, len(suspects), _SAVED_AT_ONCE):
+            with self._catalog.lock:
+                self._record(root, suspects[start : start + _SAVED_AT_ONCE])
 
-    def notice(self, root: bytes, paths: Iterable[bytes]) -> None:
+    def _agrees(self, root: bytes, sighting: Sighting, name: bytes, is_only_run: Callable[[], bool]) -> bool:
+        """Whether a file's record, or its lack of one, is as the listing would have it."""
+        known, stamp, file = sighting.records.get(name), sighting.listing.files.get(name), as_run_file(name)
+        relative = joined(sighting.folder, name)
+        path = joined(root, relative)
+        if file is None or stamp is None or (sighting.is_held and not file.is_directory):
+            return known is None
+        if name in sighting.listing.links and (os.path.isdir(path) or self._is_alias(path)):
+            return known is None
+        if known is None or known.stamp != stamp:
+            return False
+        view = self._view(root, relative, file, sighting.inherited, is_only_run, sighting.listing.files)
+        is_in_hand = known.up_to_date or known.id in self._indexer.backlog
+        return is_in_hand and known.view == view and known.recipe == self._recipe_for(view, path, file)
+
+    def notice(self, root: bytes, paths: Collection[bytes]) -> None:
         """Something happened at these paths. What it was, only the disk can say."""
+        if root in paths or len(paths) > _MOST_PATHS_FOLLOWED:
+            self.scan(root, b"")
+            return
         files: set[bytes] = set()
         folders: dict[bytes, bool] = {}
-        for path in paths:
+        real_folder = cache(os.path.realpath)
+        for reported in paths:
+            # A folder that a link also leads to reports its events under one name only, which may be the link's.
+            path = joined(real_folder(os.path.dirname(reported)), os.path.basename(reported))
             relative = below(path, root)
             folder, _, name = relative.rpartition(b"/")
-            if is_skipped(relative) or self._is_state(path):
+            if not is_below(path, root) or is_skipped(relative) or self._is_state(path):
                 continue
             if name in SHOW_FILES:
                 self.show_files.add(path)
-            elif name == FOLDER_SETTINGS or os.fsdecode(name) in DIRECTORY_MARKS:
+            elif bears_on_folders_below(name):
                 folders[folder] = True
-            elif name == BARE_VIEW or name.endswith(VIEW_SUFFIX) or is_companion(os.fsdecode(name)):
+            elif name.endswith(VIEW_SUFFIX) or bears_on_its_folder(name):
                 folders.setdefault(folder, False)
                 if os.path.isdir(path.removesuffix(VIEW_SUFFIX)):
                     folders.setdefault(relative.removesuffix(VIEW_SUFFIX), False)
-            elif run_file(os.fsdecode(name)) and not os.path.isdir(path):
+            elif as_run_file(name):
                 files.add(relative)
                 if os.path.lexists(joined(root, joined(folder, BARE_VIEW))):
                     folders.setdefault(folder, False)
-            elif not os.path.isfile(path):
+            if not os.path.isfile(path):
                 folders[relative] = True
         self.look_at(root, files)
-        # Each scan goes through every record, so one scan of everything is cheaper than very many.
-        for folder, recursive in folders.items() if len(folders) < 20 else [(b"", True)]:
+        for folder, recursive in folders.items() if len(folders) < _MOST_FOLDERS_FOLLOWED else [(b"", True)]:
             self.scan(root, folder, recursive)
 
     def look_at(self, root: bytes, paths: Iterable[bytes]) -> None:
@@ -137,16 +150,15 @@ class Reconciler:
     def _on_disk(self, root: bytes, relative: bytes, known: Run | None) -> Run | None:
         """What the file's record should be."""
         folder, _, name = relative.rpartition(b"/")
-        file = run_file(os.fsdecode(name))
+        file = as_run_file(name)
         path = joined(root, relative)
         if file is None or is_skipped(relative) or self._is_state(path):
             return None
         try:
-            status = os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None if os.path.isdir(root) else known
-        except OSError:
-            return known  # A failed look is never a deletion.
+            status = status_inside(path, self.roots)
+        except OSError as error:
+            is_gone = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP) and os.path.isdir(root)
+            return None if is_gone else known  # A failed look is never a deletion.
         if stat.S_ISDIR(status.st_mode) or self._is_alias(path):
             return None
         if not file.is_directory and self._run_directories.hold(root, folder):
@@ -162,10 +174,6 @@ class Reconciler:
             return replace(known, view=view)
         progress = known.progress if not known.up_to_date else 0.0
         return replace(known, view=view, stamp=stamp, recipe=recipe, up_to_date=False, progress=progress)
-
-    def _is_settled(self, known: Run, view: View, file: RunFile) -> bool:
-        path = joined(known.root, known.relative)
-        return known.up_to_date and known.view == view and known.recipe == self._recipe_for(view, path, file)
 
     def _recipe_for(self, view: View, path: bytes, file: RunFile) -> str:
         parts = [view.own.over(view.folder).for_reading(), *companion_stamps(os.path.dirname(path), file)]
@@ -185,15 +193,15 @@ class Reconciler:
         return self.sidecars.run_view(root, relative, os.fsencode(file.name), inherited, is_only_run, listing)
 
     def _has_one_run(self, root: bytes, folder: bytes) -> bool:
-        runs = 0
-        for _, entries in self._walk(root, folder, recursive=False):
-            for name in entries:
-                known = self._catalog.index.get(run_id(root, joined(folder, name)))
-                runs += bool(run_file(os.fsdecode(name))) and not (known and known.ignored)
-        return runs == 1
+        try:
+            names = list_folder(joined(root, folder), self.roots).files
+        except OSError:
+            return False
+        known = self._catalog.index.records.in_folder(root, folder)
+        return sum(bool(as_run_file(name)) and not (name in known and known[name].ignored) for name in names) == 1
 
     def _is_state(self, path: bytes) -> bool:
-        return is_below(path, self._state) and self._state not in self.roots
+        return self._state is not None and is_below(path, self._state)
 
     def _is_alias(self, path: bytes) -> bool:
         """Whether a link leads here, to a run that is listed under its own name or to a folder."""
@@ -201,34 +209,4 @@ class Reconciler:
         if target == path or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
             return target != path
         inside = [below(target, root) for root in self.roots if is_below(target, root)]
-        return any(not is_skipped(each) and run_file(os.fsdecode(os.path.basename(each))) for each in inside)
-
-    def _walk(
-        self, root: bytes, top: bytes, recursive: bool
-    ) -> Iterator[tuple[bytes, dict[bytes, os.DirEntry[bytes]]]]:
-        """Each folder with its files. Links to folders are not followed."""
-        waiting = [top]
-        while waiting:
-            folder = waiting.pop()
-            path = joined(root, folder)
-            if self._is_state(path) or (folder and os.path.islink(path)):
-                continue
-            try:
-                with os.scandir(path) as listing:
-                    entries = {entry.name: entry for entry in listing if not is_skipped_name(entry.name)}
-                inner = [name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False)]
-            except OSError as error:
-                if not folder or not isinstance(error, FileNotFoundError | NotADirectoryError):
-                    self.unlisted = self.unlisted | {path: error.strerror or str(error)}
-                continue
-            waiting += [joined(folder, name) for name in inner if recursive]
-            for name in inner:
-                del entries[name]
-            yield folder, entries
-
-
-def _stamp(entry: os.DirEntry[bytes]) -> Stamp | None:
-    try:
-        return Stamp.of(entry.stat())
-    except OSError:
-        return None
+        return any(not is_skipped(each) and as_run_file(os.path.basename(each)) for each in inside)

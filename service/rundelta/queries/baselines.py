@@ -1,5 +1,7 @@
 """Chooses the baseline for a run that was named alone."""
 
+from bisect import bisect_left
+
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
@@ -21,7 +23,7 @@ def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
         detail = f"The suite's pinned baseline, {pin.path}, is gone."
         next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
         return _once_indexed(context, service.index.get(pin.run)) or Problem("baseline_missing", detail, next_step)
-    service.reconciler.scan(candidate.root, candidate.folder, recursive=candidate.is_directory)
+    service.rescan_folder(candidate.root, candidate.folder, recursive=candidate.is_directory)
     return _latest_earlier(context, candidate)
 
 
@@ -37,10 +39,10 @@ def _latest_earlier(context: Context, candidate: Run) -> Run | None:
     """A run that stopped half way serves only if there is no finished one."""
     order, suite = candidate.order, candidate.suite_id
     unfinished = None
-    for listed in context.service.index.newest_first():
-        # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
-        may_belong = listed.suite_id == suite or (listed.revision is None and candidate.hints.suite is not None)
-        if listed.order >= order or not may_belong or listed.is_copy_of(candidate):
+    # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
+    members = context.service.index.newest_first(suite if candidate.hints.suite is None else None)
+    for listed in members[bisect_left(members, True, key=lambda run: run.order < order) :]:
+        if (listed.revision and listed.suite_id != suite) or listed.is_copy_of(candidate):
             continue
         run = _once_indexed(context, listed)
         if run is None or run.suite_id != suite:

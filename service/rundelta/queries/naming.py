@@ -33,15 +33,16 @@ def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bo
         if len(standing) == len(found) and has_scanned:
             raise _ambiguous(name, standing) if standing else _not_found(context, name)
         if not has_scanned:
-            service.await_indexed(
-                (run for run in service.index.files() if run.ignored and _is_named(run, name)), context.deadline
-            )
+            service.await_indexed(_ignored_files(context, name), context.deadline)
             service.rescan()
             has_scanned = True
 
 
-def _is_named(run: Run, name: str) -> bool:
-    return name in (run.id, run.path, run.file_name, run.name)
+def _ignored_files(context: Context, name: str) -> list[Run]:
+    """The files of this name that proved not to be runs."""
+    index = context.service.index
+    near = [*filter(None, [index.get(name)]), *index.records.named(name.rpartition("/")[2])]
+    return [run for run in near if run.ignored and name in (run.id, run.path, run.file_name, run.name)]
 
 
 def matches(context: Context, name: str, loosely: bool = False) -> list[Run]:
@@ -49,13 +50,16 @@ def matches(context: Context, name: str, loosely: bool = False) -> list[Run]:
     index = context.service.index
     if (by_id := index.get(name)) and not by_id.ignored:
         return [by_id]
-    runs = index.newest_first()
     if name == NEWEST:
-        return runs[:1]
+        return index.newest_first()[:1]
     if found := [run for each in _ids_at(context, name) if (run := index.get(each)) and not run.ignored]:
         return found
-    for matcher in _matchers(name, loosely):
-        if found := list(filter(matcher, runs)):
+    namesakes = [run for run in index.records.named(name.rpartition("/")[2]) if not run.ignored]
+    for matcher in _exact_matchers(name):
+        if found := list(filter(matcher, namesakes)):
+            return found
+    for matcher in _loose_matchers(name) if loosely else ():
+        if found := list(filter(matcher, index.newest_first())):
             return found
     return []
 
@@ -73,14 +77,15 @@ def _ids_at(context: Context, path: str) -> list[str]:
     return [run_id(root, below(each, root)) for each in paths for root in roots if is_below(each, root)]
 
 
-def _matchers(name: str, loosely: bool) -> Iterator[Matcher]:
+def _exact_matchers(name: str) -> Iterator[Matcher]:
     if "/" in name or "\\" in name:
         yield lambda run: run.path == name
         yield lambda run: run.path.removesuffix(run.file_name) + run.name == name
     yield lambda run: run.file_name == name
     yield lambda run: run.name == name
-    if not loosely:
-        return
+
+
+def _loose_matchers(name: str) -> Iterator[Matcher]:
     spaced = re.sub(r"[\s_-]+", " ", name.lower())
     if number := re.fullmatch(r"(?:run ?)?#?0*([0-9]+)", spaced):
         digits = f"0*{number[1]}"
@@ -108,8 +113,8 @@ def _ambiguous(name: str, runs: list[Run]) -> Refusal:
 
 def _not_found(context: Context, name: str) -> Refusal:
     index = context.service.index
-    for run in index.files():
-        if run.ignored and _is_named(run, name) and run.revision and run.revision.problems:
+    for run in _ignored_files(context, name):
+        if run.revision and run.revision.problems:
             return Refusal(404, "run_not_found", run.revision.problems[0].detail, run.revision.problems[0].next_step)
     near = closest(name[:200], dict.fromkeys(run.name for run in index.newest_first()[:2000]))
     if not near:

@@ -1,6 +1,8 @@
 """Lists runs, and shows one run and its items."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from heapq import merge
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -8,6 +10,7 @@ from msgspec.structs import asdict, replace
 from rundelta.compare.keys import choose_key, fields_under
 from rundelta.compare.measures import find_measures
 from rundelta.compare.side import Side
+from rundelta.compare.unread_values import value_problems
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem, bad_parameter, closest, excerpt
 from rundelta.model.roles import Guess
@@ -28,11 +31,12 @@ def list_runs(context: Context, query: RunsQuery) -> RunPage:
     limit = _newest(query.newest) or query.limit
     if query.wait:
         context.service.await_all(context.deadline)
-    every = context.service.index.newest_first()
-    runs = [run for run in every if _is_wanted(run, query)] if query.suite or query.state or query.q else every
+    runs = _in_suite(context, query.suite) if query.suite else context.service.index.newest_first()
+    if query.state or query.q:
+        runs = [run for run in runs if _is_wanted(run, query)]
     if after := cursor.after:
         # Going by the last run given, and not by a count, keeps new runs from pushing old ones onto the next page.
-        cursor = replace(cursor, offset=next((i for i, run in enumerate(runs) if run.order < after), len(runs)))
+        cursor = replace(cursor, offset=bisect_left(runs, True, key=lambda run: run.order < after))
     page = runs[cursor.offset : cursor.offset + limit]
     with context.service.index.snapshot() as snapshot:
         rows = within_budget(context, (describe_run(context, snapshot, run) for run in page))
@@ -49,10 +53,17 @@ def _newest(text: str | None) -> int | None:
     return int(text)
 
 
+def _in_suite(context: Context, suite: str) -> list[Run]:
+    """A name may be that of several suites."""
+    index = context.service.index
+    if by_id := index.newest_first(suite):
+        return by_id
+    named = [runs for runs in index.records.suites().values() if runs[0].suite_name == suite]
+    return list(merge(*named, key=lambda run: run.order, reverse=True))
+
+
 def _is_wanted(run: Run, query: RunsQuery) -> bool:
-    if (query.state and run.state not in query.state) or (
-        query.suite and query.suite not in (run.suite_id, run.suite_name)
-    ):
+    if query.state and run.state not in query.state:
         return False
     if not query.q:
         return True
@@ -66,7 +77,7 @@ def get_run(context: Context, name: str) -> RunDetail:
         run = in_snapshot(snapshot, found)
         side = context.side(snapshot, run)
         summary = describe_run(context, snapshot, run)
-        summary = replace(summary, problems=summary.problems + list(absent_declarations(run, side)))
+        summary = replace(summary, problems=[*summary.problems, *absent_declarations(run, side), *value_problems(side)])
         return RunDetail(**asdict(summary), complete=run.state != "indexing", fields=_fields(side))
 
 

@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.paths import is_below
 from rundelta.ingest.reconciler import Reconciler
-from rundelta.ingest.watcher import Watcher
+from rundelta.ingest.watcher import Notice, Watcher
 from rundelta.model.config import Config
 from rundelta.model.events import Feed
 from rundelta.model.limits import MB
@@ -23,6 +24,12 @@ from rundelta.store.database import cannot_open
 from rundelta.store.folder import claimed
 from rundelta.store.index import Index, IndexDamaged
 from rundelta.store.state import State
+
+
+@dataclass
+class _SharedScan:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    began: float = 0.0
 
 
 class Service:
@@ -37,31 +44,47 @@ class Service:
         self.indexer = Indexer(self.catalog, roots, config.limits, config.workers)
         self.reconciler = Reconciler(self.catalog, self.indexer, roots, _real(config.state), config.limits)
         self.watchers: list[Watcher] = []
-        self._scan_lock = threading.Lock()
-        self._last_scan_began = 0.0
+        self._scans: dict[tuple[bytes, bytes, bool], _SharedScan] = {}
+
+    def watch(self, notice: Notice) -> list[Watcher]:
+        """A watcher for each root, for the caller to start and stop."""
+        self.watchers = [Watcher(root, notice, self.reconciler.survey.folders) for root in self.roots]
+        return self.watchers
 
     def rescan(self) -> None:
-        """Afterwards the index knows of every file written before the call. Callers that queue up share one scan."""
+        """Afterwards the index knows of every file written before the call."""
         asked = time.monotonic()
-        with self._scan_lock:
-            if self._last_scan_began <= asked:
+        for root in self.roots:
+            self.rescan_folder(root, b"", recursive=True, since=asked)
+
+    def rescan_folder(self, root: bytes, folder: bytes, recursive: bool, since: float | None = None) -> None:
+        """Callers that queue up share one scan."""
+        asked = since or time.monotonic()
+        shared = self._scans.setdefault((root, folder, recursive), _SharedScan())
+        with shared.lock:
+            if shared.began <= asked:
                 began = time.monotonic()
-                self.reconciler.scan_all()
-                self._last_scan_began = began
+                self.reconciler.scan(root, folder, recursive)
+                shared.began = began
 
     def scheduled_scan(self) -> None:
         """The look at everything that makes up for lost events. A disk at fault shows in `indexer.last_error`."""
+        self._scans.clear()
+        self.reconciler.survey.doubt_links()
         with suppress(sqlite3.OperationalError, IndexDamaged):
             self.rescan()
         self.reconciler.sidecars.forget_missing()
 
     def upkeep(self) -> None:
         """Mend what a fault left undone, free the space of deleted runs and empty the write-ahead log."""
+        was_at_fault = self.indexer.last_error is not None
         with suppress(sqlite3.OperationalError, IndexDamaged):
             self.index.sweep()
             self.index.shrink()
             self.index.test_writing()
         self.indexer.mend()
+        if was_at_fault:
+            self.scheduled_scan()
         self.indexer.catch_up()
 
     def await_indexed(self, runs: Iterable[Run], deadline: float) -> None:
@@ -73,7 +96,11 @@ class Service:
 
     def await_all(self, deadline: float) -> None:
         self.rescan()
-        self.indexer.backlog.wait_for([run.id for run in self.index.files() if not run.up_to_date], deadline)
+        unread = [run for run in self.index.files() if not run.up_to_date]
+        for run in unread:
+            if run.id not in self.indexer.backlog:
+                self.indexer.ask(run)
+        self.indexer.backlog.wait_for([run.id for run in unread], deadline)
 
 
 @contextmanager

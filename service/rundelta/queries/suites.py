@@ -20,18 +20,13 @@ from rundelta.store.state import Pin
 _RUNS_EXAMINED = 50
 
 
-def _by_suite(context: Context) -> dict[str, list[Run]]:
-    suites = defaultdict(list)
-    for run in context.service.index.newest_first():
-        suites[run.suite_id].append(run)
-    return suites
-
-
 def find_suite(context: Context, name: str) -> list[Run]:
     """The suite's runs, newest first, once they are indexed or the wait is over."""
     context.service.await_all(context.deadline)
-    suites = _by_suite(context)
-    found = [suites[name]] if name in suites else [runs for runs in suites.values() if runs[0].suite_name == name]
+    if by_id := context.service.index.newest_first(name):
+        return by_id
+    suites = context.service.index.records.suites()
+    found = [runs for runs in suites.values() if runs[0].suite_name == name]
     if len(found) == 1:
         return found[0]
     if found:
@@ -58,7 +53,7 @@ def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSu
 def list_suites(context: Context, query: ListQuery) -> SuitePage:
     if query.wait:
         context.service.await_all(context.deadline)
-    suites = list(_by_suite(context).values())
+    suites = list(context.service.index.records.suites().values())
     page, following = page_of(context, "/suites", query, suites)
     pins = context.service.state.pins()
     return SuitePage([_summary(context, runs, pins) for runs in page], len(suites), following)
