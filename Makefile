@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test lint spec lock
+.PHONY: run test lint spec lock bench
 
 run: .venv/installed
 	@$(BIN)/rundelta serve $(if $(DIR),"$(DIR)",--demo) $(if $(PORT),--port $(PORT))
@@ -15,6 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed-peers
+	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
 
 spec: .venv/installed
 	$(BIN)/python -m rundelta.api.spec > openapi/openapi.json
