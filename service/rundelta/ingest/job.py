@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from rundelta.ingest.blocks import BlockBuilder
 from rundelta.ingest.companions import read_inside
+from rundelta.ingest.confinement import Outside, open_inside, status_inside
 from rundelta.ingest.continuity import checksum, find_start
 from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Message, Read, Unchanged
-from rundelta.ingest.paths import is_below
 from rundelta.model.flatten import MAX_TOP_FIELDS, Shape
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
@@ -60,16 +60,17 @@ def reader_failure(cause: str) -> Problem:
 
 
 def _open(job: Job) -> int:
-    target = os.path.realpath(os.fsencode(job.run.location))
-    if not any(is_below(target, root) for root in job.roots):
+    path = os.fsencode(job.run.location)
+    try:
+        # Opening a FIFO, even for an instant, would release a writer that waits on it.
+        if not stat.S_ISFIFO(status_inside(path, job.roots).st_mode):
+            descriptor = open_inside(path, job.roots)
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return descriptor
+            os.close(descriptor)
+    except Outside:
         detail = "The file is a link to something outside the watched folders."
-        raise Unreadable("outside_watched_folders", detail, "Copy it in, or watch its folder too.")
-    # Opening a FIFO would release a writer that waits on it. The flags are for one that takes the file's place.
-    if stat.S_ISREG(os.stat(target).st_mode):
-        descriptor = os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return descriptor
-        os.close(descriptor)
+        raise Unreadable("outside_watched_folders", detail, "Copy it in, or watch its folder too.") from None
     raise Unreadable("unreadable", "This is not a regular file.", "Write the run to a regular file.")
 
 

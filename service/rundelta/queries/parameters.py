@@ -79,9 +79,7 @@ class DeltasQuery(PagedCompareQuery, frozen=True, kw_only=True):
 
 
 class CaseQuery(CompareQuery, frozen=True, kw_only=True):
-    key: Annotated[
-        tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])
-    ] = ()
+    key: Annotated[tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])]
     pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
     metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
 
