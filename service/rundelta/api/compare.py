@@ -5,22 +5,28 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import orjson
 from litestar import Response
 from litestar.response import Stream
 
-from rundelta.api.requests import AnyRequest, path_name
+from rundelta.api.browsers import also_for_browsers, redirect
+from rundelta.api.requests import AnyRequest, parameters, path_name
 from rundelta.api.responses import SAFE_HEADERS
 from rundelta.api.routing import NAMING_ERRORS, route, with_errors
 from rundelta.api.runtime import answer, run_query, runtime_of
 from rundelta.queries import pairs
+from rundelta.queries.charts import ValuesQuery, case_values
 from rundelta.queries.context import Context
 from rundelta.queries.export import FILE_TYPES, export
 from rundelta.queries.gate import check_gate
 from rundelta.queries.matchup import AUTO
 from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, ExportQuery, GateQuery, PairsQuery
+from rundelta.queries.sharing import share_comparison
 from rundelta.queries.summary import compare_runs
+from rundelta.replies.charts import CaseValues
 from rundelta.replies.deltas import Deltas, SlicePage
 from rundelta.replies.pairs import Case, DiffPage, PairPage
+from rundelta.replies.sharing import SharedComparison
 from rundelta.replies.summary import Gate, Summary
 
 Q = TypeVar("Q", bound=CompareQuery)
@@ -80,10 +86,38 @@ async def list_deltas(request: AnyRequest, query: DeltasQuery) -> Response[bytes
     return await _answer(request, query, pairs.list_deltas)
 
 
-@route("GET", BOTH + "/case", CaseQuery, Case, with_errors(_BELOW_ERRORS, 404, "case_not_found"))
+def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
+    given = parameters(request)
+    *key_fields, case = [value for name, value in given if name == "key"] or [""]
+    key_fields = [value for name, value in given if name == "pair_by"] or key_fields
+    settings = [(name, value) for name, value in given if name not in ("key", "pair_by")]
+    view = [("experiments", orjson.dumps(_names(request)).decode()), ("row", case)]
+    return redirect(request, "default/experiments/-/compare", [*view, *(("key", f) for f in key_fields), *settings])
+
+
+@also_for_browsers(_to_case_in_viewer)
+@route("GET", BOTH + "/case", CaseQuery, Case, with_errors(_BELOW_ERRORS, 404, "case_not_found"), redirects=True)
 async def get_case(request: AnyRequest, query: CaseQuery) -> Response[bytes]:
-    """Give one pair whole, with every trial and word-level diffs."""
+    """Give one pair whole, with every trial and word-level diffs.
+
+    A browser is sent to the case in the viewer.
+    """
     return await _answer(request, query, pairs.get_case)
+
+
+@route("GET", BOTH + "/values", ValuesQuery, CaseValues, _BELOW_ERRORS)
+async def list_values(request: AnyRequest, query: ValuesQuery) -> Response[bytes]:
+    """Give each case's value in one metric on both sides, for a chart."""
+    return await _answer(request, query, case_values)
+
+
+@route("GET", BOTH + "/snapshot", CompareQuery, SharedComparison, COMPARE_ERRORS)
+async def get_snapshot(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
+    """Give the comparison with its items, as a share link carries it.
+
+    It holds at most 10,000 pairs, within the size limit of a page.
+    """
+    return await _answer(request, query, share_comparison)
 
 
 @route("GET", BOTH + "/gate", GateQuery, Gate, COMPARE_ERRORS)
@@ -104,7 +138,10 @@ async def gate(request: AnyRequest, query: GateQuery) -> Response[bytes]:
     with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 400, "unknown_status"),
 )
 async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
-    """Stream the comparison as a file."""
+    """Stream the comparison as a file.
+
+    `html` is the viewer with the comparison's snapshot inside. It opens offline, and says so if it holds only part.
+    """
     runtime = runtime_of(request)
     file = await run_query(request, query.wait, lambda context: export(context, *_names(request), query))
 
@@ -118,4 +155,15 @@ async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
     return Stream(pieces(), media_type=file.media_type, headers={"Content-Disposition": disposition} | SAFE_HEADERS)
 
 
-ROUTES = [compare, compare_with_baseline, list_pairs, list_diff, list_deltas, get_case, gate, export_file]
+ROUTES = [
+    compare,
+    compare_with_baseline,
+    list_pairs,
+    list_diff,
+    list_deltas,
+    get_case,
+    list_values,
+    get_snapshot,
+    gate,
+    export_file,
+]

@@ -22,13 +22,16 @@ from rundelta.queries.markdown import as_markdown
 from rundelta.queries.matchup import open_matchup
 from rundelta.queries.pairs import parse_statuses
 from rundelta.queries.parameters import ExportQuery
+from rundelta.queries.sharing import pack
 from rundelta.queries.summary import summarise
 from rundelta.replies.pairs import Pair
+from rundelta.viewer.pages import saved_page
 
 FILE_TYPES = {
     "csv": ("text/csv", "csv"),
     "ndjson": ("application/x-ndjson", "ndjson"),
     "markdown": ("text/markdown", "md"),
+    "html": ("text/html", "html"),
 }
 _PAIRS_AT_ONCE = 500
 
@@ -49,6 +52,9 @@ def export(context: Context, baseline: str, candidate: str, query: ExportQuery) 
         pieces: Iterable[bytes]
         if query.format == "markdown":
             pieces = [as_markdown(summarise(matchup)).encode()]
+        elif query.format == "html":
+            title = " → ".join(run.name for run in (matchup.baseline, matchup.candidate) if run)
+            pieces = [saved_page(title, pack(matchup, parse_statuses(query.status)))]
         else:
             comparison = matchup.compared()
             if not matchup.complete:  # A file has no `complete` field to say so.

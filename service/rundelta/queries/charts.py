@@ -1,0 +1,38 @@
+"""The numbers behind a chart of baseline against candidate."""
+
+from typing import Annotated
+
+import numpy as np
+
+from rundelta.compare.comparison import Comparison
+from rundelta.compare.names import resolve
+from rundelta.compare.rows import STATUS_NAMES
+from rundelta.compare.selection import Selection, select
+from rundelta.queries.context import Context
+from rundelta.queries.matchup import open_matchup
+from rundelta.queries.parameters import CompareQuery
+from rundelta.replies.charts import CaseValue, CaseValues
+from rundelta.replies.describe import doc
+
+
+class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
+    metric: Annotated[str, doc("The metric.", "score")]
+    sample: Annotated[int, doc("The most cases to give.", 2000, ge=1, le=10_000)] = 2000
+
+
+def numeric_metrics(comparison: Comparison) -> list[str]:
+    return [name for name, measure in comparison.measures.items() if not measure.categorical]
+
+
+def case_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
+    with open_matchup(context, baseline, candidate, query) as matchup:
+        comparison = matchup.compared()
+        metric = resolve("metric", query.metric, numeric_metrics(comparison))
+        before, after = comparison.values(comparison.measures[metric])
+        pairs = select(comparison, Selection(conditions=matchup.conditions))
+        scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
+        count = min(query.sample, len(scored))
+        chosen = scored[np.arange(count) * len(scored) // max(count, 1)]
+        statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
+        values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
+        return CaseValues(metric, list(values), len(scored), matchup.complete)

@@ -1,0 +1,80 @@
+// A part of a page that loads its own data, and keeps up with it.
+
+import { fill, h } from "./dom.js";
+import { toJson } from "./json.js";
+
+const SHORTEST_PAUSE = 300;
+const UNSETTLED_PAUSE = 1000;
+
+/** Something that the reader is told, with what to do about it. */
+export class Problem extends Error {
+  constructor(code, detail, nextStep) {
+    super(detail);
+    Object.assign(this, { code, nextStep });
+  }
+}
+
+export function problemNotice({ message, nextStep }, ...more) {
+  return h("div", { class: "notice tone-bad", role: "alert" }, h("strong", null, message), " ", nextStep, " ", more);
+}
+
+/**
+ * `show(query)` draws what `load(query, afresh)` gives, and `refresh()` asks again. Only the latest answer is drawn, and
+ * only if it differs. While `isSettled(data)` is false it refreshes by itself.
+ */
+export function region({ load, draw, explain = problemNotice, isSettled = (data) => data.complete !== false, attributes }) {
+  const element = h("div", { class: "stack", ...attributes }, h("p", { class: "muted loading" }, "Loading…"));
+  let query, drawn, timer;
+  let [turn, restUntil, isLoading, isStale] = [0, 0, false, false];
+
+  async function run(afresh) {
+    clearTimeout(timer);
+    const [mine, started] = [++turn, performance.now()];
+    [timer, isLoading, isStale] = [null, true, isStale && !afresh];
+    if (!afresh) element.setAttribute("aria-busy", "true");
+    let settled;
+    try {
+      const data = await load(query, afresh);
+      if (mine !== turn) return;
+      const text = toJson([query, data]);
+      if (text !== drawn && element.isConnected) redraw(element, draw(data, query));
+      [drawn, settled] = [text, isSettled(data)];
+    } catch (error) {
+      if (mine !== turn) return;
+      settled = error.code !== "run_rewritten";
+      // What was read before the daemon went away is still worth reading.
+      if (!(afresh && drawn && error.code === "unreachable")) {
+        drawn = null;
+        fill(element, explain(error));
+      }
+      if (!(error instanceof Problem)) reportError(error);
+    }
+    isLoading = false;
+    element.removeAttribute("aria-busy");
+    // Resting in proportion leaves a busy daemon time to index.
+    restUntil = performance.now() + Math.max(settled ? SHORTEST_PAUSE : UNSETTLED_PAUSE, 2 * (performance.now() - started));
+    if (isStale || !settled) refresh();
+  }
+
+  function refresh() {
+    isStale = true;
+    if (turn && !isLoading) timer ??= setTimeout(() => element.isConnected && run(true), restUntil - performance.now());
+  }
+
+  function show(wanted = null) {
+    if (turn && toJson(wanted) === toJson(query)) return;
+    query = wanted;
+    run(false);
+  }
+
+  return { element, show, refresh };
+}
+
+/** `fill`, after which the keyboard is still on the control with the same `data-focus`. */
+export function redraw(element, ...children) {
+  const name = element.contains(document.activeElement) ? document.activeElement.dataset.focus : null;
+  const scrolled = element.scrollTop;
+  fill(element, children);
+  element.scrollTop = scrolled;
+  if (name) element.querySelector(`[data-focus="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });
+}

@@ -1,0 +1,118 @@
+// A comparison in reading order: can it be trusted, what broke, what was mended, what moved, and what it cost.
+
+import { runAddress } from "./addresses.js";
+import { h, isWebUrl, webLink } from "./dom.js";
+import { counted, number } from "./format.js";
+import { metricsCard, tradeoffCard } from "./metric-cards.js";
+import { link, stated, statedList } from "./place.js";
+import { redraw } from "./region.js";
+import { fieldRow, sidesHead } from "./values.js";
+import { STATUSES, card, notice, signOf, table, toneOf } from "./widgets.js";
+
+const FIRST_FINDINGS = 5;
+const ONLY_WARN = ["lost_scores", "mixed_cost_sources"];
+const SECTION_OF_OPIK_TAB = new Map([["scores", "Metrics"], ["config", "What differs"]]);
+const UNFILTERED = { status: null, search: null, fields: null, sort: null, page: null, loaded: null };
+
+export function summaryTab(source) {
+  const element = h("div", { class: "stack" });
+  let drawn = {};
+  function update(summary) {
+    const more = statedList("more").join();
+    if (drawn.summary === summary && drawn.more === more) return;
+    redraw(element, summary.status === "compared" ? compared(summary) : notCompared(summary, source));
+    const section = !drawn.summary && SECTION_OF_OPIK_TAB.get(stated("tab"));
+    if (section) requestAnimationFrame(() => element.querySelector(`[aria-label="${section}"]`)?.scrollIntoView());
+    drawn = { summary, more };
+  }
+  return { element, update };
+}
+
+function compared(summary) {
+  const { comparable, counts, metadata_diff: differences } = summary;
+  const cautions = summary.warnings.filter((warning) => ONLY_WARN.includes(warning.code));
+  const count = (status) =>
+    link({ ...UNFILTERED, tab: "items", status }, { class: `count tone-${toneOf(status)}` }, h("strong", null, number(counts[status])), h("span", null, signOf(status), status));
+  const difference = ({ field, baseline, candidate }) => fieldRow(field, [baseline, candidate], {});
+  return [
+    notice(comparable ? "plain" : "warn", h("strong", { "aria-hidden": "true" }, comparable ? "✓ " : "⚠ "), summary.note, " ", h("span", { class: "muted" }, summary.pairing.reason)),
+    cautions.map((caution) => notice("warn", h("strong", { "aria-hidden": "true" }, "⚠ "), caution.detail)),
+    h(
+      "section",
+      { class: "card assessment" },
+      h("div", null, h("p", null, summary.assessment), nextStep(summary)),
+      h("div", { class: "counts" }, STATUSES.filter((status, place) => counts[status] || place < 2).map(count)),
+    ),
+    findings(summary, "Regressions", summary.regressions, "regressed"),
+    findings(summary, "Fixes", summary.fixes, "fixed"),
+    summary.deltas.length > 0 && metricsCard(summary),
+    h(
+      "div",
+      { class: "columns" },
+      tradeoffCard(summary),
+      card(
+        "What differs",
+        differences.length
+          ? h("table", { class: "sides plain" }, sidesHead(summary), h("tbody", null, differences.map(difference)))
+          : h("p", { class: "muted" }, "Nothing in the runs' metadata."),
+      ),
+    ),
+  ];
+}
+
+function notCompared(summary, source) {
+  const isBlocked = summary.status === "blocked";
+  const run = summary.candidate ?? summary.baseline;
+  const failing = (finding) => h("tr", null, h("th", { scope: "row" }, finding.dataset_item_id), ...explanation(finding));
+  return [
+    notice(isBlocked ? "bad" : "info", h("strong", null, summary.assessment), " ", summary.note),
+    h("p", null, h("strong", null, "Next: "), summary.next_step, " ", source.isLive && link(runAddress(run.id), null, `Open ${run.name}`)),
+    summary.failing.length > 0 && card("First failures", table(["Case", "Input", "Why"], summary.failing.map(failing), { class: "findings" })),
+  ];
+}
+
+/** The API ends its next step with where to look, which here becomes a link to that view. */
+function nextStep({ next_step: text, regressions, fixes }) {
+  const finding = [...regressions, ...fixes].find((each) => text.endsWith(`: ${each.trace_url}`));
+  const route = /: see \/(?:pairs|diff)(?:\?(status|sort)=(.*))?\.$/.exec(text);
+  let step = text;
+  if (finding) step = link({ tab: "summary", row: finding.dataset_item_id }, null, text.slice(0, -finding.trace_url.length - 2));
+  else if (route) step = link({ ...UNFILTERED, tab: "items", [route[1] ?? "status"]: route[2] ?? "changed" }, null, text.slice(0, route.index));
+  return h("div", { class: "muted" }, "Next: ", step);
+}
+
+function findings(summary, title, listed, status) {
+  if (!listed.length) return null;
+  const [total, more] = [summary.counts[status], statedList("more")];
+  const shown = more.includes(status) ? listed : listed.slice(0, FIRST_FINDINGS);
+  const row = (finding) => {
+    const key = finding.dataset_item_id;
+    const isOwnLink = finding.trace_url.includes(`/compare/${summary.baseline.id}/${summary.candidate.id}/case?`);
+    const extras = [
+      summary.attribution.judge.includes(key) && h("span", { class: "badge tone-warn", title: "Only the verdict changed, so the judge may be what moved." }, "same output"),
+      !isOwnLink && isWebUrl(finding.trace_url) && webLink(finding.trace_url, "trace ↗"),
+    ];
+    const opening = link({ tab: "summary", row: key }, { "data-row": key, "data-focus": `case ${key}` }, key);
+    return h("tr", null, h("th", { scope: "row" }, opening), explanation(finding, extras));
+  };
+  return h(
+    "section",
+    { class: `card tone-${toneOf(status)}`, "aria-label": title },
+    h("h2", null, h("span", { class: "toned" }, signOf(status)), `${title} `, h("span", { class: "muted" }, number(total))),
+    table(["Case", listed.some((each) => each.input) ? "Input" : "", status === "fixed" ? "Now" : "Why"], shown.map(row), { class: "findings" }),
+    total > shown.length &&
+      h(
+        "div",
+        { class: "row small" },
+        shown.length < listed.length && link({ more: [...more, status] }, { class: "button" }, `Show ${listed.length - shown.length} more`),
+        link({ ...UNFILTERED, tab: "items", status, sort: status === "regressed" ? "regressions" : null }, null, `All ${counted(total, "case")} side by side`),
+      ),
+  );
+}
+
+function explanation({ input, assertion, reason, baseline, candidate }, extras) {
+  const isFlip = [baseline, candidate].every((value) => value === 0 || value === 1);
+  const move = !isFlip && baseline !== null && candidate !== null && `${number(baseline)} → ${number(candidate)}`;
+  const about = [assertion && h("code", null, assertion), move && h("span", null, move), extras].flat().filter(Boolean);
+  return [h("td", null, input), h("td", null, reason && h("div", null, reason), about.length > 0 && h("div", { class: "row small muted" }, about))];
+}
