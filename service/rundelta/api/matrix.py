@@ -3,17 +3,25 @@
 from litestar import Response
 
 from rundelta.api.requests import AnyRequest
+from rundelta.api.responses import respond
 from rundelta.api.routing import route, with_errors
-from rundelta.api.runtime import answer
+from rundelta.api.runtime import answer, run_query
 from rundelta.queries.matrix import get_matrix
 from rundelta.queries.matrix_cases import matrix_cases
-from rundelta.queries.matrix_parameters import MatrixCasesQuery, MatrixQuery
+from rundelta.queries.matrix_parameters import MatrixCasesQuery, MatrixQuery, ReportQuery
+from rundelta.queries.report import make_report
 from rundelta.replies.matrix import Matrix, MatrixCasePage
 
 _ERRORS = {
     400: ("unknown_field", "unknown_metric"),
     404: ("run_not_found", "suite_not_found", "folder_not_found"),
     409: ("ambiguous_run", "ambiguous_suite", "run_rewritten"),
+}
+_PAGE_ERRORS = with_errors(with_errors(_ERRORS, 400, "bad_cursor"), 409, "stale_cursor")
+# The rest of its policy is in the page, so that a saved copy has it too.
+_REPORT_HEADERS = {
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Content-Disposition": 'inline; filename="comparison-report.html"',
 }
 
 
@@ -26,13 +34,17 @@ async def matrix(request: AnyRequest, query: MatrixQuery) -> Response[bytes]:
     return await answer(request, query.wait, lambda context: get_matrix(context, query))
 
 
-_PAGE_ERRORS = with_errors(with_errors(_ERRORS, 400, "bad_cursor"), 409, "stale_cursor")
-
-
 @route("GET", "/matrix/cases", MatrixCasesQuery, MatrixCasePage, _PAGE_ERRORS)
 async def list_matrix_cases(request: AnyRequest, query: MatrixCasesQuery) -> Response[bytes]:
     """Page through one metric, case by group."""
     return await answer(request, query.wait, lambda context: matrix_cases(context, query))
 
 
-ROUTES = [matrix, list_matrix_cases]
+@route("GET", "/matrix/report", ReportQuery, {"text/html": str}, _ERRORS)
+async def matrix_report(request: AnyRequest, query: ReportQuery) -> Response[bytes]:
+    """Give the matrix as one HTML page, which can be saved and opened with no network."""
+    page = await run_query(request, query.wait, lambda context: make_report(context, query).page)
+    return respond(request, page, "text/html", **_REPORT_HEADERS)
+
+
+ROUTES = [matrix, list_matrix_cases, matrix_report]
