@@ -42,6 +42,7 @@ class Metric:
     threshold: Threshold = Threshold()
     categorical: bool = False
     unit_field: str | None = None  # Where each row gives its own unit.
+    unit: str | None = None
 
 
 def _any_of(names: str) -> re.Pattern[str]:

@@ -1,6 +1,6 @@
 """Decides what each field of one run is for: verdict, metric, input, output, or noise."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -85,13 +85,19 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
 
 
 def _unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:
-    parent, leaf = metric.name.rpartition(".")[0], leaf_name(metric.name)
+    leaf = leaf_name(metric.name)
     names_own_unit = "_" in leaf and leaf.rpartition("_")[2] in ("ms", "us", "ns", "s", "second", "seconds", "usd")
     wanted = [f"{leaf}_unit"]
     if metric.kind == "latency" and metric.direction == "lower" and not names_own_unit:
         wanted += ["time_unit", "unit", "units"]
     elif leaf in _MEASUREMENTS or (is_alone and metric.kind == "other"):
         wanted += ["unit", "units"]
+    return None if metric.unit else _sibling(metric.name, wanted, profile)
+
+
+def _sibling(field: str, wanted: Iterable[str], profile: Profile) -> str | None:
+    """A field of a few words, in the same object."""
+    parent = field.rpartition(".")[0]
     siblings = {leaf_name(name): name for name in profile.fields if name.rpartition(".")[0] == parent}
     return next((siblings[name] for name in wanted if name in siblings and profile.fields[siblings[name]].words), None)
 
@@ -112,6 +118,8 @@ def _describe_metric(name: str, profile: Profile, declared: Settings, hints: Set
                 metric = replace(metric, direction=implied, direction_source=source)
         if setting.direction:
             metric = replace(metric, direction=setting.direction, direction_source=source)
+        if setting.unit:
+            metric = replace(metric, unit=setting.unit)
         if setting.threshold is not None:
             threshold = Threshold.parse(setting.threshold)
     return replace(metric, threshold=threshold or (TIMING_THRESHOLD if metric.kind == "latency" else Threshold()))
@@ -167,8 +175,11 @@ def _guess(name: str, profile: Profile) -> Guess:
         return Guess("output", "named like an output")
     if _names_a_reason(leaf):
         return Guess("reason", "named like a judge's reason")
-    if kind == "number" and _is_measured(name, profile) and not profile.is_constant(name):
-        return Guess("metric", "holds numbers")
+    if kind == "number" and _is_measured(name, profile):
+        if not profile.is_constant(name):
+            return Guess("metric", "holds numbers")
+        if leaf in _MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
+            return Guess("metric", "holds numbers, with a unit beside it")
     if kind == "boolean" and leaf.startswith(("hallucinat", "refus")):
         return Guess("metric", "named like a metric")
     return Guess("other", "no known meaning")

@@ -18,13 +18,15 @@ BY_POSITION = ("position",)
 # Slicelytics' entries, which are passed on for a viewer to use.
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
 _MAX_FIGURES = 100
-_READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line")
+_READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line", "harness")
+_FROM_READERS = ("reported", "apart", "passes_by_score")
 
 
 class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     direction: Direction | None = None
     kind: MetricKind | None = None
     threshold: str | float | None = None
+    unit: Name | None = None  # Of every value. Only a label: nothing is converted.
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
@@ -62,7 +64,11 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
     header_line: Annotated[int, Meta(ge=1)] | None = None
-    reported: Reported | None = None  # Only a reader gives this.
+    harness: bool | None = None  # False reads a harness's file as a plain one.
+    # Only a reader gives these.
+    reported: Reported | None = None
+    apart: tuple[Name, ...] = ()  # Fields, such as a provider, that join any key that the user did not declare.
+    passes_by_score: bool | None = None  # The verdict only restates the primary metric, which is 0 or 1 in this run.
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
@@ -77,6 +83,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             return weaker if self == NO_SETTINGS else self
         merged = _overlaid(self, weaker)
         merged["ignore"] = tuple(dict.fromkeys(weaker.ignore + self.ignore))
+        merged["apart"] = self.apart if self.key else self.apart or weaker.apart
         merged["metadata"] = weaker.metadata | self.metadata
         merged["roles"] = weaker.roles | self.roles
         merged["metrics"] = weaker.metrics | {
@@ -100,7 +107,7 @@ def _check_threshold(threshold: str | float | None) -> None:
 
 
 NO_SETTINGS = Settings()
-ENTRIES = tuple(entry.encode_name for entry in msgspec.structs.fields(Settings) if entry.name != "reported")
+ENTRIES = tuple(entry.encode_name for entry in msgspec.structs.fields(Settings) if entry.name not in _FROM_READERS)
 
 
 def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, list[Problem]]:
@@ -134,8 +141,9 @@ _HOW_TO_WRITE = {
     "delimiter": 'Write one character, such as ";".',
     "decimal": 'Write "." or ",".',
     "header_line": "Write the number of the line that holds the column names.",
+    "harness": "Write false, without quotes, to read the file as a plain one.",
     "roles": "Give each field one of: input, output, expected, reason, error, skip, volatile, other.",
     "metadata": "Write an object of names and values.",
     "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
-    'other) or a "threshold".',
+    'other), a "threshold" or a "unit".',
 }

@@ -1,12 +1,14 @@
 """One JSON document. A small one is parsed whole; a large, cut or broken one is streamed item by item."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rundelta.model.jsontext import Item, loads
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
+from rundelta.readers.harnesses.catalog import author_of
+from rundelta.readers.harnesses.harness import Harness, Path
 from rundelta.readers.json_cursor import Cut, JsonCursor, Malformed
 from rundelta.readers.layouts import Layout, find_layout, keyed_item, listed_item, note_wrapper, read_document
 from rundelta.readers.ndjson import read_ndjson
@@ -25,7 +27,10 @@ def read_json(reading: Reading) -> Iterator[Batch]:
         return read_ndjson(reading)
     is_whole = len(head) < SKETCH_BYTES
     if not is_whole:
-        layout = find_layout(_sketch(head)[0], reading.declared.items)
+        sketch = _sketch(head)[0]
+        if harness := author_of(reading, sketch):
+            return _read_harness(reading, harness)
+        layout = find_layout(sketch, reading.declared.items)
         if layout and layout.kind in ("list", "keyed"):
             return _stream(reading, layout)
         head = reading.source.whole()
@@ -33,7 +38,8 @@ def read_json(reading: Reading) -> Iterator[Batch]:
         document = loads(head)
     except (ValueError, RecursionError):
         return _salvage(reading, head)
-    return read_document(reading, document)
+    harness = author_of(reading, document)
+    return _read_harness(reading, harness) if harness else read_document(reading, document)
 
 
 def _holds_lines(head: bytes) -> bool:
@@ -46,7 +52,9 @@ def _holds_lines(head: bytes) -> bool:
 def _salvage(reading: Reading, data: bytes) -> Iterator[Batch]:
     sketch, fault = _sketch(data)
     layout = find_layout(sketch, reading.declared.items)
-    if layout and layout.kind in ("list", "keyed"):
+    if harness := author_of(reading, sketch):
+        yield from _read_harness(reading, harness)
+    elif layout and layout.kind in ("list", "keyed"):
         yield from _stream(reading, layout)
     elif isinstance(fault, Cut) and data.lstrip(b" \t\r\n\xef\xbb\xbf")[:1] in (b"", b"{", b"["):
         _note_cut(reading, data.count(b"\n") + 1)
@@ -82,20 +90,32 @@ def _sketch_member(cursor: JsonCursor, parent: dict[str, Any], name: str, depth:
             raise
 
 
+def _read_harness(reading: Reading, harness: Harness) -> Iterator[Batch]:
+    rest: dict[str, Any] = {}
+    return harness.read(reading, _records(reading, harness.lists, False, rest), rest)
+
+
 def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
-    cursor = JsonCursor(reading.source.chunks(), reading.limits.item_bytes)
     wrapper: dict[str, Any] = {}
     batch = Batch([])
     position = 0
+    for found in _records(reading, (layout.path,), layout.kind == "keyed", wrapper):
+        if isinstance(found, Problem):
+            batch.problems.append(found)
+        else:
+            batch.items.append(found)
+        if len(batch.items) + len(batch.problems) >= BATCH_ITEMS or reading.source.position > position + MB:
+            yield batch
+            batch, position = Batch([]), reading.source.position
+    yield batch
+    note_wrapper(reading, wrapper)
+
+
+def _records(reading: Reading, paths: Sequence[Path], is_keyed: bool, rest: dict[str, Any]) -> Iterator[Item | Problem]:
+    """What lies at `paths`. Everything else goes into `rest` as it is passed."""
+    cursor = JsonCursor(reading.source.chunks(), reading.limits.item_bytes)
     try:
-        for found in _descend(cursor, layout, layout.path, wrapper):
-            if isinstance(found, Problem):
-                batch.problems.append(found)
-            else:
-                batch.items.append(found)
-            if len(batch.items) + len(batch.problems) >= BATCH_ITEMS or reading.source.position > position + MB:
-                yield batch
-                batch, position = Batch([]), reading.source.position
+        yield from _descend(cursor, paths, is_keyed, rest)
         if cursor.peek():
             raise Malformed("More follows the end of the document", cursor.line())
     except Cut:
@@ -103,23 +123,22 @@ def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
     except Malformed as fault:
         detail = f"{_describe(fault)} Nothing after it was read."
         reading.unfinished(fault.code, detail, fault.line, "Mend the file's JSON.")
-    yield batch
-    note_wrapper(reading, wrapper)
 
 
 def _descend(
-    cursor: JsonCursor, layout: Layout, path: tuple[str, ...], wrapper: dict[str, Any]
+    cursor: JsonCursor, paths: Sequence[Path], is_keyed: bool, rest: dict[str, Any]
 ) -> Iterator[Item | Problem]:
-    if path:
+    if () not in paths:
         for name in cursor.members():
-            if name != path[0]:
-                wrapper[name] = cursor.value()
+            below = [path[1:] for path in paths if path[0] == name]
+            if not below or cursor.peek() not in ("[", "{"):
+                rest[name] = cursor.value()
                 continue
             inner: dict[str, Any] = {}
-            yield from _descend(cursor, layout, path[1:], inner)
+            yield from _descend(cursor, below, is_keyed, inner)
             if inner:
-                wrapper[name] = inner
-    elif layout.kind == "keyed":
+                rest[name] = inner
+    elif is_keyed:
         yield from (keyed_item(name, cursor.value()) for name in cursor.members())
     else:
         for place, _ in enumerate(cursor.elements(), 1):

@@ -70,7 +70,9 @@ def find_layout(document: Any, declared: str | None) -> Layout | None:
             if evidence or is_plain_table or (is_named and layout.kind == "list" and len(path) == 1):
                 evidence = 2 if name == "results" and not value else evidence
                 place = _ITEM_LISTS.index(name) if is_named else len(_ITEM_LISTS)
-                ranked.append(((evidence, is_named, -len(path), -place, len(value)), layout))
+                # An object of one member is more likely a wrapper than a run of one case.
+                is_doubtful = (layout.kind == "keyed" and len(value) == 1) or name in names.ASSERTION_LISTS
+                ranked.append(((evidence, is_named, not is_doubtful, -len(path), -place, len(value)), layout))
     return max(ranked, key=lambda entry: entry[0])[1] if ranked else None
 
 

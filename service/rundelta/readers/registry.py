@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rundelta.readers.delimited import read_delimited
-from rundelta.readers.harnesses import run_directory
+from rundelta.readers.harnesses import inspect_log, junit, lm_eval, run_directory
+from rundelta.readers.harnesses.catalog import through_harness
 from rundelta.readers.json_document import read_json
+from rundelta.readers.misnamed import holds_one_document
 from rundelta.readers.ndjson import read_ndjson
 from rundelta.readers.reading import Batch, Reader, Reading
 from rundelta.readers.toon import read_toon
 
 # Raise this when a reader gives other items for the same bytes. Every run is then read again.
-READERS_VERSION = 1
+READERS_VERSION = 2
 
 _READERS: dict[str, Reader] = {
     "ndjson": read_ndjson,
@@ -21,10 +23,20 @@ _READERS: dict[str, Reader] = {
     "tsv": read_delimited,
     "toon": read_toon,
 }
+# Only a harness writes these.
+_HARNESS_READERS: dict[str, Reader] = {
+    run_directory.FORMAT: run_directory.read_run_directory,
+    inspect_log.LOG.format: inspect_log.read_archive,
+    junit.REPORT.format: junit.read_junit,
+}
 DIRECTORY_FILE = run_directory.SUMMARY  # The file that stands for a run directory.
 DIRECTORY_MARKS = (run_directory.SUMMARY, run_directory.RESULT)
 marks_directory = run_directory.marks_directory
-_FORMAT_OF_EXTENSION = {name: name for name in _READERS} | {"jsonl": "ndjson"}
+_FORMAT_OF_EXTENSION = {name: name for name in _READERS} | {
+    "jsonl": "ndjson",
+    "eval": inspect_log.LOG.format,
+    "xml": junit.REPORT.format,
+}
 _RUN_FILE = re.compile(rf"(.+?)\.({'|'.join(_FORMAT_OF_EXTENSION)})(?:\.(?:gz|zst|zstd))?", re.IGNORECASE | re.DOTALL)
 _NEVER_RUNS = re.compile(
     r"(package|package-lock|npm-shrinkwrap|composer|deno|[tj]sconfig(\..+)?|anova|.+\.schema|(.+\.)?view|.+\.show)\.json",
@@ -47,17 +59,24 @@ def run_file(file_name: str) -> RunFile | None:
     found = _RUN_FILE.fullmatch(file_name)
     if found is None or _NEVER_RUNS.fullmatch(file_name):
         return None
-    return RunFile(found[1], _FORMAT_OF_EXTENSION[found[2].lower()])
+    return RunFile(found[1], _FORMAT_OF_EXTENSION[found[2].lower()], lm_eval.companions(file_name))
 
 
 def is_companion(file_name: str) -> bool:
     """Whether a change to this file may change a run beside it."""
-    return file_name in (run_directory.RESULT, run_directory.CONDITION)
+    return file_name in (run_directory.RESULT, run_directory.CONDITION) or bool(
+        lm_eval.RESULTS_NAME.fullmatch(file_name)
+    )
 
 
 def read(reading: Reading) -> Iterator[Batch]:
     """Raises Unreadable or NotARun."""
-    is_directory = reading.format == run_directory.FORMAT
-    yield from (run_directory.read_run_directory if is_directory else _READERS[reading.format])(reading)
+    reading.problems += reading.source.doubts
+    if reading.format == "ndjson" and not reading.start.offset and holds_one_document(reading.source):
+        reading.format = "json"
+    if reading.format in _HARNESS_READERS:
+        yield from _HARNESS_READERS[reading.format](reading)
+    else:
+        yield from through_harness(reading, _READERS[reading.format](reading))
     if reading.source.cut:
         reading.unfinished("cut_stream", f"The {reading.source.packing} stream stops before its end.")

@@ -1,15 +1,19 @@
 """Takes values from a harness's records, in which any field may be absent or of another version's type."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from rundelta.model.jsontext import Item
+from rundelta.model.jsontext import Item, loads
 from rundelta.model.settings import MetricSetting
+from rundelta.model.vocabulary import plain_name
 
 SCORE = MetricSetting("higher", "quality")
-TIMING = MetricSetting("lower", "latency")
-RATE = MetricSetting("higher", "latency")
+SECONDS = MetricSetting("lower", "latency", unit="s")
+
+_SECRET = re.compile(r"(^|_)((api)?key|token|secret|password|auth|authorization|credentials|headers|cookie|env)$")
+_URL_PASSWORD = re.compile(r"://[^/@\s]+@")
 
 
 def at(record: Any, *path: str) -> Any:
@@ -22,9 +26,12 @@ def object_at(record: Any, *path: str) -> Item:
     return found if isinstance(found := at(record, *path), dict) else {}
 
 
+def list_at(record: Any, *path: str) -> list[Any]:
+    return found if isinstance(found := at(record, *path), list) else []
+
+
 def objects_at(record: Any, *path: str) -> list[Item]:
-    found = at(record, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+    return [each for each in list_at(record, *path) if isinstance(each, dict)]
 
 
 def text_at(record: Any, *path: str) -> str | None:
@@ -58,3 +65,28 @@ def only(record: Item, *names: str) -> Item:
 
 def without(record: Item, *names: str) -> Item:
     return given({name: value for name, value in record.items() if name not in names})
+
+
+def parsed_object(text: Any) -> Item:
+    """The object in a table's cell, or an empty one."""
+    try:
+        return object_at(loads(text.encode())) if isinstance(text, str) else {}
+    except (ValueError, RecursionError):
+        return {}
+
+
+def first_at(record: Any, *path: str) -> Item:
+    return next(iter(objects_at(record, *path)), {})
+
+
+def has(record: Item, *names: str) -> bool:
+    return all(name in record for name in names)
+
+
+def without_secrets(value: Any) -> Any:
+    """Harnesses save their model's settings whole, keys and all, and metadata is in every listing and report."""
+    if isinstance(value, dict):
+        return {name: without_secrets(each) for name, each in value.items() if not _SECRET.search(plain_name(name))}
+    if isinstance(value, list):
+        return list(map(without_secrets, value))
+    return _URL_PASSWORD.sub("://", value) if isinstance(value, str) else value

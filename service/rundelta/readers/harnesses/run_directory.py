@@ -80,9 +80,9 @@ def _metadata(summary: Item, result: Item, condition: Item, directory: str) -> I
     return (
         {"model": _model(result, text_at(summary, "run_id") or "", directory)}
         | only(condition, "levels", "condition_id")
-        | only(summary, "judges", "run_metrics")
+        | only(summary, "run_metrics")
         | {name: value for name, value in result.items() if name not in ("model", "per_case", "message_ids")}
-        | without(summary, "per_case", "pairwise")
+        | without(summary, "judges", "per_case", "pairwise")
         | given({"pairwise": without(object_at(summary, "pairwise"), "per_case")})
     )
 

@@ -1,0 +1,83 @@
+"""Knows a harness by what its file holds."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
+from typing import Any
+
+from rundelta.model.jsontext import Item
+from rundelta.model.problems import Problem
+from rundelta.readers.harnesses import (
+    deepeval,
+    google_benchmark,
+    hyperfine,
+    inspect_log,
+    langfuse,
+    lm_eval,
+    opik,
+    opik_suite,
+    promptfoo,
+    promptfoo_table,
+    pytest_benchmark,
+)
+from rundelta.readers.harnesses.harness import Harness
+from rundelta.readers.harnesses.records import object_at
+from rundelta.readers.reading import Batch, NotARun, Reading, bad_line
+
+HARNESSES = (
+    inspect_log.LOG,
+    promptfoo.RESULTS,
+    promptfoo_table.TABLE,
+    lm_eval.SAMPLES,
+    deepeval.TEST_RUN,
+    opik_suite.REPORT,
+    opik.EXPERIMENT,
+    opik.TABLE,
+    langfuse.ITEMS,
+    pytest_benchmark.REPORT,
+    google_benchmark.REPORT,
+    hyperfine.EXPORT,
+)
+_BESIDE_RUNS = (
+    (lm_eval.is_summary, "it is lm-eval's summary, which describes the samples files that --log_samples writes"),
+    (inspect_log.is_listing, "it is Inspect's list of the logs beside it"),
+    (opik.is_other_export, "it is a trace, a dataset or a prompt that Opik exported"),
+)
+
+
+def is_wanted(reading: Reading) -> bool:
+    """Whoever says where the items are wants them as they are."""
+    return reading.declared.harness is not False and not reading.declared.items
+
+
+def author_of(reading: Reading, document: Any) -> Harness | None:
+    """Raises NotARun for a file that a harness writes beside its runs."""
+    if not is_wanted(reading) or not (known := object_at(document)):
+        return None
+    for describes_others, reason in _BESIDE_RUNS:
+        if describes_others(known):
+            raise NotARun(reason)
+    return next((harness for harness in HARNESSES if harness.wrote_document(known)), None)
+
+
+def through_harness(reading: Reading, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The first item decides. Any other file's batches pass untouched, and only such a file is read from the middle."""
+    if reading.start.offset or not is_wanted(reading):
+        return batches
+    first: list[Batch] = []
+    for batch in batches:
+        first.append(batch)
+        if batch.items:
+            break
+    every = chain(first, batches)
+    if not first or not first[-1].items or any(harness.format == reading.format for harness in HARNESSES):
+        return every
+    harness = next((each for each in HARNESSES if each.wrote_row(first[-1].items[0])), None)
+    return harness.read(reading, _rows(harness, every), {}) if harness else every
+
+
+def _rows(harness: Harness, batches: Iterable[Batch]) -> Iterator[Item | Problem]:
+    for batch in batches:
+        yield from batch.problems
+        for row, line in zip(batch.items, batch.lines or repeat(None), strict=False):
+            cause = f"{'is' if line else 'An item is'} not one of {harness.format}'s records, though the first is."
+            yield row if harness.wrote_row(row) else bad_line(line, cause, "Remove it, or set `harness` to false.")

@@ -1,0 +1,67 @@
+"""What a harness's reader is, and the fields that all of them give the same names."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from rundelta.model.jsontext import Item
+from rundelta.model.problems import Problem
+from rundelta.model.settings import MetricSetting, Settings
+from rundelta.readers.harnesses.records import given, number
+from rundelta.readers.reading import Batch, Reading, in_batches
+
+Path = tuple[str, ...]
+
+COMMON = Settings(
+    metrics={
+        "cost_usd": MetricSetting("lower", "cost", unit="USD"),
+        "latency_s": MetricSetting("lower", "latency", unit="s"),
+        "latency_ms": MetricSetting("lower", "latency", unit="ms"),
+    },
+    roles={
+        "input": "input",
+        "output": "output",
+        "expected": "expected",
+        "reason": "reason",
+        "error": "error",
+        "skipped": "skip",
+        "metadata": "other",
+    },
+)
+
+
+def _never(_: Item) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Harness:
+    """`tidy` takes the records and the rest of their document, which is whole once the records have been taken.
+
+    It gives the run's items, and sets the reading's `hints` and `metadata` before the first of them.
+    """
+
+    format: str
+    tidy: Callable[[Reading, Iterable[Item], Item], Iterable[Item]]
+    lists: tuple[Path, ...] = ()  # Where a JSON document has its records.
+    wrote_document: Callable[[Item], bool] = _never  # Of a large or cut document, this sees only the start.
+    wrote_row: Callable[[Item], bool] = _never  # For NDJSON, a table or a bare JSON list.
+
+    def read(self, reading: Reading, records: Iterable[Item | Problem], rest: Item) -> Iterator[Batch]:
+        """The batches have no marks, so a file that grows is read again: a late record can alter an early item."""
+        problems: list[Problem] = []
+
+        def sound() -> Iterator[Item]:
+            for record in records:
+                if isinstance(record, Problem):
+                    problems.append(record)
+                else:
+                    yield record
+
+        reading.format, reading.from_table = self.format, False
+        yield from in_batches(self.tidy(reading, sound(), rest))
+        if problems:
+            yield Batch([], problems)
+
+
+def tokens(**counts: object) -> Item:
+    return given({name: number(count) for name, count in counts.items()})

@@ -1,0 +1,155 @@
+"""JUnit XML, as pytest, Surefire, Jest, Playwright, GoogleTest and their like write it."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+
+from rundelta.model.jsontext import Item
+from rundelta.model.settings import Reported, Settings
+from rundelta.model.values import spelled_value
+from rundelta.readers.harnesses.harness import COMMON, Harness
+from rundelta.readers.harnesses.records import given, number, only, without_secrets
+from rundelta.readers.harnesses.spool import TRIAL, Spool
+from rundelta.readers.layouts import note_metadata
+from rundelta.readers.reading import Batch, NotARun, Reading
+from rundelta.readers.source import Unreadable
+
+_HEAD_BYTES = 64 * 1024
+_SUITE_TAG = re.compile(rb"<(\w+:)?testsuites?[\s>/]")
+_CUT_SHORT = (3, 5, 6, 20)  # Expat's codes for text that ends inside an element, a tag, a character or CDATA.
+_NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")
+_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_COUNTS = ("tests", "failures", "errors", "skipped", "disabled")
+_FIELDS = Settings(pass_field="passed", trial=TRIAL, roles={"suite": "volatile", "details": "volatile"}).over(COMMON)
+
+
+def read_junit(reading: Reading) -> Iterator[Batch]:
+    # Without its zero bytes, UTF-16 spells a tag as UTF-8 does.
+    if not _SUITE_TAG.search(reading.source.head(_HEAD_BYTES)[:_HEAD_BYTES].replace(b"\0", b"")):
+        raise NotARun("it is XML, but not a JUnit report")
+    report: Item = {"metadata": {}, "counts": dict.fromkeys(_COUNTS, 0)}
+    return REPORT.read(reading, _merged(_cases(reading, report)), report)
+
+
+def _cases(reading: Reading, report: Item) -> Iterator[Item]:
+    open_elements: list[Element] = []
+    for event, element in _events(reading):
+        element.tag = element.tag.rpartition("}")[2]
+        if event == "start":
+            if not open_elements and element.tag not in ("testsuite", "testsuites"):
+                raise NotARun("it is XML, but not a JUnit report")
+            if element.tag == "testsuite" and all(each.tag != "testsuite" for each in open_elements):
+                _note_suite(element, report)
+            open_elements.append(element)
+            if len(open_elements) > reading.limits.max_nesting:
+                detail = f"The file is nested more than {reading.limits.max_nesting} levels deep."
+                raise Unreadable("too_deep", detail, "Flatten it, or raise max_nesting.")
+            continue
+        open_elements.pop()
+        if element.tag == "testcase":
+            yield _case(element, [each.get("name", "") for each in open_elements if each.tag == "testsuite"])
+            element.clear()
+        elif element.tag == "properties" and open_elements[-1].tag != "testcase":
+            report["metadata"] = _properties(element) | report["metadata"]
+
+
+def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
+    data = reading.source.whole()
+    try:
+        yield from iterparse(io.BytesIO(data), ("start", "end"))
+    except DefusedXmlException:
+        detail = "The XML declares entities, which are never expanded or fetched."
+        raise Unreadable("bad_xml", detail, "Remove its DOCTYPE.") from None
+    except ParseError as error:
+        line = error.position[0]
+        if error.code in _CUT_SHORT:
+            reading.unfinished("cut_document", "The file ends before its XML does.", line)
+        else:
+            detail = f"Line {line} cannot be read as XML: {str(error).partition(':')[0]}. Nothing after it was read."
+            reading.unfinished("bad_xml", detail, line, "Mend the file's XML.")
+    except (LookupError, ValueError) as error:
+        raise Unreadable("bad_xml", f"The XML's encoding cannot be read: {error}.", "Save it as UTF-8.") from None
+
+
+def _note_suite(suite: Element, report: Item) -> None:
+    for name in _COUNTS:
+        report["counts"][name] += number(suite.get(name)) or 0
+    report["metadata"] = only(suite.attrib, "timestamp", "hostname") | report["metadata"]
+
+
+def _properties(properties: Element) -> Item:
+    stated = {each.get("name", ""): each.get("value", each.text or "") for each in properties}
+    return {name: spelled_value(text) for name, text in stated.items() if name}
+
+
+def _case(case: Element, suites: list[str]) -> Item:
+    failure, error, skip = (case.find(tag) for tag in ("failure", "error", "skipped"))
+    is_skipped = skip is not None or case.get("status") in _NOT_RUN or case.get("result") in _NOT_RUN
+    fault = error if failure is None else failure
+    name = {"classname": case.get("classname") or next(reversed(suites), "") or None, "name": case.get("name")}
+    outcome = {
+        "reason": None if failure is None else _message(failure),
+        "error": _message(error) if failure is None and error is not None else None,
+        "skipped": True if is_skipped and fault is None else None,
+        "skip_message": None if skip is None else skip.get("message") or (skip.text or "").strip() or None,
+        "details": None if fault is None else (fault.text or "").strip() or None,
+        "retries": sum(child.tag in _RETRIES for child in case) or None,
+        "latency_s": None if is_skipped else _seconds(case.get("time", "")),
+        "properties": {name: value for each in case.findall("properties") for name, value in _properties(each).items()},
+        "suite": " > ".join(filter(None, suites)) or None,
+    }
+    passed = False if failure is not None else None if error is not None or is_skipped else True
+    return given(name) | {"passed": passed} | given(outcome)
+
+
+def _message(fault: Element) -> str:
+    first_line = (fault.text or "").strip().partition("\n")[0]
+    return fault.get("message") or first_line or fault.get("type") or f"The test has a {fault.tag} element."
+
+
+def _seconds(text: str) -> float | None:
+    """Some writers follow their locale: 1,234.5 or 0,012."""
+    return number(text.replace(",", "" if "." in text else "."))
+
+
+def _merged(cases: Iterable[Item]) -> Iterator[Item]:
+    """pytest writes a test again for each rerun, and for an error in its teardown. A failure counts, else the last."""
+    held: Item | None = None
+    for case in cases:
+        is_same = held and case.get("suite") == "pytest" and _identity(held) == _identity(case)
+        if held and not is_same:
+            yield held
+        held = held if held and is_same and held["passed"] is False and case["passed"] is None else case
+    if held:
+        yield held
+
+
+def _identity(case: Item) -> Item:
+    return only(case, "suite", "classname", "name")
+
+
+def _tidy(reading: Reading, cases: Iterable[Item], report: Item) -> Iterator[Item]:
+    spool = Spool()
+    suite_of: dict[tuple[str | None, str | None], str | None] = {}
+    is_in_several_suites = False
+    for case in cases:
+        first_suite = suite_of.setdefault((case.get("classname"), case.get("name")), case.get("suite"))
+        is_in_several_suites = is_in_several_suites or first_suite != case.get("suite")
+        spool.add(case, _identity(case))
+    tests, *not_passed = report["counts"].values()
+    own = Settings(
+        key=("classname", "name") if any(classname for classname, _ in suite_of) else ("name",),
+        apart=("suite",) if is_in_several_suites else (),
+        roles={"skip_message": "reason"},
+        reported=Reported.of({"pass_rate": (tests - sum(not_passed)) / tests}, errors="failed") if tests else None,
+    )
+    reading.hints = own.over(_FIELDS)
+    note_metadata(reading, without_secrets(report["metadata"]))
+    yield from spool
+
+
+REPORT = Harness("junit", _tidy)
