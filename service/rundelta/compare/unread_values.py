@@ -6,18 +6,20 @@ import numpy as np
 
 from rundelta.compare.side import Mishap, Side
 from rundelta.model import vocabulary as names
+from rundelta.model.field_names import loose_name
 from rundelta.model.metrics import meaning
 from rundelta.model.problems import Problem, counted, excerpt
 from rundelta.model.profile import FieldStats
 from rundelta.model.runs import Run
 from rundelta.model.values import CURRENCIES, Kind
+from rundelta.model.verdicts import FAILING, PASSING
 from rundelta.replies.summary import Caution
 
 _MOST_FIELDS = 10
 _WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed")
 _NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
 _AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
-_AS_A_NUMBER = "Write a number, with no unit or words. If a table's numbers have a decimal comma, set `decimal`."
+_AS_A_NUMBER = "Write a bare number, set `decimal` if a table has decimal commas, or list the field in `ignore`."
 
 
 def value_problems(side: Side) -> list[Problem]:
@@ -25,7 +27,7 @@ def value_problems(side: Side) -> list[Problem]:
 
     def find() -> list[Problem]:
         found = (check(side, field) for field in side.profile.fields for check in (_unreadable, _mixed_marks))
-        return list(filter(None, found))[:_MOST_FIELDS]
+        return [*filter(None, found), *_split_fields(side)][:_MOST_FIELDS]
 
     return side.remember("value problems", find)
 
@@ -65,13 +67,16 @@ def _is_number(side: Side, field: str) -> bool:
     stats = side.profile.fields[field]
     if meaning(field) is None or side.roles.of(field) not in ("metric", "volatile", "other"):
         return False
-    return not (names.names_a_label(field) or names.names_a_moment(field)) and _begins_like_a_number(stats)
+    if names.names_a_label(field) or names.names_a_moment(field):
+        return False
+    return not stats.whole or _begins_like_a_number(stats, may_be_clock="time" in names.leaf_name(field))
 
 
-def _begins_like_a_number(stats: FieldStats) -> bool:
+def _begins_like_a_number(stats: FieldStats, may_be_clock: bool) -> bool:
     texts = stats.words or [stats.sample or ""]
     starts = [text.lstrip(f" ~<>-{CURRENCIES}") for text in texts]
-    figures = [text for text in starts if text[:1].isdigit() and text.count("-") < 2 and text.count(":") < 2]
+    figures = [text for text in starts if text[:1].isdigit() and text.count("-") < 2]
+    figures = [text for text in figures if not may_be_clock or text.count(":") < 2]
     return len(figures) * 2 > len(texts) and not names.looks_random(stats.sample)
 
 
@@ -84,6 +89,8 @@ def _unreadable(side: Side, field: str) -> Problem | None:
         return None
     column, numbers = side.table.column(field), side.numbers(field)
     is_read = np.isin(numbers, (0, 1)) if is_verdict else ~np.isnan(numbers)
+    if is_verdict:
+        is_read |= side.holds(field, column, PASSING | FAILING)
     is_blank = column.holds(Kind.MISSING, Kind.BLANK_WORD, Kind.COMPOSITE) | side.holds(field, column, _NO_RESULT)
     rows = np.flatnonzero(~is_read & ~is_blank & (side.mishaps() == Mishap.NONE))
     if not len(rows):
@@ -98,6 +105,17 @@ def _unreadable(side: Side, field: str) -> Problem | None:
         f'{"a verdict" if is_verdict else "a number"}, such as "{first}" in item {rows[0] + 1:,}.'
     )
     return Problem("unreadable_value", detail, _AS_A_VERDICT if is_verdict else _AS_A_NUMBER)
+
+
+def _split_fields(side: Side) -> Iterator[Problem]:
+    """`passed` in some items and `Passed` in the others."""
+    fields = side.profile.fields
+    results = {loose_name(field): field for field in reversed(side.roles.fields("verdict", "metric"))}
+    for field, stats in fields.items():
+        twin = results.get(loose_name(field), field)
+        if twin != field and stats.present and 0 < fields[twin].present <= side.profile.items - stats.present:
+            detail = f"{excerpt(twin, 60)} is spelled {excerpt(field, 60)} in some items, and the two were kept apart."
+            yield Problem("mixed_names", detail, "Spell the field in one way throughout the file.")
 
 
 def _mixed_marks(side: Side, field: str) -> Problem | None:

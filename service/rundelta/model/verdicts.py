@@ -12,8 +12,8 @@ def status_word(text: str) -> str:
     return plain_name(text) or text.strip().rstrip("\ufe0f")
 
 
-# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f.
-_OTHER_TRUES = "t wahr vrai verdadero verdadeiro vero waar ja oui"
+# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f. People write P and F.
+_OTHER_TRUES = "t p wahr vrai verdadero verdadeiro vero waar ja oui"
 _OTHER_FALSES = "f falsch faux falso onwaar nein non nee not_passed not_ok nok"
 PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
 FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())

@@ -58,6 +58,8 @@ def find_header(head: str, usual: str, declared: Settings) -> Header | None:
         return None
     if not declared.header_line:
         _refuse_data(best.header)
+    if not given and len(best.header.cells) == 1:
+        _refuse_unsplit(best.header, sample, skipped)
     return best.header
 
 
@@ -142,11 +144,27 @@ def _refuse_data(header: Header) -> None:
         raise Unreadable("bad_header", detail, next_step, header.line)
 
 
+def _refuse_unsplit(header: Header, sample: str, skipped: int) -> None:
+    """One column, in which the header and every row fall into the same number of parts."""
+    records = split_records(sample, header.delimiter, lines_before=skipped)
+    rows = (row for line, row in zip(records.lines, records.rows, strict=True) if line > header.line and row)
+    name, *below = (header.delimiter.join(row) for row in (header.cells, *rows))
+    for mark in dict.fromkeys(re.findall(r"[^\w.]", name)):
+        separator = None if mark == " " else mark
+        parts = name.split(separator)
+        if len(parts) > 1 and count_known(parts) and {len(text.split(separator)) for text in below} == {len(parts)}:
+            detail = f'Each line is one cell, though "{mark}" seems to part it: {excerpt(name)}'
+            next_step = "Set `delimiter`. If whole lines are in quotes, split them into columns and save again."
+            raise Unreadable("bad_header", detail, next_step, header.line)
+
+
 def column_names(cells: Row) -> list[str]:
-    """Every column gets a name of its own. pandas leaves its row index unnamed."""
+    """Every column gets a name of its own. pandas leaves its row index unnamed, and people call it `#`."""
     taken: dict[str, None] = {}
+    if cells[0].strip() in ("", "#") and "index" not in cells:
+        cells = ["index", *cells[1:]]
     for place, cell in enumerate(cells, 1):
-        name = wanted = cell.strip() or ("index" if place == 1 and "index" not in cells else f"column_{place}")
+        name = wanted = cell.strip() or f"column_{place}"
         repeat = 1
         while name in taken:
             repeat += 1

@@ -38,10 +38,11 @@ class Totals:
 
 def find_totals(rows: Sequence[Row], lines: Sequence[int]) -> Totals:
     suspects = {at for at, row in enumerate(rows) if row[0] in FIRST_CELLS and _could_be_total(row, at, len(rows))}
-    cases = [row for at, row in enumerate(rows) if at not in suspects]
-    columns = list(zip(*cases, strict=True))
+    # A note or a heading fills only its first cell, and says nothing of what cases have.
+    cases = [at for at, row in enumerate(rows) if at not in suspects and any(row[1:])]
+    columns = list(zip(*(rows[at] for at in cases), strict=True))
     worded = (place for place, cells in enumerate(columns) if all(map(_is_words, dict.fromkeys(cells))))
-    last_case = max((at for at in range(len(rows)) if at not in suspects), default=len(rows))
+    last_case = max(cases, default=len(rows))
     added_up = (lines[at] for at in suspects if at > last_case and _adds_up(rows[at], columns))
     return Totals(frozenset(worded), frozenset(added_up))
 
