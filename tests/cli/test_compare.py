@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from support.command import rundelta
+from support.command import fake_browser, rundelta
 from support.daemon import COMMAND, PATIENCE, clean_environment, eventually
 from support.files import as_ndjson, verdicts, write_run
 
@@ -188,3 +188,21 @@ def test_a_log_gets_lines_of_progress(both, monkeypatch):
     done = rundelta("compare", *both, "--json")
     assert done.err.splitlines()[-1] == "Reading a.ndjson (100%), b.csv.gz (100%)"
     assert json.loads(done.out)["complete"]
+
+
+def test_open_writes_a_private_page_and_opens_it(both, tmp_path):
+    browser, opened = fake_browser(tmp_path)
+    environment = clean_environment(BROWSER=browser, TMPDIR=str(tmp_path))
+    done = subprocess.run([*COMMAND, "compare", *both, "--open"], capture_output=True, text=True, env=environment)
+    (page,) = tmp_path.glob("rundelta-*")
+    assert (done.returncode, done.stderr, opened.read_text()) == (0, f"Wrote {page}\n", page.as_uri())
+    assert page.stat().st_mode & 0o777 == 0o600
+    assert "<title>a → b" in page.read_text()
+
+
+def test_the_page_is_written_even_if_the_gate_fails_but_never_over_a_run(both, folder):
+    assert rundelta("compare", *both, "--html", "page.html", "--fail-on", "regression").status == 1
+    assert (folder / "page.html").read_text().lower().startswith("<!doctype html>")
+    original = (folder / both[0]).read_bytes()
+    assert "is one of the runs" in rundelta("compare", *both, "--html", both[0]).err
+    assert (folder / both[0]).read_bytes() == original

@@ -143,6 +143,31 @@ def test_a_long_value_is_read_whole_in_windows(agent, runs):
     assert "from 0 to 1" in agent.error("get_case", key="c0", trial=2, **both)
 
 
+def test_a_matrix_names_only_clear_leaders(agent, runs):
+    for name, spelled, cost in (("large", "P" * 30, 4), ("large-2", "P" * 30, 4), ("small", "PFF" * 10, 1)):
+        runs.write(f"{name}.ndjson", verdicts(spelled, model=name.removesuffix("-2"), cost_usd=cost))
+    reply = agent.call("matrix", folder=runs.name)
+    large, small = reply["groups"]
+    assert (large["name"], len(large["runs"]), large["metrics"]["pass_rate"]["mean"]) == ("large", 2, 1)
+    assert (small["metrics"]["pass_rate"], small["cost_per_case"]) == (0.33333, 1)
+    assert (reply["metrics"]["pass_rate"]["clearly_best"], reply["pareto"]) == (["large"], ["small", "large"])
+    assert "pass_rate" in agent.error("matrix", folder=runs.name, metrics=["pass_rat"])
+
+
+def test_a_large_matrix_fits_and_says_how_to_get_the_rest(agent, runs):
+    for number in range(30):
+        scores = {f"accuracy_{each}_{'x' * 40}": number / 30 for each in range(20)}
+        runs.write(f"r{number}.ndjson", verdicts("PF", model=f"model-{number}", scores=scores))
+    reply = agent.call("matrix", folder=runs.name)
+    names = [group["name"] for group in reply["groups"]]
+    assert f"offset={len(names)}" in reply["more"]
+    while len(names) < 30:
+        names += [group["name"] for group in agent.call("matrix", folder=runs.name, offset=len(names))["groups"]]
+    assert sorted(names) == sorted(f"model-{number}" for number in range(30))
+    other = reply["other_metrics"][0]
+    assert list(agent.call("matrix", folder=runs.name, metrics=[other])["groups"][0]["metrics"]) == [other]
+
+
 def test_show_changes_what_the_viewer_shows(agent, runs):
     both = write(runs, verdicts("PP"), verdicts("PF"))
     assert agent.call("show", text=both["candidate"])["compare_url"] == runs.daemon.get("/show")["url"]

@@ -87,8 +87,8 @@ def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, An
     runs = filter(None, map(context.service.index.get, ids))
     if path and path.exists() and any(path.samefile(run.location) for run in runs):
         raise CommandFailed(f"{path} is one of the runs. Give --html another file.")
-    query = msgspec.convert({"format": "html"}, ExportQuery)
-    with closing(context.retrying(lambda: export(context, *ids, replace(query, **settings))).pieces) as pieces:
+    query = ExportQuery(**settings, format="html")
+    with closing(context.retrying(lambda: export(context, *ids, query)).pieces) as pieces:
         page = b"".join(pieces)
     try:
         if path is None:

@@ -39,7 +39,7 @@ class _StrictServer(MCPServer):
 def create_server(client: Client) -> MCPServer:
     server = _StrictServer("rundelta", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(client)
-    reading = (tools.list_runs, tools.compare, tools.list_pairs, tools.get_case)
+    reading = (tools.list_runs, tools.compare, tools.list_pairs, tools.get_case, tools.matrix)
     for tool in (*reading, tools.show, tools.add_note):
         server.add_tool(
             _answering_in_text(tool),

@@ -7,6 +7,7 @@ from pydantic import Field
 from rundelta.cli.agent import digests
 from rundelta.cli.agent.digests import Reply
 from rundelta.cli.agent.fitting import fitted, picked
+from rundelta.cli.agent.matrix_digest import MOST_METRICS, matrix_digest
 from rundelta.cli.client import Client, segment
 from rundelta.replies.pairs import Status
 
@@ -122,6 +123,30 @@ class Tools:
         """Read one case: its item in both runs, which fields changed, its trials and its notes."""
         case = self._client.get(_between(baseline, candidate) + "/case", key=key, pair_by=pair_by, wait=_WAIT_SECONDS)
         return digests.value_digest(case, trial, field, offset) if field else digests.case_digest(case, trial)
+
+    def matrix(
+        self,
+        runs: Annotated[list[str] | None, Field(description="These runs, by id or name.")] = None,
+        suite: Annotated[str | None, Field(description="Or this suite's runs.")] = None,
+        folder: Annotated[str | None, Field(description="Or the runs below this folder. By default, all.")] = None,
+        group_by: Annotated[
+            str, Field(min_length=1, description="A metadata field, or `run`, `config`, `suite` or `folder`.")
+        ] = "model",
+        metrics: Annotated[
+            list[str] | None, Field(max_length=MOST_METRICS, description="Give these metrics, not the leading ones.")
+        ] = None,
+        pair_by: PairBy = None,
+        offset: Offset = 0,
+    ) -> Reply:
+        """Compare three or more runs, grouped by model or another field, the best group first.
+
+        A group leads beyond noise only if it is in a metric's `clearly_best`. `pareto` holds the groups that no other
+        beats on both quality and cost. Report `warnings` and `footnotes` first. To see cases, `compare` two runs.
+        """
+        reply = self._client.get(
+            "/matrix", runs=runs, suite=suite, folder=folder, group_by=group_by, key=pair_by, wait=_WAIT_SECONDS
+        )
+        return matrix_digest(reply, metrics, offset)
 
     def show(
         self,
