@@ -7,7 +7,9 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 run: .venv/installed
 	@$(BIN)/rundelta serve $(if $(DIR),"$(DIR)",--demo) $(if $(PORT),--port $(PORT))
 
+# The tests start some hundred processes, and each would compile the source again if Python may not keep bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q service
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev

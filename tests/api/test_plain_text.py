@@ -80,7 +80,7 @@ def test_nothing_reaches_a_terminal_as_an_escape_sequence(runs, command):
     everywhere(runs, ESCAPES, name).get()
     arguments = {
         "compare": [runs.folder / f"{name}{each}.ndjson" for each in "ab"],
-        "runs": ["--url", runs.daemon.url],
+        "runs": ["--url", runs.daemon.url, "--suite", runs.name],
         "show": [runs.run(f"{name}b")["id"], "--url", runs.daemon.url],
     }
     done = subprocess.run(

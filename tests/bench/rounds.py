@@ -29,11 +29,13 @@ NEW_VIEWS = (
 @contextmanager
 def idle_daemon(paths):
     """Its folder is beside the files, so that a hard link can make them appear at once."""
-    with tempfile.TemporaryDirectory(dir=paths[0].parent) as scratch:
-        with Daemon(Path(scratch, "runs"), Path(scratch, "state")) as daemon:
-            daemon.http.timeout = WAIT + 30
-            time.sleep(2)
-            yield daemon
+    with (
+        tempfile.TemporaryDirectory(dir=paths[0].parent) as scratch,
+        Daemon(Path(scratch, "runs"), Path(scratch, "state")) as daemon,
+    ):
+        daemon.http.timeout = WAIT + 30
+        time.sleep(2)
+        yield daemon
 
 
 def appear(daemon, paths):

@@ -23,7 +23,9 @@ TEXTS = {f"run.{extension}": spell(ITEMS) for extension, spell in SPELLERS.items
 }
 FILES = {name: text.encode() for name, text in TEXTS.items()}
 FILES["wide.csv"] = TEXTS["run.csv"].encode("utf-16")
-FILES |= {f"{name}.gz": gzip.compress(FILES[name], mtime=0) for name in ("run.ndjson", "run.csv", "run.json", "run.toon")}
+FILES |= {
+    f"{name}.gz": gzip.compress(FILES[name], mtime=0) for name in ("run.ndjson", "run.csv", "run.json", "run.toon")
+}
 FILES |= {f"{name}.zst": zstandard.compress(FILES[name]) for name in ("run.ndjson", "run.csv")}
 # In these, a cut just after an item leaves a whole file with fewer items.
 LINE_BY_LINE = (".ndjson", ".csv", ".tsv", "lines.json")

@@ -94,12 +94,18 @@ def test_odd_entries_neither_stop_nor_mislead_the_watcher(start, tmp_path):
     (folder / "dangling.ndjson").symlink_to("nowhere")
     daemon = start(scan_interval=3600)
     expected = {}
-    for name in ("first", "a/run", "b/run", "c/run", "d/run", "caf\udce9", "\udcff/run", "after"):
-        write_run(folder / f"{name}.ndjson", verdicts("P"))
-        expected[os.fsencode(f"{name}.ndjson").decode(errors="backslashreplace")] = 1
-        sees(daemon, expected)
+
+    def write_and_see(*names):
+        for name in names:
+            write_run(folder / f"{name}.ndjson", verdicts("P"))
+            expected[os.fsencode(f"{name}.ndjson").decode(errors="backslashreplace")] = 1
+            sees(daemon, expected)
+
+    write_and_see("first", "a/run", "b/run", "c/run", "d/run", "caf\udce9", "after")
     assert daemon.get("/compare/caf%E9/after")["counts"]["unchanged"] == 1
     eventually(lambda: not reasons(daemon))
+    write_and_see("\udcff/run", "last")  # watchfiles cannot watch a tree with such a folder in it.
+    eventually(lambda: "is scanned instead" in reasons(daemon))
     assert "Traceback" not in daemon.log()
 
 

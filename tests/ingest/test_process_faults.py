@@ -4,6 +4,7 @@ import os
 import signal
 
 from rundelta.ingest import indexer
+from rundelta.ingest.blocks import BLOCK_ITEMS
 from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Began, Ended
 from rundelta.ingest.process import WorkerDied
@@ -12,15 +13,15 @@ from support.files import as_ndjson, verdicts, write_run
 from support.inline import contents, in_process, rebuilt, settle
 from support.processes import children, metric, run_first
 
-COUNT = 40_000
-# Once this daemon has stored a first block, the reading stands still until the file "go" exists.
+COUNT = 70_000
+# Once this daemon has stored its short first block and a full one, the reading stands still until the file "go" exists.
 PAUSE_HALF_WAY = """
 import os, time
 from rundelta.ingest.recorder import Recorder
 add = Recorder.add
 def add_and_pause(self, read):
     add(self, read)
-    while not os.path.exists({go!r}):
+    while read.block.header.number and not os.path.exists({go!r}):
         time.sleep(0.02)
 Recorder.add = add_and_pause
 """
@@ -32,7 +33,7 @@ def start_half_way(start, monkeypatch, tmp_path):
     write_run(tmp_path / "runs/large.ndjson", as_ndjson(items))
     run_first(monkeypatch, PAUSE_HALF_WAY.format(go=str(tmp_path / "go")))
     daemon = start()
-    run = eventually(lambda: (run := daemon.get("/runs/large", wait=0))["items"] and run)
+    run = eventually(lambda: (run := daemon.get("/runs/large", wait=0))["items"] > BLOCK_ITEMS and run)
     assert (run["state"], run["items"] < COUNT) == ("indexing", True)
     return daemon
 
@@ -53,7 +54,7 @@ def test_kill_9_during_an_ingest_loses_and_doubles_nothing(start, monkeypatch, t
         run = contents(service)["large.ndjson"]
     assert (run["state"], run["pass_rate"], [item["id"] for item in run["bodies"]]) == ("ready", 0.75, [*range(COUNT)])
     assert run == rebuilt(daemon.folder)["large.ndjson"]
-    assert kept_blocks == [1], "The reading should go on from the block that was stored."
+    assert kept_blocks == [2], "The reading should go on from the blocks that were stored."
 
 
 def test_a_dead_worker_is_replaced(start, monkeypatch, tmp_path):

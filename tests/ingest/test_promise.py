@@ -53,7 +53,9 @@ class History:
         changes += [self.replace, self.delete, self.move_folder, self.link, self.view, self.view, self.folder_settings]
         change = self.random.choice(changes) if self._files() else self.create
         paths = [os.fsencode(path) for path in change()]
-        follow = self.random.choice(["hear", "hear", "hear and read", "hear and read", "scan", "miss", "restart", "die"])
+        follow = self.random.choice(
+            ["hear", "hear", "hear and read", "hear and read", "scan", "miss", "restart", "die"]
+        )
         self.steps.append((change.__name__, paths, follow))
         if follow.startswith("hear"):
             self.service.reconciler.notice(self.service.roots[0], paths)
