@@ -33,8 +33,7 @@ def describe_matrix(opened: OpenMatrix, lineup: Lineup) -> Matrix:
     warnings = [*cautions(opened.entries, grouping, standings, query.group_by), *opened.left_out, *about_anova]
     codes = {warning.code for warning in warnings}
     groups = {group.name: group for group in grouping.groups}
-    errors = {name: group.error_share for name, group in groups.items()}
-    badges = award(standings, errors, measure_alike=codes.isdisjoint(OTHER_YARDSTICK))
+    badges = award(standings, grouping.groups, measure_alike=codes.isdisjoint(OTHER_YARDSTICK))
     notes = footnotes(grouping.groups)
     sections = Analysis(grouping, standings, badges, warnings, notes).sections()
     kept = given(query, "wait", "title", "overview") | ({"runs": [run.id for run in lineup.runs]} if query.runs else {})
@@ -74,6 +73,7 @@ def _describe_group(group: Group, standings: Standings, badges: Badges) -> Matri
         members=members,
         cases=len(group.digests),
         failed_to_run=group.error_share,
+        ranked=group.name not in standings.unranked,
         metrics={name: cell.figure for name, cell in cells.items()},
         scored={name: cell.scored for name, cell in cells.items()},
         cost_per_case=standings.costs.get(group.name),

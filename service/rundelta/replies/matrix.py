@@ -19,7 +19,7 @@ FootnoteCode = Literal[
 ]  # fmt: skip
 MatrixWarningCode = Literal[
     "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",
-    "different_criteria", "unfinished", "unread_lines", "position_pairing",
+    "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing",
     "lost_scores", "lost_costs", "left_out", "ungrouped", "bad_anova",
 ]  # fmt: skip
 GroupName = Annotated[str, doc("The group.", "bot-v2")]
@@ -56,6 +56,7 @@ class MatrixGroup(Struct, frozen=True):
     members: Annotated[list[MatrixRun], doc("Those runs' own figures.")]
     cases: Annotated[int, doc("How many different cases its runs have.", 1000)]
     failed_to_run: Annotated[float, doc("The share of its items with an error in place of a result.", 0.002)]
+    ranked: Annotated[bool, doc("False if it mostly crashed: it is then never best, worst or on the frontier.", True)]
     metrics: Annotated[dict[str, Figure], doc("Each metric over its runs.", {"pass_rate": _FIGURE})]
     scored: Annotated[dict[str, int], doc("How many of its cases have a value of each metric.", {"pass_rate": 998})]
     cost_per_case: CostPerCase

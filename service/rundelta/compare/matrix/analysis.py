@@ -26,6 +26,7 @@ _DOUBTS = {
     "different_judge": "had different judges",
     "different_criteria": "were held to different criteria",
     "different_metrics": "do not all have the same scores",
+    "different_trials": "have different numbers of trials",
     "unfinished": "are not all finished",
     "unread_lines": "could not all be read in full",
     "position_pairing": "may be paired wrongly",
@@ -68,6 +69,7 @@ class Analysis:
         if self._doubts:
             yield f"Read this with care: the runs {listed([_DOUBTS[code] for code in self._doubts])}."
         yield self._lead(row)
+        yield from self._on_shared_cases(row)
         yield from self._price(row)
         for badge in ("Not Viable", "Highly Variable"):
             if names := self._holders(badge):
@@ -77,9 +79,9 @@ class Analysis:
         ranked = [name for name in self.standings.order if name in row.merits]
         metric, top = row.gauge.name, amount(row.gauge, row.means[ranked[0]])
         if len(ranked) == 1:
-            return f"{ranked[0]} has a {metric} of {top}, and no other group has one to compare it with."
+            return f"Only {ranked[0]} can be ranked: its {metric} is {top}."
         if not row.best:
-            return f"All {len(ranked)} groups tie on {metric}, at {top}."
+            return f"{listed(ranked)} tie on {metric}, at {top}."
         rest = [name for name in ranked if name not in row.best]
         beaten = [name for name in rest if all(self.standings.beats(row, best, name) for best in row.best)]
         close = [name for name in rest if name not in beaten]
@@ -88,6 +90,26 @@ class Analysis:
         unsure = f"{';' if beaten else ', but'} these cases do not show a lead over {self._with_means(row, close)}"
         return f"{lead}{ahead}{unsure if close else ''}."
 
+    def _on_shared_cases(self, row: Row) -> Iterator[str]:
+        """A group may owe its mean to the cases that it lacks. A rival that leads on the rest is named first."""
+        leader, *rivals = (name for name in self.standings.order if name in row.merits)
+        found: list[tuple[bool, str]] = []
+        for rival in rivals:
+            contrast = self.standings.contrast(row, leader, rival)
+            if (contrast.pairs if contrast else 0) == max(row.cells[name].scored for name in (leader, rival)):
+                continue
+            if contrast is None:
+                found.append((False, f"{leader} and {rival} scored no case in common."))
+                continue
+            is_later_ahead = (contrast.delta > 0) == (row.gauge.direction == "higher")
+            ahead = contrast.candidate if is_later_ahead else contrast.baseline
+            how = ", beyond noise" if contrast.better else ", perhaps by chance"
+            state = f"{ahead} leads by {distance(row.gauge, contrast.delta)}{how}" if contrast.delta else "they tie"
+            shared = f"On the {counted(contrast.pairs, 'case')} that both {leader} and {rival} scored"
+            found.append((ahead == rival and bool(contrast.delta), f"{shared}, {state}."))
+        if found:
+            yield max(found, key=lambda each: each[0])[1]
+
     @staticmethod
     def _with_means(row: Row, names: list[str]) -> str:
         parts = [f"{name} ({amount(row.gauge, row.means[name])})" for name in names[:3]]
@@ -95,7 +117,7 @@ class Analysis:
         return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
     def _price(self, row: Row) -> Iterator[str]:
-        costs = self.standings.costs
+        costs = {name: cost for name, cost in self.standings.costs.items() if name not in row.unranked}
         if len(costs) < 2:
             return
         is_mixed = any(footnote.code == "mixed_cost_sources" for footnote in self.footnotes)
@@ -126,7 +148,16 @@ class Analysis:
             clear = [won.pop(row.gauge.name) for row in rows if name in standings.clearly_best(row)]
             parts = [f"Ahead beyond noise on {listed(clear, 5)}."] if clear else []
             parts += [f"Ahead, perhaps by chance, on {listed(list(won.values()), 5)}."] if won else []
-            yield f"{name}: {' '.join(parts) or 'Best on no score, cost or time.'}"
+            yield f"{name}: {' '.join(parts) or self._otherwise(name)}"
+
+    def _otherwise(self, name: str) -> str:
+        """What can be said of a group that is first in nothing."""
+        if "Best Value" in self.badges[name]:
+            return "The best value, though first on no single metric."
+        is_compromise = name in self.standings.pareto and len(self.standings.pareto) > 1
+        return (
+            "First on no metric, but no group is both cheaper and better." if is_compromise else "First on no metric."
+        )
 
     @staticmethod
     def _win(row: Row, name: str) -> str:
@@ -141,7 +172,8 @@ class Analysis:
         for row in self.standings.scores:
             if row.weak_cases and row.weakest is not None and row.gauge.direction == "higher":
                 keys = [f'"{key}"' for key, _ in case_labels(self.grouping, row.weakest)]
-                how = "mostly fails" if row.gauge.is_rate else "is in the lower half of the scale on"
+                middle = amount(row.gauge, sum(row.gauge.scale or ()) / 2)
+                how = "mostly fails" if row.gauge.is_rate else f"scores below {middle} on"
                 such = ", such as" if row.weak_cases > len(keys) else ":"
                 yield f"{row.gauge.name}: every group {how} {counted(row.weak_cases, 'case')}{such} {listed(keys)}."
 
@@ -151,13 +183,13 @@ class Analysis:
             yield "Compare again when every run is finished."
         if "position_pairing" in self._doubts:
             yield "Name the field that identifies a case, as `key`."
-        elif {"different_cases", "different_metrics", *OTHER_YARDSTICK}.intersection(self._doubts):
+        elif {"different_cases", "different_metrics", "different_trials", *OTHER_YARDSTICK}.intersection(self._doubts):
             yield "Run every group on the same cases, scored in the same way, before you choose."
         if row is None:
             return
         if names := self._holders("Best Value"):
             yield f"If cost matters, start from {listed(names)}."
-        if leaders := standings.clearly_best(row):
+        if (leaders := standings.clearly_best(row)) and set(OTHER_YARDSTICK).isdisjoint(self._doubts):
             yield f"If only {row.gauge.name} matters, take {' or '.join(leaders[:3])}."
         yield from self._undecided(row)
         if names := self._holders("Not Viable"):
@@ -172,14 +204,18 @@ class Analysis:
             yield "Price every run from one source before you decide on cost."
 
     def _undecided(self, row: Row) -> Iterator[str]:
-        order = self.standings.order
+        order = [name for name in self.standings.order if name in row.merits]
         contrast = self.standings.contrast(row, order[0], order[1]) if len(order) > 1 else None
-        if contrast and contrast.signal == "unclear":
-            test = contrast.test
-            limit = test.detectable if test.scale == "difference" else None
-            reach = f" can only show a gap of about {distance(row.gauge, limit)} or more" if limit else " cannot"
-            more = "runs" if contrast.noise >= abs(contrast.delta) > 0 else "cases"
-            yield f"To tell {order[0]} from {order[1]}, add {more}: {counted(contrast.pairs, 'case')}{reach}."
+        if contrast is None or contrast.signal != "unclear":
+            return
+        aim = f"To tell {order[0]} from {order[1]}"
+        if contrast.noise >= abs(contrast.delta) > 0:
+            yield f"{aim}, add runs: repeats of one group differ as much as the two do."
+        elif contrast.test.scale == "difference" and (limit := contrast.test.detectable):
+            reach = f"can only show a gap of about {distance(row.gauge, limit)} or more"
+            yield f"{aim}, add cases: {counted(contrast.pairs, 'case')} {reach}."
+        else:
+            yield f"{aim}, add cases: {counted(contrast.pairs, 'case')} cannot."
 
 
 def _is(names: list[str]) -> str:

@@ -1,8 +1,9 @@
 """Best Value, Highly Variable and Not Viable, each by a rule that docs/matrix.md states."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from rundelta.compare.matrix.figures import amount, distance, dollars, percentage
+from rundelta.compare.matrix.members import Group
 from rundelta.compare.matrix.standings import Row, Standings, is_tie
 from rundelta.replies.matrix import Badge
 
@@ -12,16 +13,17 @@ Badges = dict[str, dict[Badge, str]]  # For each group, why it has each of its b
 _VARIABLE_GAP = 0.15
 _LOW_SCORE = 0.25
 _CLOSE_TO_BEST = 0.10
-# Shares of a group's items or cases.
-_MOSTLY_ERRORS = 0.5
+# Where scores are low, a tenth of the scale is most of the leader's score.
+_SHARE_OF_BEST = 0.75
 _SAME_CASES = 0.9
 _ROUNDING = 1e-9
 
 
-def award(standings: Standings, errors: Mapping[str, float], measure_alike: bool) -> Badges:
+def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) -> Badges:
     badges: Badges = {name: {} for name in standings.order}
-    for name, earned in badges.items():
-        if reason := _not_viable(standings, name, errors[name]):
+    for group in groups:
+        name, earned = group.name, badges[group.name]
+        if reason := _not_viable(standings, group):
             earned["Not Viable"] = reason
         if standings.primary and (reason := _highly_variable(standings.primary, name)):
             earned["Highly Variable"] = reason
@@ -31,10 +33,10 @@ def award(standings: Standings, errors: Mapping[str, float], measure_alike: bool
     return badges
 
 
-def _not_viable(standings: Standings, name: str, errors: float) -> str | None:
-    if errors >= _MOSTLY_ERRORS:
-        return f"{percentage(errors)} of its items have an error in place of a result."
-    row = standings.primary
+def _not_viable(standings: Standings, group: Group) -> str | None:
+    if group.is_broken:
+        return f"{percentage(group.error_share)} of its items have an error in place of a result."
+    name, row = group.name, standings.primary
     if row is None or not row.best or row.gauge.direction != "higher":
         return None
     leader = row.best[0]
@@ -60,6 +62,8 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
 
     def keeps_up(name: str) -> bool:
         is_close = row.merits[leader] - row.merits[name] <= (_CLOSE_TO_BEST + _ROUNDING) * row.width
+        if row.gauge.direction == "higher" and (top := row.height(leader)) is not None:
+            is_close &= (row.height(name) or 0) >= max(_ROUNDING, _SHARE_OF_BEST * top - _ROUNDING)
         rivals = [(score, other) for score in (row, *standings.scores) for other in viable if other != name]
         return is_close and not any(standings.beats(score, other, name) for score, other in rivals)
 
@@ -71,5 +75,5 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
             return {}
     fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
     cheapest = [name for name in fit if is_tie(standings.costs[name], standings.costs[fit[0]])]
-    reason = "At {} a case, it is the cheapest that keeps up with the best on every score."
-    return {name: reason.format(dollars(standings.costs[name])) for name in cheapest}
+    reason = f"the cheapest at or near the best {row.gauge.name}, and behind on no score beyond noise"
+    return {name: f"At {dollars(standings.costs[name])} a case, it is {reason}." for name in cheapest}

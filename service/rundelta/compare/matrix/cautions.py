@@ -6,17 +6,21 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from rundelta.compare.comparability import case_cautions, listed, metadata_cautions, metadata_changes
+from rundelta.compare.comparability import case_cautions, listed, metadata_cautions
 from rundelta.compare.comparison import Comparison
 from rundelta.compare.deltas import EVERY_PAIR
 from rundelta.compare.matrix.gauges import COST
 from rundelta.compare.matrix.members import Entry, Grouping
+from rundelta.compare.matrix.pooling import aligned
 from rundelta.compare.matrix.standings import Standings
 from rundelta.compare.side import Side
 from rundelta.model.columns import locate
+from rundelta.model.flatten import field_values
 from rundelta.model.problems import counted
 from rundelta.model.settings import BY_POSITION, NO_SETTINGS
+from rundelta.model.values import canonical_text
 from rundelta.replies.matrix import MatrixWarning, MatrixWarningCode
+from rundelta.replies.summary import Caution, MetadataChange
 
 ONLY_WARN: tuple[MatrixWarningCode, ...] = ("lost_scores", "lost_costs", "left_out", "ungrouped", "bad_anova")
 # With one of these, even the cases that the groups share are no fair test.
@@ -40,6 +44,7 @@ def cautions(
     yield from _other_cases(grouping)
     yield from _other_setup([entry for entry in entries if entry.side.table.count], grouping.key)
     yield from _other_metrics(standings)
+    yield from _other_trials(grouping)
     if unfinished := [entry.name for entry in entries if entry.run.state != "ready"]:
         yield MatrixWarning("unfinished", f"These runs are unfinished or still being read: {listed(unfinished)}.")
     if unread := [entry.name for entry in entries if entry.run.revision and entry.run.revision.unread]:
@@ -71,16 +76,48 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
 
 
 def _other_setup(entries: Sequence[Entry], key: tuple[str, ...]) -> Iterator[MatrixWarning]:
-    """Each run beside the first, by the checks of a comparison. One warning of each kind is enough."""
+    """By the checks of a comparison. One warning of each kind is enough."""
     found: dict[str, str] = {}
-    for other in entries[1:_RUNS_EXAMINED]:
-        pair = entries[0], other
-        comparison = Comparison(_keyed(pair[0].side, key), _keyed(other.side, key))
-        changes = metadata_changes(*(_metadata(entry) for entry in pair))
-        of_cases = comparison.remember("matrix cautions", partial(case_cautions, comparison, EVERY_PAIR))
-        for caution in (*metadata_cautions(changes), *of_cases):
-            found.setdefault(caution.code, f"Between {pair[0].name} and {other.name}: {caution.detail}")
+    for one, other, caution in (*_metadata_cautions(entries), *_case_cautions(entries, key)):
+        found.setdefault(caution.code, f"Between {one.name} and {other.name}: {caution.detail}")
     yield from (MatrixWarning(code, found[code]) for code in OTHER_YARDSTICK if code in found)
+
+
+def _metadata_cautions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, Caution]]:
+    """Each value beside the first one given for its field, since the first run may give none."""
+    firsts: dict[str, tuple[Entry, object]] = {}
+    for entry in entries:
+        for field, (value,) in field_values([_metadata(entry)], ()).items():
+            if canonical_text(value):
+                holder, first = firsts.setdefault(field, (entry, value))
+                if canonical_text(first) != canonical_text(value):
+                    changes = [MetadataChange(field, first, value)]
+                    yield from ((holder, entry, caution) for caution in metadata_cautions(changes))
+
+
+def _case_cautions(entries: Sequence[Entry], key: tuple[str, ...]) -> Iterator[tuple[Entry, Entry, Caution]]:
+    """Each run beside the one with the most items, which has the most cases to show a difference on."""
+    fullest = max(entries, key=lambda entry: entry.side.table.count, default=None)
+    for other in entries[:_RUNS_EXAMINED]:
+        if fullest and other is not fullest:
+            comparison = Comparison(_keyed(fullest.side, key), _keyed(other.side, key))
+            found = comparison.remember("matrix cautions", partial(case_cautions, comparison, EVERY_PAIR))
+            yield from ((fullest, other, caution) for caution in found)
+
+
+def _other_trials(grouping: Grouping) -> Iterator[MatrixWarning]:
+    finished = [member for member in grouping.members if member.entry.run.state == "ready" and len(member.cases)]
+    first = next((member for member in finished if member.cases.starts is not None), None)
+    if first is None:
+        return
+    for other in finished:
+        sizes = aligned(other.cases.sizes.astype(np.float64), other.cases.digests, first.cases.digests)
+        if uneven := int(np.count_nonzero(np.abs(sizes - first.cases.sizes) > 0)):
+            between = listed(list(dict.fromkeys((first.entry.name, other.entry.name))))
+            yield MatrixWarning(
+                "different_trials", f"The number of trials differs in {counted(uneven, 'case')} of {between}."
+            )
+            return
 
 
 def _keyed(side: Side, key: tuple[str, ...]) -> Side:
@@ -106,6 +143,14 @@ def _other_metrics(standings: Standings) -> Iterator[MatrixWarning]:
 def _losses(grouping: Grouping, standings: Standings) -> Iterator[MatrixWarning]:
     if parts := [f"{group.errors:,} in {group.name}" for group in grouping.groups if group.errors]:
         yield MatrixWarning("lost_scores", f"Items with an error are left out of the scores: {listed(parts, 5)}.")
+    if (row := standings.primary) and row.gauge.per == "case":
+        # Cases that every group skips alike tilt nothing.
+        scoring = [group for group in grouping.groups if row.cells[group.name].scored]
+        unscored = [len(group.digests) - row.cells[group.name].scored for group in scoring]
+        lacking = (each for each in zip(scoring, unscored, strict=True) if each[1] > min(unscored))
+        if parts := [f"{count:,} in {group.name}" for group, count in lacking if not group.errors]:
+            detail = f"Cases with no {row.gauge.name} are left out of its means: {listed(parts, 5)}."
+            yield MatrixWarning("lost_scores", detail)
     cells = standings.rows[COST].cells if COST in standings.rows else {}
     unpriced = {name: sum(reading.unread for reading in cell.readings) for name, cell in cells.items()}
     if parts := [f"{count:,} in {name}" for name, count in unpriced.items() if count]:

@@ -125,6 +125,9 @@ def _stated_value(entry: Entry, gauge: Gauge) -> float | None:
         # Where the two are equal, duration_s is the sum of the cases' times and says nothing of the clock.
         if path == "duration_s" and fields.get(path) == fields.get("agent_duration_s"):
             continue
+        # A total that says what went into it may hold the judges' bill, which is no part of a run's cost.
+        if path == "total_cost_usd" and fields.get("total_cost_source", "agent-only") != "agent-only":
+            continue
         if (value := _number(fields.get(path))) is not None or (path == COST and path in fields):
             return value
     return None

@@ -1,5 +1,6 @@
 """Sorts runs into groups, and their items into cases under one key."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,8 @@ MOST_PARTS = 50
 
 _JUDGES = frozenset(("judge", "judges", "grader", "graders", "grading", "scorer", "scorers", "evaluator"))
 _OWN_GROUPINGS = ("run", "config", "suite", "folder")
+_PROVIDER = "provider"
+_MOSTLY_ERRORS = 0.5
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,10 @@ class Group:
     def error_share(self) -> float:
         return self.errors / max(1, sum(len(member.cases.items) for member in self.members))
 
+    @property
+    def is_broken(self) -> bool:
+        return self.error_share >= _MOSTLY_ERRORS
+
 
 @dataclass(frozen=True)
 class Grouping:
@@ -119,9 +126,10 @@ def group_runs(entries: Sequence[Entry], group_by: str) -> Grouping:
         is_known = name in (MODEL, *_OWN_GROUPINGS) or _field_named(name, known)
         if entries and not is_known:
             raise unknown_name("field", name, [*known, *_OWN_GROUPINGS])
-    labels = [[_label(entry, name) for name in wanted] for entry in entries]
+    found_key = _shared_key([entry.side for entry in entries])
+    labels = [[_label(entry, name, found_key) for name in wanted] for entry in entries]
     varying = {label.field for row in labels for label in row if isinstance(label, _Varying)}
-    key = tuple(field for field in _shared_key([entry.side for entry in entries]) if field not in varying)
+    key = tuple(field for field in found_key if field not in varying)
 
     groups: dict[str, list[Member]] = {}
     unlabelled, mixed = [], []
@@ -133,7 +141,7 @@ def group_runs(entries: Sequence[Entry], group_by: str) -> Grouping:
         parts = list(_parts(whole, row, key))
         if len(parts) > 1 and not _repeat_cases([member for _, member in parts]):
             mixed.append(entry)
-            parts = [(" + ".join(name for name, _ in parts), whole)]
+            parts = [(" + ".join(sorted(name for name, _ in parts)), whole)]
         for name, member in parts:
             groups.setdefault(name, []).append(member)
     for entry in unlabelled:
@@ -146,8 +154,18 @@ def _shared_key(sides: list[Side]) -> tuple[str, ...]:
     """Only two runs at a time can show that a field merely counts rows."""
     filled = [side for side in sides if side.table.count]
     key = choose_key(filled)
+    if not key.fields and len(filled) > 2:
+        filled = _without_strays(filled)
+        key = choose_key(filled)
     pairs = (choose_key([filled[0], other]) for other in filled[1:]) if key.fields else ()
     return next((pair for pair in pairs if pair.distrusted == key.fields[0]), key).fields
+
+
+def _without_strays(sides: list[Side]) -> list[Side]:
+    """A file that lacks the key of most runs must not leave those to pair by position."""
+    own = Counter(field for side in sides for field in choose_key([side]).fields[:1])
+    having = [side for field, _ in own.most_common(1) for side in sides if field in side.profile.fields]
+    return having if 2 * len(having) > len(sides) else sides
 
 
 @dataclass(frozen=True)
@@ -157,7 +175,7 @@ class _Varying:
     field: str
 
 
-def _label(entry: Entry, name: str) -> str | _Varying:
+def _label(entry: Entry, name: str, key: tuple[str, ...]) -> str | _Varying:
     run = entry.run
     own = {"run": entry.name, "config": run.declared.config, "suite": run.suite_name, "folder": printable(run.folder)}
     if name in ("run", "config") and own[name]:
@@ -165,9 +183,12 @@ def _label(entry: Entry, name: str) -> str | _Varying:
     stated = {field: value for field, value in entry.stated_fields.items() if canonical_text(value)}
     if field := _field_named(name, stated):
         return canonical_text(stated[field])
-    fields = entry.side.profile.fields
-    if field := _field_named(name, {each: stats for each, stats in fields.items() if stats.filled}):
+    fields = {each: stats for each, stats in entry.side.profile.fields.items() if stats.filled}
+    if field := _field_named(name, fields):
         return entry.setting(field) or _Varying(field)
+    # A file that puts each case to several providers, and names no model, means models by them.
+    if name == MODEL and _PROVIDER in key and _PROVIDER in fields and not entry.setting(_PROVIDER):
+        return _Varying(_PROVIDER)
     return own.get(name) or ("." if name == "folder" else "")
 
 

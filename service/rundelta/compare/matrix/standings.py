@@ -33,6 +33,7 @@ class Row:
     differing_cases: int = 0
     weak_cases: int = 0  # On which no group reaches the better half of the scale.
     weakest: Digests | None = None  # A few of those.
+    unranked: frozenset[str] = frozenset()
 
     @cached_property
     def means(self) -> dict[str, float]:
@@ -40,9 +41,9 @@ class Row:
 
     @cached_property
     def merits(self) -> dict[str, float]:
-        """The means, signed so that more is better."""
+        """The ranked groups' means, signed so that more is better."""
         sign = {"higher": 1, "lower": -1, "unknown": 0}[self.gauge.direction]
-        return {name: sign * mean for name, mean in self.means.items()} if sign else {}
+        return {name: sign * mean for name, mean in self.means.items() if sign and name not in self.unranked}
 
     @property
     def best(self) -> list[str]:
@@ -89,6 +90,7 @@ class Standings:
     contrasts: list[Contrast]
     primary: Row | None
     order: list[str]  # The groups, the best on `primary` first.
+    unranked: frozenset[str]
 
     @cached_property
     def _by_pair(self) -> dict[tuple[str, frozenset[str]], Contrast]:
@@ -148,17 +150,24 @@ def _dominates(one: tuple[float, float], other: tuple[float, float]) -> bool:
 
 def find_standings(grouping: Grouping, gauges: Sequence[Gauge], declared: str | None) -> Standings:
     """Holds one metric's cases in memory at a time."""
-    measured = [found for gauge in gauges if (found := _measure(grouping, gauge))[0].means]
+    unranked = _unranked(grouping)
+    measured = [found for gauge in gauges if (found := _measure(grouping, gauge, unranked))[0].means]
     rows = {row.gauge.name: row for row, _ in measured}
     primary, was_foreseen = _primary(list(rows.values()), declared)
     alone = primary.gauge.name if primary and was_foreseen else None
     contrasts = corrected([(row.gauge, found) for row, found in measured], alone, len(grouping.groups))
     merits = primary.merits if primary else {}
     order = sorted((group.name for group in grouping.groups), key=lambda name: -merits.get(name, -math.inf))
-    return Standings(rows, contrasts, primary, order)
+    return Standings(rows, contrasts, primary, order, unranked)
 
 
-def _measure(grouping: Grouping, gauge: Gauge) -> tuple[Row, list[Contrast]]:
+def _unranked(grouping: Grouping) -> frozenset[str]:
+    """A group that mostly crashed looks cheap, and may look good on the few cases that it finished."""
+    broken = frozenset(group.name for group in grouping.groups if group.is_broken)
+    return broken if len(broken) < len(grouping.groups) else frozenset()
+
+
+def _measure(grouping: Grouping, gauge: Gauge, unranked: frozenset[str]) -> tuple[Row, list[Contrast]]:
     pools = [pool(group, gauge) for group in grouping.groups]
     cells = {
         each.group.name: Cell(
@@ -174,10 +183,11 @@ def _measure(grouping: Grouping, gauge: Gauge) -> tuple[Row, list[Contrast]]:
     if gauge.scale and gauge.direction != "unknown":
         middle = sum(gauge.scale) / 2
         is_weak = tally.high < middle if gauge.direction == "higher" else tally.low > middle
-        weak = np.flatnonzero(is_weak & (tally.count == sum(cell.scored > 0 for cell in cells.values())))
+        scoring = sum(cell.scored > 0 for name, cell in cells.items() if name not in unranked)
+        weak = np.flatnonzero(is_weak & (tally.count >= scoring))
         weak = weak[np.argsort(-np.abs(tally.mean[weak] - middle), kind="stable")]
     differing = int(np.count_nonzero(tally.spreads() > 0))
-    row = Row(gauge, cells, differing, len(weak), grouping.digests[weak[:3]])
+    row = Row(gauge, cells, differing, len(weak), grouping.digests[weak[:3]], unranked)
     return row, contrasts_of(gauge, pools, max(row.merits, key=row.merits.__getitem__, default=None))
 
 
