@@ -6,7 +6,7 @@ import { counted, dateTime } from "./format.js";
 import { anovaSection } from "./report-anova.js";
 import { amount, dollars, label, meanAndRange, own, prose, remark, section } from "./report-parts.js";
 import { significanceSection } from "./report-significance.js";
-import { caseSection, costSection, isSpending, qualitySection } from "./report-tables.js";
+import { caseSection, costSection, isSpending, qualitySection, sampleSize } from "./report-tables.js";
 
 const SCORES_ON_A_CARD = 4;
 const SPENDING_ON_A_CARD = ["cost_usd", "wall_clock_s", "tokens.output", "num_turns"];
@@ -67,7 +67,7 @@ function groupCard(matrix, group, address) {
     h(
       "div",
       null,
-      h("dt", null, label(metric), isSpending(metric) && h("span", { class: "range" }, `per ${metric.per}`)),
+      h("dt", null, label(metric), isSpending(metric) && h("span", { class: "range per" }, `per ${metric.per}`), sampleSize(metric, group)),
       h("dd", null, meanAndRange(metric, own(group.metrics, metric.name))),
     );
   return h(
@@ -87,7 +87,7 @@ function frontierSection({ groups, metrics, primary, pareto, footnotes }) {
     const { mean, min, max } = own(group.metrics, primary);
     return { x: group.cost_per_case, y: mean, low: min, high: max, label: group.name };
   };
-  const unplaced = groups.filter((group) => group.cost_per_case === null || own(group.metrics, primary).mean === null);
+  const unplaced = groups.filter((group) => !group.ranked || group.cost_per_case === null || own(group.metrics, primary).mean === null);
   const placed = groups.filter((group) => !unplaced.includes(group));
   if (placed.length < 2) return null;
   const series = [
@@ -107,9 +107,10 @@ function frontierSection({ groups, metrics, primary, pareto, footnotes }) {
       labelled: true,
     }),
     remark(
-      "A group is on the frontier if no other is at least as cheap and as good, going by the means. Whiskers span its runs.",
+      "A group is on the frontier if no other is at least as cheap and as good, going by the means.",
+      placed.some((group) => group.runs.length > 1) && " Whiskers span its runs.",
       footnotes.some((each) => each.code === "mixed_cost_sources") && " The costs are of different kinds: see the footnotes below.",
-      unplaced.length > 0 && ` Not drawn, for lack of a cost or a score: ${unplaced.map((group) => group.name).join(", ")}.`,
+      unplaced.length > 0 && ` Not drawn, for lack of a cost or of enough scores: ${unplaced.map((group) => group.name).join(", ")}.`,
     ),
   );
 }

@@ -31,7 +31,7 @@ export function grid(headings, rows, texts = 1) {
   const look = (place) => ({ class: place < texts ? null : "number" });
   const cell = (content, place) => {
     if (content instanceof HTMLTableCellElement) return content;
-    return place ? h("td", look(place), content) : h("th", { scope: "row" }, content);
+    return place ? h("td", place < texts ? { class: "words" } : look(place), content) : h("th", { scope: "row" }, content);
   };
   const head = h("tr", null, headings.map((text, place) => h("th", { scope: "col", ...look(place) }, text)));
   const body = rows.map((cells) => h("tr", null, cells.map(cell)));

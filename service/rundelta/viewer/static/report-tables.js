@@ -1,8 +1,8 @@
 // The report's tables: metric by group, and case by group.
 
 import { h } from "./dom.js";
-import { counted, number } from "./format.js";
-import { amount, fold, grid, label, meanAndRange, own, remark, section } from "./report-parts.js";
+import { counted, NONE, number } from "./format.js";
+import { amount, dollars, fold, grid, label, meanAndRange, own, remark, section } from "./report-parts.js";
 
 const ROWS_AT_FIRST = 15;
 const COST_CLASSES = { real: "billed", estimate: "estimated", unavailable: "unavailable" };
@@ -27,6 +27,10 @@ export function costSection(matrix) {
   const rows = matrix.metrics.filter(isSpending).map((metric) => metricRow(matrix, metric));
   if (!rows.length && !footnotes.length) return null;
   const classes = groups.map((group) => [...new Set(group.members.map(costClass).filter(Boolean))].join(", "));
+  if (groups.some((group) => group.cost_per_case !== null)) {
+    const perCase = groups.map((group) => (group.cost_per_case === null ? NONE : dollars(group.cost_per_case)));
+    rows.splice(1, 0, ["Cost per case", ...perCase]);
+  }
   if (classes.some((text) => text && text !== COST_CLASSES.estimate)) rows.splice(1, 0, ["Cost source", ...classes]);
   const note = ({ group, detail }) => h("li", null, group !== null && h("strong", null, `${group}: `), detail);
   return section(
@@ -38,7 +42,7 @@ export function costSection(matrix) {
 }
 
 function headings({ groups }) {
-  const heading = (group) => [group.name, h("span", { class: "range" }, counted(group.runs.length, "run"))];
+  const heading = (group) => [group.name, h("span", { class: "range" }, counted(group.runs.length, "run"), !group.ranked && ", not ranked")];
   return ["Metric", ...groups.map(heading)];
 }
 
@@ -47,6 +51,7 @@ function legend({ groups }) {
   return remark(
     hasRepeats && "Each cell is the mean of a group's runs, above their range. ",
     groups.length > 1 && "Colour marks only a group that is ahead of all the rest (▲) or behind them all (▼) beyond noise.",
+    groups.some((group) => !group.ranked) && " A group that mostly crashed is not ranked.",
   );
 }
 
@@ -61,27 +66,33 @@ export function metricName(metric, isTied = false) {
 
 function metricRow({ groups }, metric) {
   const known = groups.filter((group) => own(group.metrics, metric.name).mean !== null);
-  const isTied = known.length > 1 && metric.direction !== "unknown" && !metric.best.length;
+  const isTied = known.length > 1 && known.every((group) => group.ranked) && metric.direction !== "unknown" && !metric.best.length;
   return [metricName(metric, isTied), ...groups.map((group) => metricCell(metric, group))];
 }
 
 function metricCell(metric, group) {
   const figure = own(group.metrics, metric.name);
-  const scored = own(group.scored, metric.name);
   const place = ["best", "worst"].find((end) => metric[end].includes(group.name));
   const isClear = place && metric[`clearly_${place}`].includes(group.name);
   const [tone, sign] = place === "best" ? ["good", "▲ "] : ["bad", "▼ "];
-  const sizes = [
-    figure.count > 0 && figure.count < group.runs.length && `${figure.count} of ${group.runs.length} runs`,
-    metric.per === "case" && scored > 0 && scored < group.cases && `${number(scored)} of ${counted(group.cases, "case")}`,
-  ].filter(Boolean);
   return h(
     "td",
     { class: ["number", place, isClear && `clear tone-${tone}`].filter(Boolean).join(" ") },
     place && h("span", { class: "place" }, isClear && sign, metric[place].length > 1 ? `tied ${place}` : place),
     meanAndRange(metric, figure),
-    sizes.length > 0 && h("span", { class: "range" }, sizes.join(" · ")),
+    sampleSize(metric, group),
   );
+}
+
+/** Says so where a figure rests on only some of a group's runs or cases. */
+export function sampleSize(metric, group) {
+  const { count } = own(group.metrics, metric.name);
+  const scored = own(group.scored, metric.name);
+  const sizes = [
+    count > 0 && count < group.runs.length && `${count} of ${group.runs.length} runs`,
+    metric.per === "case" && scored > 0 && scored < group.cases && `${number(scored)} of ${counted(group.cases, "case")}`,
+  ].filter(Boolean);
+  return sizes.length > 0 && h("span", { class: "range" }, sizes.join(" · "));
 }
 
 export function caseSection({ groups, metrics, pairing }, tables) {
