@@ -20,7 +20,6 @@ BRIGHTNESS = r"+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]"
 def saved(runs, tmp_path):
     def save(**parameters):
         reply = runs.daemon.request("/matrix/report", folder=runs.name, **parameters).raise_for_status()
-        assert runs.daemon.url not in reply.text
         (tmp_path / "report.html").write_bytes(reply.content)
         return (tmp_path / "report.html").as_uri()
 
@@ -63,6 +62,12 @@ def test_it_opens_offline_in_either_theme_and_fits_the_window(browser, three_mod
         assert (page.evaluate(BRIGHTNESS) > 128) == (theme == "light")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.requested == [url]
+
+
+def test_it_does_not_say_where_the_daemon_or_the_runs_are(runs, three_models):
+    served = runs.daemon.request("/matrix/report", folder=runs.name).raise_for_status().text
+    assert runs.daemon.url not in served
+    assert str(runs.folder) not in served
 
 
 def test_the_theme_is_remembered(page, three_models, saved):
