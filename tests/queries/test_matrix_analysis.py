@@ -56,11 +56,17 @@ def test_the_sections_come_from_the_numbers(four_models):
         pytest.param(run(30, 2), run(10, 1, of=10), [], id="other cases"),
         pytest.param(run(30, 2, judge="j1"), run(30, 1, judge="j2"), [], id="other judges"),
         pytest.param(run(30, 2), passing(30, 40), [], id="one price"),
+        pytest.param(run(30, 1.01), run(29, 1), [], id="much the same price"),
     ],
 )
 def test_best_value(runs, dear, cheap, winners):
     write_models(runs, dear=[dear], cheap=[cheap])
     assert [name for name, badges in Matrix(runs).badges.items() if "Best Value" in badges] == winners
+
+
+def test_a_hair_of_cost_does_not_outweigh_a_better_score(runs):
+    write_models(runs, dear=[run(30, 5)], better=[run(30, 1.01)], cheapest=[run(29, 1)])
+    assert Matrix(runs).badges == {"better": ["Best Value"]}
 
 
 def test_highly_variable_goes_by_the_scale(runs):

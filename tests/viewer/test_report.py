@@ -91,6 +91,14 @@ def test_only_gaps_beyond_noise_are_coloured(page, three_models, saved):
     assert rows(cases)[-1] == "c35 1 of 2 pass fail fail"
 
 
+def test_many_groups_are_numbered_in_the_plot(page, runs, saved):
+    write_models(runs, **{f"m{count}": [priced(passing(count, 10), count)] for count in range(1, 10)})
+    page.goto(saved())
+    plot = region(page, "Cost and Quality")
+    expect(plot.get_by_role("listitem")).to_have_text([f"m{count}" for count in range(9, 0, -1)])
+    expect(plot.locator("g text")).to_have_text(list("123456789"))
+
+
 def test_a_card_says_when_a_score_rests_on_few_cases(page, runs, saved):
     write_directory(runs.folder / "a", {"right": [True] * 4, "rare": [True, None, None, None]}, model="a")
     page.goto(saved())

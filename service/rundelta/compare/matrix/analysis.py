@@ -129,7 +129,9 @@ class Analysis:
             other = next((name for name in (self.standings.order[0], high) if costs.get(name, 0) > cost), None)
             share = f", {percentage(cost / costs[other])} of what {other} costs" if other and cost > 0 else ""
             yield f"{listed(names)} {_is(names)} the best value, at {dollars(cost)} a case{share}{caveat}."
-        elif costs[low] < costs[high]:
+        elif dollars(costs[low]) == dollars(costs[high]):
+            yield f"A case costs about {dollars(costs[low])} in each group that has a cost{caveat}."
+        else:
             yield f"A case costs from {dollars(costs[low])} with {low} to {dollars(costs[high])} with {high}{caveat}."
 
     def _strengths(self) -> Iterator[str]:

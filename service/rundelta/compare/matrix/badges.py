@@ -16,6 +16,8 @@ _CLOSE_TO_BEST = 0.10
 # Where scores are low, a tenth of the scale is most of the leader's score.
 _SHARE_OF_BEST = 0.75
 _SAME_CASES = 0.9
+# Costs that are this close are no reason to choose.
+_SAME_COST = 1.05
 _ROUNDING = 1e-9
 
 
@@ -25,7 +27,7 @@ def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) ->
         name, earned = group.name, badges[group.name]
         if reason := _not_viable(standings, group):
             earned["Not Viable"] = reason
-        if standings.primary and (reason := _highly_variable(standings.primary, name)):
+        if standings.primary and not group.is_broken and (reason := _highly_variable(standings.primary, name)):
             earned["Highly Variable"] = reason
     if standings.primary and measure_alike:
         for name, reason in _best_value(standings, standings.primary, badges).items():
@@ -56,7 +58,8 @@ def _highly_variable(row: Row, name: str) -> str | None:
 
 def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str]:
     viable = [name for name in standings.order if name in row.merits and "Not Viable" not in badges[name]]
-    if not viable or len(standings.costs.keys() & row.merits.keys()) < 2:
+    costs = {name: cost for name, cost in standings.costs.items() if name in row.merits}
+    if not viable or not costs or max(costs.values()) <= _SAME_COST * min(costs.values()):
         return {}
     leader = viable[0]
 
@@ -74,6 +77,11 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
         if name != leader and (contrast.pairs if contrast else 0) < _SAME_CASES * most:
             return {}
     fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
-    cheapest = [name for name in fit if is_tie(standings.costs[name], standings.costs[fit[0]])]
-    reason = f"the cheapest at or near the best {row.gauge.name}, and behind on no score beyond noise"
-    return {name: f"At {dollars(standings.costs[name])} a case, it is {reason}." for name in cheapest}
+    cheap = [name for name in fit if costs[name] <= _SAME_COST * costs[fit[0]]]
+    best = max((row.merits[name] for name in cheap), default=0.0)
+    rule = f"group that is near the best {row.gauge.name} and behind on no score beyond noise"
+    return {
+        name: f"At {dollars(costs[name])} a case, it is {'' if name == fit[0] else 'about '}the cheapest {rule}."
+        for name in cheap
+        if is_tie(row.merits[name], best)
+    }

@@ -11,11 +11,16 @@ import { caseSection, costSection, isSpending, qualitySection, sampleSize } from
 const SCORES_ON_A_CARD = 4;
 const SPENDING_ON_A_CARD = ["cost_usd", "wall_clock_s", "tokens.output", "num_turns"];
 const MOST_CARDS = 12;
+// Past these, names in the plot would be cut or would bury each other.
+const MOST_NAMED_POINTS = 8;
+const LONGEST_POINT_NAME = 28;
 const BADGE_TONES = { "Best Value": "good", "Highly Variable": "warn", "Not Viable": "bad" };
 
 export function comparisonTab({ matrix, overview, tables }, address) {
   const { analysis, groups, warnings } = matrix;
-  const cards = groups.slice(0, MOST_CARDS).map((group) => groupCard(matrix, group, address));
+  const cards = groups
+    .filter((group, place) => place < MOST_CARDS || group.badges.includes("Best Value"))
+    .map((group) => groupCard(matrix, group, address));
   return h(
     "div",
     { class: "stack" },
@@ -24,7 +29,7 @@ export function comparisonTab({ matrix, overview, tables }, address) {
     analysisSection(analysis.bottom_line),
     groups.length > 0 && [
       h("div", { class: "group-cards" }, cards),
-      groups.length > MOST_CARDS && remark(`These are the best ${MOST_CARDS}. The tables have all ${groups.length} groups.`),
+      groups.length > cards.length && remark(`Only the leading groups have a card. The tables have all ${groups.length} groups.`),
       groups.length > 1 && significanceSection(matrix),
       matrix.anova && anovaSection(matrix),
       frontierSection(matrix),
@@ -85,11 +90,12 @@ function frontierSection({ groups, metrics, primary, pareto, footnotes }) {
   const metric = metrics.find((each) => each.name === primary);
   const point = (group) => {
     const { mean, min, max } = own(group.metrics, primary);
-    return { x: group.cost_per_case, y: mean, low: min, high: max, label: group.name };
+    return { x: group.cost_per_case, y: mean, low: min, high: max, label: isNumbered ? String(placed.indexOf(group) + 1) : group.name };
   };
   const unplaced = groups.filter((group) => !group.ranked || group.cost_per_case === null || own(group.metrics, primary).mean === null);
   const placed = groups.filter((group) => !unplaced.includes(group));
   if (placed.length < 2) return null;
+  const isNumbered = placed.length > MOST_NAMED_POINTS || placed.some((group) => group.name.length > LONGEST_POINT_NAME);
   const series = [
     { name: "On the frontier", joined: true, points: placed.filter((group) => pareto.includes(group.name)).map(point) },
     { name: "Off the frontier", points: placed.filter((group) => !pareto.includes(group.name)).map(point) },
@@ -106,6 +112,7 @@ function frontierSection({ groups, metrics, primary, pareto, footnotes }) {
       height: 300,
       labelled: true,
     }),
+    isNumbered && h("ol", { class: "small point-names" }, placed.map((group) => h("li", null, group.name))),
     remark(
       "A group is on the frontier if no other is at least as cheap and as good, going by the means.",
       placed.some((group) => group.runs.length > 1) && " Whiskers span its runs.",

@@ -6,6 +6,7 @@ import { counted, NONE, number, signed } from "./format.js";
 import { amount, fold, grid, label, pValue, remark, section } from "./report-parts.js";
 
 const ROWS_AT_FIRST = 10;
+const MOST_GROUPS_PAIRED = 12;
 
 export function significanceSection({ contrasts, metrics, primary, groups }) {
   const ranks = new Map(groups.map((group, place) => [group.name, place]));
@@ -29,6 +30,7 @@ export function significanceSection({ contrasts, metrics, primary, groups }) {
     remark(
       "Each pair is tested on the cases that both scored, and p is corrected for the number of tests. ",
       "A gap is beyond noise if p is below 0.05 and repeat runs do not differ as much. Intervals are 95%, and not corrected.",
+      groups.length > MOST_GROUPS_PAIRED && " With this many groups, only each metric's best is tested against the others.",
     ),
   );
 }
