@@ -1,11 +1,13 @@
 import re
 import shutil
+from typing import get_args
 
 import pytest
 import yaml
 
 from rundelta.cli.main import commands
 from rundelta.demo import write_demo
+from rundelta.replies.matrix import Badge, FootnoteCode, MatrixWarningCode
 from support.daemon import Daemon
 from support.examples import PROJECT, Block, blocks_of, check_output, run_shell
 from support.opik_sdk import needs_opik, run_with_sdk
@@ -21,7 +23,7 @@ def demo(tmp_path):
         yield daemon
 
 
-@pytest.mark.parametrize("page", [SKILL, "docs/cli.md"])
+@pytest.mark.parametrize("page", [SKILL, "docs/cli.md", "docs/matrix.md", "docs/notes.md"])
 def test_shell_examples_work_and_leave_the_runs_alone(demo, page):
     originals = {path: path.read_bytes() for path in demo.folder.iterdir()}
     examples = [block for block in blocks_of(page) if block.language == "sh"]
@@ -62,13 +64,20 @@ def test_an_example_whose_output_is_wrong_is_caught():
             check_output(Block("json", wrong), '{"a": [1]}', "")
 
 
+def test_every_badge_and_code_of_the_matrix_is_on_its_page():
+    page = (PROJECT / "docs/matrix.md").read_text()
+    assert [
+        name for kind in (Badge, FootnoteCode, MatrixWarningCode) for name in get_args(kind) if name not in page
+    ] == []
+
+
 def test_the_skill_says_when_to_use_it():
     header = yaml.safe_load((PROJECT / SKILL).read_text().split("---\n")[1])
     assert header["name"] == "rundelta"
     assert 0 < len(header["description"]) <= 1024
 
 
-@pytest.mark.parametrize("name", ["compare", "runs", "show"])
-def test_every_option_is_on_the_page(name):
-    named = set(re.findall(r"--[a-z-]+", (PROJECT / "docs/cli.md").read_text()))
+@pytest.mark.parametrize(("name", "page"), [("compare", "cli"), ("runs", "cli"), ("show", "cli"), ("report", "matrix")])
+def test_every_option_is_on_the_page(name, page):
+    named = set(re.findall(r"--[a-z-]+", (PROJECT / f"docs/{page}.md").read_text()))
     assert {flag for each in commands.commands[name].params for flag in each.opts if flag.startswith("--")} <= named

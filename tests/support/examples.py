@@ -51,6 +51,7 @@ def run_shell(code, daemon, **variables):
     script = _PRELUDE + "\n".join(map(_runnable, _DEFAULT_URL.sub(daemon.url, code).replace("\\\n", " ").splitlines()))
     assert all(url == daemon.url for url in re.findall(r"https?://[\w.:-]+", script)), "Only our daemon may be asked."
     environment = clean_environment(RUNDELTA_URL=daemon.url, BROWSER="true", TMPDIR=str(daemon.state), **variables)
+    environment["XDG_STATE_HOME"] = str(daemon.state)
     environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
     return subprocess.run(
         ["bash", "-c", script], cwd=daemon.folder, env=environment, capture_output=True, text=True, timeout=3 * PATIENCE
