@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 
-from rundelta.api.requests import AnyRequest
+from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import respond
 from rundelta.api.routing import Route
 from rundelta.viewer.pages import POLICY, served_page
@@ -40,6 +40,10 @@ def also_for_browsers(for_browser: ForBrowser) -> Callable[[Route], Route]:
 def viewer_page(request: AnyRequest) -> Response[bytes]:
     headers = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer"}
     return respond(request, served_page(_depth(request)), "text/html", **headers)
+
+
+def to_run_in_viewer(request: AnyRequest) -> Response[bytes]:
+    return redirect(request, "", [("run", path_name(request, "run"))])
 
 
 def redirect(request: AnyRequest, path: str, parameters: Iterable[tuple[str, str]]) -> Response[bytes]:

@@ -4,6 +4,7 @@ import time
 
 from litestar import Response
 
+from rundelta.api.browsers import also_for_browsers, to_run_in_viewer
 from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import encode, etag, is_cached, respond
 from rundelta.api.routing import NAMING_ERRORS, route, with_errors
@@ -37,9 +38,13 @@ async def list_runs(request: AnyRequest, query: RunsQuery) -> Response[bytes]:
         await runtime.until(change, give_up - time.monotonic())
 
 
-@route("GET", "/runs/{run}", WaitQuery, RunDetail, NAMING_ERRORS)
+@also_for_browsers(to_run_in_viewer)
+@route("GET", "/runs/{run}", WaitQuery, RunDetail, NAMING_ERRORS, redirects=True)
 async def get_run(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
-    """Describe one run and its fields."""
+    """Describe one run and its fields.
+
+    A browser is sent to the run in the viewer.
+    """
     return await answer(request, query.wait, lambda context: runs.get_run(context, path_name(request, "run")))
 
 

@@ -42,7 +42,7 @@ def pack(matchup: Matchup, statuses: tuple[PairStatus, ...] = ()) -> SharedCompa
     # Whoever reads it has no use for this service's address, and need not learn it.
     summary = summarise(replace(matchup, context=replace(matchup.context, links=Links(""))))
     if summary.status != "compared":
-        return SharedComparison(1, summary, matchup.kept, {}, [], [], 0)
+        return SharedComparison(1, summary, matchup.kept, {}, [], [], [], 0)
     comparison = matchup.compared()
     pairs = select(comparison, Selection(statuses, conditions=matchup.conditions))
     places = _most_important(comparison, pairs, summary)
@@ -57,7 +57,7 @@ def pack(matchup: Matchup, statuses: tuple[PairStatus, ...] = ()) -> SharedCompa
             break
     total = len(select(comparison, Selection(conditions=matchup.conditions)))
     rows = [held[place] for place in sorted(held)]
-    return SharedComparison(1, summary, matchup.kept, _roles(comparison), metrics, rows, total)
+    return SharedComparison(1, summary, matchup.kept, _roles(comparison), comparison.ignored, metrics, rows, total)
 
 
 def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) -> Indices:

@@ -27,6 +27,7 @@ class SharedComparison(Struct, frozen=True):
     summary: Annotated[Summary, doc("The comparison. It covers every case, held or not.")]
     settings: Annotated[dict[str, Any], doc("The parameters that it was made with.", {"where": ["category=billing"]})]
     roles: Annotated[dict[str, Role], doc("What each field is used for.", {"id": "key", "score": "metric"})]
+    ignored: Annotated[list[str], doc("Fields that `changes` leaves out.", ["timestamp"])]
     metrics: Annotated[list[str], doc("The metrics that are numbers.", ["pass_rate"])]
     pairs: Annotated[list[SharedPair], doc("In file order. If not all fit, those that matter most.")]
     total: Annotated[int, doc("How many pairs the comparison has.", 1)]

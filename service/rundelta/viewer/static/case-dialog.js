@@ -6,7 +6,7 @@ import { asText, dateTime, number } from "./format.js";
 import { toJson } from "./json.js";
 import { go, link, stated, statedCount } from "./place.js";
 import { region } from "./region.js";
-import { briefValue, fieldRow, sidesHead, trialsText } from "./values.js";
+import { briefValue, fieldRow, keyText, sidesHead, trialsText } from "./values.js";
 import { badge } from "./widgets.js";
 
 const CLOSED = { row: null, trial: null };
@@ -27,6 +27,8 @@ export function caseDialog(source) {
   };
   const button = (label, key, onclick) => h("button", { "aria-keyshortcuts": key, title: `Key: ${key}`, onclick }, label);
   const close = () => go({ ...CLOSED, tab });
+  const stepping = h("div", { class: "row" }, button("Previous", "k", step(-1)), button("Next", "j", step(1)));
+  const heading = h("div", { class: "heading" }, title, h("div", { class: "row" }, stepping, button("Close", "Escape", close)));
   const element = h(
     "dialog",
     {
@@ -35,14 +37,16 @@ export function caseDialog(source) {
       onclose: () => openKey !== null && !element.open && close(),
       onclick: (event) => event.target === element && close(),
     },
-    h("div", { class: "stack" }, h("div", { class: "heading" }, title, h("div", { class: "row" }, button("Previous", "k", step(-1)), button("Next", "j", step(1)), button("Close", "Escape", close))), content.element),
+    // With the focus here and not on a button, Space scrolls.
+    h("div", { class: "stack", tabindex: -1, autofocus: true }, heading, content.element),
   );
 
   function update(latest, tabName) {
     const lastKey = openKey;
     [summary, tab, openKey] = [latest, tabName, (latest.status === "compared" && stated("row")) || null];
     if (openKey !== null) {
-      title.textContent = openKey;
+      title.textContent = keyText(openKey);
+      stepping.hidden = tab === "charts";
       const version = [summary.baseline, summary.candidate].map((run) => [run.modified, run.items, run.state]);
       content.show({ key: openKey, settings: source.settings(), trial: statedCount("trial", 1), version });
       if (!element.open) element.showModal();
@@ -61,10 +65,11 @@ function whole(found, fields, summary, wanted) {
   const trial = Math.min(wanted, count);
   const sides = trials.map((items) => fields.of(items[trial - 1]));
   const changes = new Map(found.changes.map((change) => [change.field, change]));
+  const isPaired = trials.every((items) => items.length);
   const row = (name) => {
     const change = changes.get(name);
     const values = sides.map((each) => each.get(name));
-    if (!change) return fieldRow(name, values, null, true);
+    if (!change) return fieldRow(name, values, null, true, isPaired && count === 1 && asText(values[0]) !== asText(values[1]) && notCounted());
     // Such a field is worked out from the item, as `assertions.passed` is from a list.
     if (!sides.some((each) => each.has(name))) return fieldRow(name, [change.baseline, change.candidate], change, true);
     // With trials, the change and its delta describe them all, and this row shows one.
@@ -80,11 +85,15 @@ function whole(found, fields, summary, wanted) {
   ];
 }
 
+function notCounted() {
+  return h("span", { class: "uncounted", title: "The field is ignored, describes the whole run, or only differs in spelling." }, " not counted");
+}
+
 function trialsTable(trials, count, current, fields, summary) {
   const names = fields.inReadingOrder(fields.telling().filter((name) => !["input", "reason", "other"].includes(fields.roles.get(name))));
   const cell = (item) => {
     const values = fields.of(item);
-    const line = (name) => h("div", { class: "value" }, h("span", { class: "field" }, name), " ", briefValue(values.get(name)));
+    const line = (name) => h("div", { class: "value" }, h("span", { class: "field" }, `${name} `), briefValue(values.get(name)));
     return h("td", null, names.filter((name) => !isBlank(values.get(name))).map(line));
   };
   const row = (_, place) => {

@@ -7,9 +7,11 @@ import { formatOf } from "./metric-cards.js";
 import { go, stated } from "./place.js";
 import { redraw, region } from "./region.js";
 import { trendChart } from "./trend.js";
+import { keyText } from "./values.js";
 import { card, select } from "./widgets.js";
 
 const MOST_LABELS = 9;
+const MOST_MOVED_LABELS = 6;
 
 export function chartsTab(source) {
   let summary;
@@ -45,14 +47,16 @@ function casesChart({ metric, values, total }, row, isEvenSample) {
   const points = [...places.values()].map(({ first, count }) => ({
     x: first.baseline,
     y: first.candidate,
-    label: count > 1 ? counted(count, "case") : first.key,
+    label: count > 1 ? counted(count, "case") : keyText(first.key),
     onpick: () => go({ row: first.key }),
   }));
   const [rise, fall] = { higher: ["good", "bad"], lower: ["bad", "good"] }[row?.direction] ?? ["info", "info"];
   const groups = [["higher", rise, 1], ["the same", "plain", 0], ["lower", fall, -1]];
+  const moved = points.filter((point) => point.x !== point.y).length;
   const series = groups.map(([name, tone, sign]) => ({
     name: name + ({ good: " (better)", bad: " (worse)" }[tone] ?? ""),
     tone,
+    labelled: sign !== 0 && moved <= MOST_MOVED_LABELS,
     points: points.filter((point) => Math.sign(point.y - point.x) === sign),
   }));
   const format = metric === "pass_rate" ? formatOf(metric) : undefined;
@@ -60,6 +64,6 @@ function casesChart({ metric, values, total }, row, isEvenSample) {
   const drawn = values.length < total ? `${number(values.length)} of ${counted(total, "case")}, ${isEvenSample ? "evenly spaced" : "those that the snapshot holds"}` : counted(total, "case");
   return [
     scatterChart({ title: `${metric}, baseline against candidate`, series: series.filter((each) => each.points.length), ...axes, labelled: points.length <= MOST_LABELS, height: 380 }),
-    h("p", { class: "muted small" }, `${drawn}. A case on the dashed line did not move. Click one to open it.`),
+    h("p", { class: "muted small" }, `${drawn}. A case on the dashed line did not move. Click a point to open its first case.`),
   ];
 }

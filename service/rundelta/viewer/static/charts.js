@@ -5,7 +5,7 @@
 // { x, y, label, low, high, onpick }. An x is a number or a category; a y that is no number leaves a gap.
 
 import { fill, h, svg } from "./dom.js";
-import { clipped, number } from "./format.js";
+import { clipped, clippedApart, number } from "./format.js";
 import { bandScale, linearScale, roundRange, tickText } from "./scales.js";
 
 const LETTER_WIDTH = 6.6;
@@ -44,13 +44,13 @@ export function barChart(options) {
   });
 }
 
-/** Also takes `diagonal`, for equal axes with the line y = x, and `labelled`, to write each point's label beside it. */
+/** Also takes `diagonal`, for equal axes with the line y = x, `xFromZero`, and `labelled` (here or in a series) to write each point's label beside it. */
 export function scatterChart(options) {
   return chart(options, (plot, series, index) => [
     series.joined && line(plot, series.points.toSorted((one, other) => one.x - other.x)),
     series.points
       .filter(isDrawn)
-      .map((point) => [marker(plot, series, index, point), options.labelled && pointLabel(plot, point)]),
+      .map((point) => [marker(plot, series, index, point), (options.labelled || series.labelled) && pointLabel(plot, point)]),
   ]);
 }
 
@@ -102,11 +102,14 @@ function layOut(options, width, height) {
   if (isBanded) {
     const categories = [...new Set(points.map((point) => point.x))];
     const letters = Math.max(14, Math.floor((box.right - left) / categories.length / LETTER_WIDTH) - 2);
-    xTick = (category) => clipped((options.formatX ?? String)(category), letters);
+    const texts = clippedApart(categories.map((category) => String(options.formatX?.(category) ?? category)), letters);
+    const ticks = new Map(categories.map((category, index) => [category, texts[index]]));
+    xTick = (category) => ticks.get(category);
     const longest = categories.reduce((most, category) => Math.max(most, xTick(category).length), 0);
     x = bandScale(categories, left, box.right, longest * LETTER_WIDTH + 10);
   } else {
-    const xRange = options.diagonal ? yRange : roundRange(drawn.map((point) => point.x), Math.max(2, width / 130));
+    const widths = [...drawn.map((point) => point.x), ...(options.xFromZero ? [0] : [])];
+    const xRange = options.diagonal ? yRange : roundRange(widths, Math.max(2, width / 90));
     x = linearScale(xRange, left + 8, box.right - 8);
     xTick = options.formatX ?? tickText;
   }

@@ -1,6 +1,6 @@
 // A comparison: its heading, its three tabs, and the case that is open above them.
 
-import { runAddress, suiteAddress } from "./addresses.js";
+import { address, runAddress, suiteAddress } from "./addresses.js";
 import { caseDialog } from "./case-dialog.js";
 import { chartsTab } from "./charts-tab.js";
 import { fill, h } from "./dom.js";
@@ -9,14 +9,16 @@ import { itemsTab } from "./items-tab.js";
 import { link, stated } from "./place.js";
 import { problemNotice, region } from "./region.js";
 import { summaryTab } from "./summary-tab.js";
+import { runLabels } from "./values.js";
 import { notice, runState, setTitle, tabs } from "./widgets.js";
 
 const TABS = { summary: summaryTab, items: itemsTab, charts: chartsTab };
+const LONGEST_NAME = 40;
 const LABELS = { summary: "Summary", items: "Items", charts: "Charts" };
 
 /** `actions(summary)` gives the buttons beside the heading. */
 export function comparePage(source, actions = () => null) {
-  const [nav, body] = [h("div"), h("div")];
+  const [nav, doubt, body] = [h("div"), h("div"), h("div")];
   const dialog = caseDialog(source);
   let [summary, tab] = [null, null];
   const head = region({
@@ -32,8 +34,8 @@ export function comparePage(source, actions = () => null) {
     },
     explain(problem) {
       [summary, tab] = [null, null];
-      [nav, body].forEach((part) => fill(part));
-      return [problemNotice(problem), settingsLine(source)];
+      [nav, doubt, body].forEach((part) => fill(part));
+      return [problemNotice(problem, source.isLive && link(address(""), null, "Show every run")), settingsLine(source)];
     },
   });
 
@@ -47,12 +49,14 @@ export function comparePage(source, actions = () => null) {
       fill(body, tab.element);
       if (hadFocus) nav.querySelector("[aria-current]")?.focus();
     }
+    // A link may open on any tab, and must not pass by the reason to doubt what is there.
+    fill(doubt, name !== "summary" && !summary.comparable && notice("warn", h("strong", { "aria-hidden": "true" }, "⚠ "), summary.note));
     tab.update(summary);
     dialog.update(summary, name);
   }
 
   return {
-    element: h("div", { class: "stack comparison" }, head.element, nav, body, dialog.element),
+    element: h("div", { class: "stack comparison" }, head.element, nav, doubt, body, dialog.element),
     update() {
       head.show(source.settings());
       if (summary) drawBody();
@@ -74,8 +78,9 @@ function tabName() {
 
 function heading(source, { baseline, candidate, suite }, actions) {
   const runs = [baseline, candidate].filter(Boolean);
-  const label = (run) => (runs.length > 1 && baseline.name === candidate.name ? run.path : run.name);
-  const title = (run) => (source.isLive ? link(runAddress(run.id), { title: run.path }, label(run)) : label(run));
+  const labels = runLabels(runs, LONGEST_NAME);
+  const label = (run) => labels[runs.indexOf(run)];
+  const title = (run) => (source.isLive ? link(runAddress(run.id), { title: run.path }, label(run)) : h("span", { title: run.path }, label(run)));
   const named = (run, place) => [place > 0 && h("span", { class: "muted" }, " → "), title(run)];
   setTitle(runs.map(label).join(" → "));
   return h(

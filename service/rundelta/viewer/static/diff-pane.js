@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { go, link, statedCount } from "./place.js";
 import { region } from "./region.js";
-import { breakable, changedValues, deltaText } from "./values.js";
+import { SHORT, breakable, changedValues, deltaText, keyText } from "./values.js";
 import { badge, chip, ofTotal } from "./widgets.js";
 
 const PAGE_SIZE = 100;
@@ -60,13 +60,13 @@ export function diffPane(source, fromTheStart) {
 function entry({ key, status, changes }) {
   const line = (change) => {
     const [before, after] = changedValues(change.baseline, change.candidate);
-    const isShort = [before, after].every((each) => typeof each === "string" && each.length < 14);
+    const isShort = [before, after].every((each) => typeof each === "string" && each.length <= SHORT);
     const values = isShort
       ? h("span", { class: "mono" }, before, " → ", after, deltaText(change))
       : [h("div", { class: "value before" }, before), h("div", { class: "value after" }, after, deltaText(change))];
     return h("li", null, h("span", { class: "field" }, breakable(change.field)), " ", values);
   };
   const unseen = changes.length > CHANGES_SHOWN && h("li", { class: "muted" }, counted(changes.length - CHANGES_SHOWN, "more change"));
-  const title = h("div", { class: "row" }, link({ tab: "items", row: key }, { "data-focus": `change ${key}` }, key), badge(status));
+  const title = h("div", { class: "row" }, link({ tab: "items", row: key }, { "data-focus": `change ${key}` }, keyText(key)), badge(status));
   return h("article", null, title, h("ul", null, changes.slice(0, CHANGES_SHOWN).map(line), unseen));
 }

@@ -1,9 +1,11 @@
 // An item's values under the dotted names that the API gives its fields.
 
-const ORDER = ["input", "expected", "output", "verdict", "status", "metric", "unit", "reason", "error", "skip"];
+const ORDER = ["key", "input", "expected", "output", "verdict", "status", "metric", "unit", "reason", "error", "skip"];
 // How many fields of each role say what a case is, in a list of many.
 const TELLING = { input: 1, output: 1, verdict: 1, metric: 2, unit: 1, reason: 1, error: 1 };
 const FEWEST_TELLING = 3;
+// A harness may count a whole record as the input. This is the part of it that a person asked.
+const ASKED = /(^|[._])(question|query|prompt|input|instruction|text)$/i;
 
 export class Fields {
   /** `roles` is [name, role] for each field. */
@@ -48,7 +50,10 @@ export class Fields {
 
   /** The few fields to show of every case. */
   telling(without = []) {
-    const withRole = (role) => this.names.filter((name) => this.roles.get(name) === role && !without.includes(name));
+    const withRole = (role) => {
+      const names = this.names.filter((name) => this.roles.get(name) === role && !without.includes(name));
+      return role === "input" ? names.toSorted((one, other) => ASKED.test(other) - ASKED.test(one)) : names;
+    };
     const names = Object.entries(TELLING).flatMap(([role, count]) => withRole(role).slice(0, count));
     return names.concat(withRole("other").slice(0, Math.max(0, FEWEST_TELLING - names.length)));
   }

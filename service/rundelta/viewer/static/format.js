@@ -39,6 +39,24 @@ export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
+/** Clips each text to `length`. Where they all begin alike, the beginning goes, so that they can still be told apart. */
+export function clippedApart(texts, length) {
+  if (texts.every((text) => text.length <= length)) return texts;
+  let same = 0;
+  while (same < texts[0].length && texts.every((text) => text[same] === texts[0][same])) same++;
+  if (same < length - 4 || texts.every((text) => text.length === same)) return texts.map((text) => clipped(text, length));
+  const shortest = Math.min(...texts.map((text) => text.length));
+  const start = Math.max(0, Math.min(same - Math.floor(length / 2), Math.max(...texts.map((text) => text.length)) - length + 1, shortest - 1));
+  return texts.map((text) => clipped(start ? `…${text.slice(start).replace(/^[\udc00-\udfff]/, "")}` : text, length));
+}
+
+/** Two numbers, with as many digits as it takes to show that they differ. */
+export function numbersApart(one, other) {
+  let digits = 3;
+  while (one !== other && digits < 17 && number(one, digits) === number(other, digits)) digits++;
+  return [number(one, digits), number(other, digits)];
+}
+
 export function dateTime(timestamp) {
   return new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }

@@ -10,10 +10,15 @@ export function frame(wrapBrand, ...inBar) {
   const theme = h("button", { class: "quiet", "aria-label": "Switch between light and dark", onclick: switchTheme }, "◐");
   const main = h("main", { tabindex: -1 });
   const bar = h("div", null, h("strong", { class: "brand" }, wrapBrand([logo, "rundelta"])), h("span", { class: "spacer" }), inBar, theme);
-  document.body.append(h("header", { class: "bar" }, bar), main);
+  document.body.append(h("header", { class: "bar" }, bar), main, keysHint());
   withStorage((storage) => storage.getItem(THEME) && (document.documentElement.dataset.theme = storage.getItem(THEME)));
   addEventListener("keydown", onKey);
   return main;
+}
+
+function keysHint() {
+  const key = (name) => h("kbd", null, name);
+  return h("footer", { class: "keys muted small wide" }, key("j"), key("k"), " next and previous · ", key("Enter"), " open · ", key("Esc"), " close · ", key("/"), " search");
 }
 
 function switchTheme() {
@@ -36,9 +41,10 @@ function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input:not([type=checkbox])")) return;
   const dialog = document.querySelector("dialog[open]");
   const step = { j: 1, k: -1 }[event.key];
-  if (event.key === "/" && !dialog) {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !dialog) {
     event.preventDefault();
-    document.querySelector("input[type=search]")?.focus();
+    search.focus();
   } else if (step && dialog) {
     dialog.querySelector(`[aria-keyshortcuts=${event.key}]`)?.click();
   } else if (step) {

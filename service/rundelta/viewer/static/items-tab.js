@@ -6,7 +6,7 @@ import { isBlank } from "./fields.js";
 import { counted, number } from "./format.js";
 import { go, link, stated, statedCount, statedList } from "./place.js";
 import { problemNotice, redraw, region } from "./region.js";
-import { fieldRow, sidesHead, trialsText } from "./values.js";
+import { fieldRow, keyText, sidesHead, sidesOf, trialsText } from "./values.js";
 import { STATUSES, badge, chip, moreButton, notice, searchBox, select, signOf, toneOf } from "./widgets.js";
 
 const PAGE_SIZE = 100;
@@ -100,7 +100,8 @@ function pairsTable(page, query, size, summary, sections) {
     return isReading || isSearching || h("p", { class: "muted" }, none, toStart || link(UNFILTERED, null, "Clear the filters"));
   }
   const sortedBy = /^-?delta:(.*)/.exec(query.sort ?? "")?.slice(1) ?? [];
-  const always = [...fields.telling(summary.pairing.key.filter((name) => fields.roles.get(name) !== "input")), ...sortedBy];
+  const inTitle = summary.pairing.key.filter((name) => fields.roles.get(name) !== "input");
+  const always = [...fields.telling([...inTitle, ...sideCosts(summary)]), ...sortedBy];
   const section = (pair) => {
     // A snapshot gives the same pairs whatever the query, and their sections depend on it.
     const about = always.join();
@@ -108,11 +109,13 @@ function pairsTable(page, query, size, summary, sections) {
     return sections.get(pair).element;
   };
   const more = (side) => h("td", null, moreButton(rows.length + size, side));
-  const range = `${number(query.offset + 1)}–${number(query.offset + rows.length)} of ${counted(total, "case")} `;
+  const range = `${number(query.offset + 1)}–${number(query.offset + rows.length)} of ${counted(total, "case")}. `;
+  // A case then reads "unchanged" even though another field differs.
+  const narrowed = query.fields.length > 0 && [h("strong", null, ` Only changes in ${query.fields.join(", ")} count. `), link({ ...FROM_THE_START, fields: null }, null, "Count every field")];
   return [
     isReading,
     isSearching,
-    h("p", { class: "muted small", role: "status" }, range, toStart),
+    h("p", { class: "muted small", role: "status" }, range, toStart, narrowed),
     h(
       "table",
       { class: "sides", "aria-label": "Items" },
@@ -121,6 +124,12 @@ function pairsTable(page, query, size, summary, sections) {
       Boolean(page.next) && h("tfoot", null, h("tr", null, h("td", { class: "muted small" }, `${number(total - query.offset - rows.length)} more`), more("baseline"), more("candidate"))),
     ),
   ];
+}
+
+/** Beside scores, costs and timings differ in every case and decide none, so they are left to the opened case. */
+function sideCosts({ deltas }) {
+  const hasScores = deltas.some((row) => row.kind === "quality");
+  return hasScores ? deltas.filter((row) => ["cost", "latency", "tokens"].includes(row.kind)).map((row) => row.metric) : [];
 }
 
 function pairSection(pair, fields, always) {
@@ -132,10 +141,10 @@ function pairSection(pair, fields, always) {
   const names = fields.inReadingOrder([...always.filter(isFilled), ...changed.slice(0, CHANGES_SHOWN)]);
   const row = (name) => {
     const change = changes.get(name);
-    return fieldRow(name, change ? [change.baseline, change.candidate] : sides.map((values) => values.get(name)), change);
+    return fieldRow(name, change ? sidesOf(change, pair.trials) : sides.map((values) => values.get(name)), change);
   };
   const unseen = changed.filter((name) => !names.includes(name)).length;
-  const opening = link({ tab: "items", row: key }, { "data-row": key, "data-focus": `case ${key}` }, key);
+  const opening = link({ tab: "items", row: key }, { "data-row": key, "data-focus": `case ${key}` }, keyText(key));
   const title = h("div", { class: "row" }, opening, badge(status), trialsText(pair.trials), unseen > 0 && h("span", { class: "muted small" }, `${counted(unseen, "more change")} inside`));
   return h("tbody", { class: `pair tone-${toneOf(status)}` }, h("tr", null, h("th", { colspan: 3, scope: "rowgroup" }, title)), names.map(row));
 }

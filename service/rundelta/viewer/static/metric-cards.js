@@ -2,12 +2,13 @@
 
 import { intervalChart, scatterChart } from "./charts.js";
 import { h } from "./dom.js";
-import { NONE, counted, number, percent, signed } from "./format.js";
+import { counted, number, percent, signed } from "./format.js";
 import { link } from "./place.js";
-import { breakable } from "./values.js";
+import { breakable, runLabels } from "./values.js";
 import { NUMERIC, badge, card, table, toneOf } from "./widgets.js";
 
 const TRANSITIONS_LISTED = 6;
+const NAME_IN_A_LEGEND = 24;
 const MOVES = {
   quality: { up: ["better", "good"], down: ["worse", "bad"] },
   cost: { up: ["dearer", "bad"], down: ["cheaper", "good"] },
@@ -22,7 +23,13 @@ export function metricsCard({ deltas, noise_floor: floors, pairing }) {
   const headings = ["Metric", ["Baseline", NUMERIC], ["Candidate", NUMERIC], ["Change", NUMERIC], "95% interval", "", "Signal"];
   const rows = deltas.map((row) => metricRow(row, pairing.paired, floors.find((floor) => floor.metric === row.metric)));
   const help = "Means over the cases scored in both runs. An interval that crosses the middle line is consistent with no change.";
-  return card("Metrics", table(headings, rows, { class: "metrics" }), h("p", { class: "muted small" }, help));
+  const doubt = deltas.some(isUnclearThoughApart) && " One that does not can still be unclear: the signal also allows for testing many metrics, for few changed cases and for the noise between repeats.";
+  return card("Metrics", table(headings, rows, { class: "metrics" }), h("p", { class: "muted small" }, help, doubt));
+}
+
+function isUnclearThoughApart({ signal, test }) {
+  const zero = test?.scale === "ratio" ? 1 : 0;
+  return signal === "unclear" && Boolean(test?.interval) && (test.interval[0] > zero || test.interval[1] < zero);
 }
 
 function metricRow(row, paired, floor) {
@@ -30,15 +37,15 @@ function metricRow(row, paired, floor) {
   const format = formatOf(metric);
   const difference = metric === "pass_rate" ? (value) => `${number(value * 100)} pts` : number;
   const remarks = [
-    row.unit,
     row.direction === "lower" && row.kind === "quality" && "lower is better",
     row.pairs > 0 && row.pairs < paired && `on ${counted(row.pairs, "case")}`,
-    row.lost > 0 && `${number(row.lost)} lost their score`,
+    row.lost > 0 && `${number(row.lost)} more only in the baseline`,
     floor && `repeats differ by up to ${difference(floor.gap)}`,
   ].filter(Boolean);
   const label = delta === null ? breakable(metric) : link({ tab: "charts", metric }, null, breakable(metric));
-  const name = h("th", { scope: "row" }, label, remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
-  const verdict = h("td", null, signal && badge(signal));
+  const unit = row.unit && h("span", { class: "muted small remark" }, ` ${row.unit}`);
+  const name = h("th", { scope: "row" }, label, unit, remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
+  const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined));
   if (delta === null) return h("tr", null, name, h("td", { colspan: 5, class: "muted" }, withoutMeans(row)), verdict);
   const share = metric !== "pass_rate" && row.percent !== null && delta !== 0 && h("span", { class: "muted small" }, ` ${signed(row.percent / 100, percent)}`);
   return h(
@@ -57,7 +64,7 @@ function interval({ test, delta, signal }, difference) {
   const [low, high] = test?.interval ?? [];
   const isRatio = test?.scale === "ratio" && test.ratio !== null;
   const bound = isRatio ? (ratio) => signed(ratio - 1, percent) : (value) => signed(value, difference);
-  const text = test?.interval ? `${bound(low)} to ${bound(high)}${isRatio ? " a case" : ""}` : test ? NONE : "not tested";
+  const text = test?.interval ? `${bound(low)} to ${bound(high)}${isRatio ? " in a typical case" : ""}` : test ? "no interval" : "not tested";
   const drawing = { value: isRatio ? test.ratio : delta, zero: isRatio ? 1 : 0, low, high, tone: toneOf(signal), title: `95% interval: ${text}` };
   return [h("td", { class: "drawn" }, test?.interval && intervalChart(drawing)), h("td", { class: "muted small bounds" }, text)];
 }
@@ -81,12 +88,13 @@ export function tradeoffCard({ tradeoff, deltas, baseline, candidate }) {
   const ofKind = (kind) => deltas.filter((row) => row.kind === kind && row.delta !== null && row.direction !== "unknown");
   const spending = ofKind("cost").length ? ofKind("cost") : ofKind("latency");
   const [quality, spent] = [ofKind("quality")[0], spending.find((row) => /total/i.test(row.metric)) ?? spending[0]];
-  const point = (side) => ({ name: `${side}: ${{ baseline, candidate }[side].name}`, points: [{ x: spent[side], y: quality[side], label: side }] });
+  const labels = runLabels([baseline, candidate], NAME_IN_A_LEGEND);
+  const point = (side, place) => ({ name: `${side}: ${labels[place]}`, points: [{ x: spent[side], y: quality[side], label: side }] });
   const axes = quality && spent && { xLabel: `${spent.metric}, mean of a case`, yLabel: quality.metric, formatY: formatOf(quality.metric) };
   return card(
     "Cost against quality",
     h("p", null, tradeoff.reading),
     h("div", { class: "row" }, Object.entries(MOVES).map(move)),
-    axes && scatterChart({ title: "Cost against quality", series: ["baseline", "candidate"].map(point), ...axes, fromZero: true, labelled: true, height: 190 }),
+    axes && scatterChart({ title: "Cost against quality", series: ["baseline", "candidate"].map(point), ...axes, fromZero: true, xFromZero: true, labelled: true, height: 190 }),
   );
 }

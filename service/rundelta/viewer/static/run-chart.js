@@ -28,7 +28,8 @@ export function runCharts(run, view, rows) {
   const props = view.props.length ? view.props.filter((name) => name !== view.x) : unasked;
   const offered = [...new Set([...drawable.map((field) => field.name), ...props])];
   const xs = run.fields.filter((field) => field.type !== "composite").map((field) => field.name);
-  const type = view.chart ?? "line";
+  // A line would suggest an order, which the cases of a run do not have.
+  const type = view.chart ?? (view.x === undefined ? "scatter" : "line");
   const settings = new Map(view.series);
   return [
     h(
@@ -39,7 +40,7 @@ export function runCharts(run, view, rows) {
       offered.map((name) => chip(name, props, (chosen) => go({ props: chosen }), null, name)),
     ),
     props.length
-      ? h("div", { class: "columns" }, props.map((name) => card(name, oneChart(name, { ...settings.get(name), chart: settings.get(name)?.chart ?? type }, view.x, rows))))
+      ? h("div", { class: "columns halves" }, props.map((name) => card(name, oneChart(name, { ...settings.get(name), chart: settings.get(name)?.chart ?? type }, view.x, rows))))
       : h("p", { class: "muted" }, "This run has no numbers to draw."),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { Fields } from "./fields.js";
 import { asText, counted } from "./format.js";
+import { toJson } from "./json.js";
 import { Problem } from "./region.js";
 
 export class SavedComparison {
@@ -39,7 +40,7 @@ export class SavedComparison {
   changedFields(query) {
     const counts = new Map();
     for (const { field } of this.#matching(query).flatMap((pair) => pair.changes)) counts.set(field, (counts.get(field) ?? 0) + 1);
-    return { fields: Object.fromEntries(counts), ignored: [] };
+    return { fields: Object.fromEntries(counts), ignored: this.#snapshot.ignored ?? [] };
   }
 
   wholeCase(key) {
@@ -66,8 +67,22 @@ export class SavedComparison {
   #matching({ status = [], fields = [], q }) {
     const needle = q?.toLowerCase();
     return this.#snapshot.pairs
-      .map((pair) => (fields.length ? lookingOnlyAt(fields, pair) : pair))
+      .map((pair) => (fields.length ? this.#lookingOnlyAt(fields, pair) : pair))
       .filter((pair) => (!status.length || status.includes(pair.status)) && (!needle || holds(trialsOf(pair), needle)));
+  }
+
+  #lookingOnlyAt(fields, pair) {
+    const isChosen = (field) => fields.some((name) => field === name || field.startsWith(`${name}.`));
+    const changes = pair.changes.filter(({ field }) => isChosen(field));
+    // The snapshot lists no changes in ignored fields, but has the items to find them in.
+    const unlisted = (this.#snapshot.ignored ?? []).filter((name) => isChosen(name) && !changes.some(({ field }) => field === name));
+    if (unlisted.length && pair.baseline && pair.candidate) {
+      const { baseline, candidate } = trialsOf(pair);
+      const sides = [baseline, candidate].map((items) => items.map((item) => this.#fields.of(item)));
+      changes.push(...unlisted.flatMap((field) => changeIn(field, sides) ?? []));
+    }
+    const isAboutFields = ["changed", "unchanged"].includes(pair.status);
+    return { ...pair, changes, status: !isAboutFields ? pair.status : changes.length ? "changed" : "unchanged" };
   }
 
   /** Ties stay in file order, and pairs with nothing to sort by come last either way. */
@@ -88,9 +103,13 @@ function trialsOf({ items, baseline, candidate }) {
   return items ?? { baseline: baseline ? [baseline] : [], candidate: candidate ? [candidate] : [] };
 }
 
-function lookingOnlyAt(fields, pair) {
-  const changes = pair.changes.filter(({ field }) => fields.some((name) => field === name || field.startsWith(`${name}.`)));
-  return { ...pair, changes, status: pair.status === "changed" && !changes.length ? "unchanged" : pair.status };
+/** `sides` has each trial's values, for each run. Null if they hold the same values, in whatever order. */
+function changeIn(field, sides) {
+  const values = sides.map((trials) => trials.map((trial) => trial.get(field) ?? null));
+  const distinct = values.map((side) => [...new Set(side.map((value) => asText(value)))].sort());
+  if (toJson(distinct[0]) === toJson(distinct[1])) return null;
+  const [baseline, candidate] = values.map((side, place) => (distinct[place].length === 1 ? side[0] : side));
+  return { field, baseline, candidate, delta: [baseline, candidate].every(Number.isFinite) ? candidate - baseline : null };
 }
 
 function holds(value, needle) {

@@ -2,14 +2,15 @@
 
 import { runAddress } from "./addresses.js";
 import { h, isWebUrl, webLink } from "./dom.js";
-import { counted, number } from "./format.js";
+import { counted, number, numbersApart, percent, signed } from "./format.js";
 import { metricsCard, tradeoffCard } from "./metric-cards.js";
 import { link, stated, statedList } from "./place.js";
 import { redraw } from "./region.js";
-import { fieldRow, sidesHead } from "./values.js";
+import { fieldRow, keyText, sidesHead } from "./values.js";
 import { STATUSES, card, notice, signOf, table, toneOf } from "./widgets.js";
 
 const FIRST_FINDINGS = 5;
+const SAME_BEGINNING = 60;
 const ONLY_WARN = ["lost_scores", "mixed_cost_sources"];
 const SECTION_OF_OPIK_TAB = new Map([["scores", "Metrics"], ["config", "What differs"]]);
 const UNFILTERED = { status: null, search: null, fields: null, sort: null, page: null, loaded: null };
@@ -35,7 +36,7 @@ function compared(summary) {
     link({ ...UNFILTERED, tab: "items", status }, { class: `count tone-${toneOf(status)}` }, h("strong", null, number(counts[status])), h("span", null, signOf(status), status));
   const difference = ({ field, baseline, candidate }) => fieldRow(field, [baseline, candidate], {});
   return [
-    notice(comparable ? "plain" : "warn", h("strong", { "aria-hidden": "true" }, comparable ? "✓ " : "⚠ "), summary.note, " ", h("span", { class: "muted" }, summary.pairing.reason)),
+    notice(comparable ? "plain" : "warn", h("strong", { "aria-hidden": "true" }, comparable ? "✓ " : "⚠ "), summary.note, " ", h("span", { class: "muted" }, `Pairing: ${summary.pairing.reason}`)),
     cautions.map((caution) => notice("warn", h("strong", { "aria-hidden": "true" }, "⚠ "), caution.detail)),
     h(
       "section",
@@ -63,11 +64,11 @@ function compared(summary) {
 function notCompared(summary, source) {
   const isBlocked = summary.status === "blocked";
   const run = summary.candidate ?? summary.baseline;
-  const failing = (finding) => h("tr", null, h("th", { scope: "row" }, finding.dataset_item_id), ...explanation(finding));
+  const failing = findingsTable(summary.failing, "Why", (finding) => [keyText(finding.dataset_item_id), explanation(finding, "fail")]);
   return [
     notice(isBlocked ? "bad" : "info", h("strong", null, summary.assessment), " ", summary.note),
     h("p", null, h("strong", null, "Next: "), summary.next_step, " ", source.isLive && link(runAddress(run.id), null, `Open ${run.name}`)),
-    summary.failing.length > 0 && card("First failures", table(["Case", "Input", "Why"], summary.failing.map(failing), { class: "findings" })),
+    summary.failing.length > 0 && card("First failures", failing),
   ];
 }
 
@@ -92,14 +93,14 @@ function findings(summary, title, listed, status) {
       summary.attribution.judge.includes(key) && h("span", { class: "badge tone-warn", title: "Only the verdict changed, so the judge may be what moved." }, "same output"),
       !isOwnLink && isWebUrl(finding.trace_url) && webLink(finding.trace_url, "trace ↗"),
     ];
-    const opening = link({ tab: "summary", row: key }, { "data-row": key, "data-focus": `case ${key}` }, key);
-    return h("tr", null, h("th", { scope: "row" }, opening), explanation(finding, extras));
+    const opening = link({ tab: "summary", row: key }, { "data-row": key, "data-focus": `case ${key}` }, keyText(key));
+    return [opening, explanation(finding, moveText(finding, status, summary.deltas), extras)];
   };
   return h(
     "section",
     { class: `card tone-${toneOf(status)}`, "aria-label": title },
     h("h2", null, h("span", { class: "toned" }, signOf(status)), `${title} `, h("span", { class: "muted" }, number(total))),
-    table(["Case", listed.some((each) => each.input) ? "Input" : "", status === "fixed" ? "Now" : "Why"], shown.map(row), { class: "findings" }),
+    findingsTable(shown, status === "fixed" ? "Now" : "Why", row),
     total > shown.length &&
       h(
         "div",
@@ -110,9 +111,31 @@ function findings(summary, title, listed, status) {
   );
 }
 
-function explanation({ input, assertion, reason, baseline, candidate }, extras) {
-  const isFlip = [baseline, candidate].every((value) => value === 0 || value === 1);
-  const move = !isFlip && baseline !== null && candidate !== null && `${number(baseline)} → ${number(candidate)}`;
-  const about = [assertion && h("code", null, assertion), move && h("span", null, move), extras].flat().filter(Boolean);
-  return [h("td", null, input), h("td", null, reason && h("div", null, reason), about.length > 0 && h("div", { class: "row small muted" }, about))];
+/** `cells(finding)` gives its name and its explanation. Inputs get a column unless the keys already spell them. */
+function findingsTable(listed, lastHeading, cells) {
+  const squeezed = (text) => text.replace(/\s+/g, "").slice(0, SAME_BEGINNING);
+  const hasInputs = listed.some(({ input, dataset_item_id: key }) => input && squeezed(input) !== squeezed(key));
+  const row = (finding) => {
+    const [name, explained] = cells(finding);
+    return h("tr", null, h("th", { scope: "row" }, name), hasInputs && h("td", { class: "input" }, finding.input), h("td", null, explained));
+  };
+  const isWordy = !hasInputs && listed.some((finding) => finding.dataset_item_id.length > SAME_BEGINNING);
+  const headings = [["Case", { class: isWordy && "wordy" }], ...(hasInputs ? [["Input", { class: "input" }]] : []), lastHeading];
+  return table(headings, listed.map(row), { class: "findings" });
+}
+
+function explanation({ assertion, reason }, move, extras = []) {
+  const moved = (assertion || move) && h("span", null, assertion && h("code", null, assertion), assertion && move && ": ", move);
+  const about = [moved, ...extras].filter(Boolean);
+  return [reason && h("div", null, reason), about.length > 0 && h("div", { class: reason ? "row small muted" : "row" }, about)];
+}
+
+function moveText({ assertion, baseline, candidate }, status, deltas) {
+  if (baseline === null || candidate === null) return null;
+  const [from, to, words] = status === "fixed" ? [0, 1, "fail → pass"] : [1, 0, "pass → fail"];
+  if (baseline === from && candidate === to && deltas.some((row) => row.metric === "pass_rate")) return words;
+  const metric = deltas.find((row) => row.metric === assertion && row.kind !== "quality");
+  const unit = metric?.unit ? ` ${metric.unit}` : "";
+  const share = metric && baseline > 0 ? ` (${signed(candidate / baseline - 1, percent)})` : "";
+  return `${numbersApart(baseline, candidate).join(" → ")}${unit}${share}`;
 }

@@ -1,15 +1,17 @@
 // A value from a run, or a field's two values side by side.
 
 import { h, isWebUrl, webLink } from "./dom.js";
-import { asText, clipped, signed } from "./format.js";
+import { asText, clipped, clippedApart, signed } from "./format.js";
 import { toJson } from "./json.js";
 import { markedWords } from "./words.js";
 
+export const SHORT = 13;
 const BRIEF = 320;
 const LEAD_IN = 60;
+const NAME_IN_A_COLUMN = 20;
 
 export function briefValue(value) {
-  return isWebUrl(value) ? webLink(value, clipped(value, BRIEF)) : clipped(spelled(value), BRIEF);
+  return isWebUrl(value) ? webLink(value, clipped(value, BRIEF)) : clipped(spelled(tidy(value)), BRIEF);
 }
 
 export function wholeValue(value) {
@@ -18,8 +20,8 @@ export function wholeValue(value) {
 
 /** Both values as nodes, with the words that differ marked. Cut short, they begin near the first difference. */
 export function changedValues(before, after, isWhole) {
-  let texts = [before, after].map((value) => spelled(value, isWhole ? 2 : undefined));
-  // Only quotes tell "7" from 7.
+  let texts = [before, after].map((value) => (isWhole ? spelled(value, 2) : spelled(tidy(value))));
+  // Only quotes tell "7" from 7, and only the last digit 0.3 from 0.1 + 0.2.
   if (texts[0] === texts[1]) texts = [before, after].map((value) => toJson(value) ?? spelled(value));
   if (!isWhole) {
     let same = 0;
@@ -27,26 +29,49 @@ export function changedValues(before, after, isWhole) {
     const start = same > 2 * LEAD_IN ? Math.max(texts[0].lastIndexOf(" ", same - LEAD_IN), same - 2 * LEAD_IN) : 0;
     texts = texts.map((text) => clipped((start ? "…" : "") + text.slice(start), BRIEF));
   }
-  const isProse = texts.every((text) => text.includes(" ")) && before !== undefined && after !== undefined;
-  return isProse ? markedWords(...texts) : texts.map((text, side) => (isWebUrl([before, after][side]) ? webLink([before, after][side], text) : text));
+  const hasWords = [before, after].every((value) => typeof value === "string" ? !isWebUrl(value) : typeof value === "object" && value !== null);
+  return hasWords && texts.some((text) => text.length > SHORT) ? markedWords(...texts) : texts.map((text, side) => (isWebUrl([before, after][side]) ? webLink([before, after][side], text) : text));
 }
 
 export function deltaText(change) {
   return change?.delta ? h("span", { class: "delta" }, ` (${signed(change.delta)})`) : null;
 }
 
-/** A row of a table with a column for each run. */
-export function fieldRow(name, values, change, isWhole) {
+/** A row of a table with a column for each run. `remark` stands after the field's name. */
+export function fieldRow(name, values, change, isWhole, remark) {
   const shown = change ? changedValues(...values, isWhole) : values.map(isWhole ? wholeValue : briefValue);
   const cell = (value, side) =>
     h("td", null, h("div", { class: `value${typeof value === "string" ? "" : " mono"}` }, shown[side], side === 1 && deltaText(change)));
   const mark = change && h("span", { class: "sign", role: "img", "aria-label": "changed" }, "≠ ");
-  return h("tr", { class: change && "changed" }, h("th", { scope: "row" }, mark, breakable(name)), values.map(cell));
+  return h("tr", { class: change && "changed" }, h("th", { scope: "row" }, mark, breakable(name), remark), values.map(cell));
 }
 
 export function sidesHead({ baseline, candidate }, first = "Field") {
-  const side = (label, run) => h("th", { scope: "col" }, h("span", { class: "muted" }, `${label} `), run.name);
-  return h("thead", null, h("tr", null, h("th", { scope: "col" }, first), side("Baseline", baseline), side("Candidate", candidate)));
+  const runs = [baseline, candidate];
+  const labels = runLabels(runs, NAME_IN_A_COLUMN);
+  const side = (role, place) => h("th", { scope: "col", title: runs[place].path }, h("span", { class: "muted" }, `${role} `), labels[place]);
+  return h("thead", null, h("tr", null, h("th", { scope: "col" }, first), ["Baseline", "Candidate"].map(side)));
+}
+
+/** What tells the runs apart, in at most `length` characters each. */
+export function runLabels(runs, length) {
+  const isTied = runs.length > 1 && runs[0].name === runs[1].name;
+  return clippedApart(runs.map((run) => (isTied ? run.path : run.name)), length);
+}
+
+/** A key as it is read: a long one without the hash that ends it. */
+export function keyText(key) {
+  return key.replace(/^(.{160})~[0-9a-f]{16}$/su, "$1…");
+}
+
+/** A change's two values. Where a side's trials disagree the API lists theirs, and that must not read as one list. */
+export function sidesOf(change, trials) {
+  const side = (name) => {
+    const value = change[name];
+    const isByTrial = trials?.[name].total > 1 && Array.isArray(value) && value.length === trials[name].total && new Set(value.map((each) => toJson(each))).size > 1;
+    return isByTrial ? value.map((each) => spelled(tidy(each))).join(" | ") : value;
+  };
+  return [side("baseline"), side("candidate")];
 }
 
 export function trialsText(trials) {
@@ -58,6 +83,12 @@ export function trialsText(trials) {
 /** A field's name, which may wrap after a dot. */
 export function breakable(name) {
   return name.split(/(?<=\.)/).map((part) => [part, h("wbr")]);
+}
+
+/** Without the noise that binary fractions leave in the last digits. */
+function tidy(value) {
+  if (Array.isArray(value)) return value.map(tidy);
+  return typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(14)) : value;
 }
 
 function spelled(value, indent) {

@@ -29,12 +29,12 @@ export function toneOf(word) {
   return LOOKS.get(word)?.[0] ?? "plain";
 }
 
-export function signOf(word) {
-  return h("span", { "aria-hidden": "true" }, LOOKS.get(word)?.[1], " ");
+export function signOf(word, sign = LOOKS.get(word)?.[1]) {
+  return h("span", { "aria-hidden": "true" }, sign, " ");
 }
 
-export function badge(word) {
-  return h("span", { class: `badge tone-${toneOf(word)}` }, signOf(word), word);
+export function badge(word, sign) {
+  return h("span", { class: `badge tone-${toneOf(word)}` }, signOf(word, sign), word);
 }
 
 export function notice(tone, ...children) {

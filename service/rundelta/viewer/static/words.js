@@ -2,14 +2,18 @@
 
 import { h } from "./dom.js";
 
-const WORD_OR_SPACE = /\S+|\s+/g;
+// Punctuation parts words, so that JSON and code diff finely, as do scripts that are written without spaces.
+const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{M}\p{N}_]+(?:[.'’][\p{L}\p{N}]+)*|\s+|[^\p{L}\p{N}\s\x00-\x7f]+|./gsu;
+const HAS_A_WORD = /[\p{L}\p{N}]/u;
 // The search takes time and memory by the product of the lengths. Past this, the changed middle is marked whole.
 const LARGEST_PRODUCT = 25_000_000;
 
-/** Both texts as nodes: the first with <del>, the second with <ins>. */
+/** Both texts as nodes: the first with <del>, the second with <ins>. Texts that share no word are left unmarked. */
 export function markedWords(before, after) {
-  const words = [before, after].map((text) => text.match(WORD_OR_SPACE) ?? []);
-  return sharedWords(...words).map((shared, side) => marked(words[side], shared, side ? "ins" : "del"));
+  const words = [before, after].map((text) => text.match(TOKEN) ?? []);
+  const shared = sharedWords(...words);
+  if (!words[0].some((word, place) => shared[0][place] && HAS_A_WORD.test(word))) return [before, after];
+  return shared.map((each, side) => marked(words[side], each, side ? "ins" : "del"));
 }
 
 /** For each text, which of its words belong to the longest sequence that both have. */
@@ -47,11 +51,14 @@ function sharedWords(old, now) {
 }
 
 function marked(words, shared, tag) {
-  const nodes = [];
+  const stretches = [];
   for (let start = 0, end = 0; start < words.length; start = end) {
     while (end < words.length && shared[end] === shared[start]) end++;
     const text = words.slice(start, end).join("");
-    nodes.push(shared[start] ? text : h(tag, null, text));
+    // A space or a comma between two changes is marked with them, or the marks would be confetti.
+    const isChanged = !shared[start] || (start > 0 && end < words.length && !HAS_A_WORD.test(text));
+    if (isChanged && stretches.at(-1)?.isChanged) stretches.at(-1).text += text;
+    else stretches.push({ text, isChanged });
   }
-  return nodes;
+  return stretches.map(({ text, isChanged }) => (isChanged ? h(tag, null, text) : text));
 }
