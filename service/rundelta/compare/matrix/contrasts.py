@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rundelta.compare import statistics
 from rundelta.compare.deltas import paired_test
-from rundelta.compare.matrix.gauges import Gauge
+from rundelta.compare.matrix.gauges import Gauge, mean_of
 from rundelta.compare.matrix.pooling import Pool
 from rundelta.replies.deltas import Signal
 from rundelta.replies.matrix import Contrast
@@ -33,7 +33,8 @@ def _contrast(gauge: Gauge, baseline: Pool, candidate: Pool) -> Iterator[Contras
         return
     before, after = before[scored], after[scored]
     changes = statistics.differences(before, after)
-    delta = float(changes.mean())
+    if (delta := mean_of(changes)) is None:
+        return  # It overflowed.
     # With two runs a side this is their gap, as in a comparison. More runs widen the gap but steady the mean.
     noise = max(baseline.gap, candidate.gap) / math.sqrt(max(1, min(baseline.repeats, candidate.repeats) - 1))
     yield Contrast(
