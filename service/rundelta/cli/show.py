@@ -50,6 +50,4 @@ def show(words: tuple[str, ...], opens: bool, as_json: bool, as_markdown: bool, 
     else:
         terminal.print_run(shown.run)
     if opens:
-        # A run's own URL gives JSON. The compare link with one run in it gives a page.
-        alone = f"/default/experiments/{segment(shown.run.suite.id)}/compare?experiments={segment(shown.run.id)}"
-        open_in_browser(shown.url if shown.comparison and shown.comparison.compare_url else client.url + alone)
+        open_in_browser(shown.url)
