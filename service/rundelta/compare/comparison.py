@@ -47,7 +47,7 @@ class Comparison:
         self, baseline: Side, candidate: Side, awaiting: tuple[bool, bool] = (False, False), judge_by: str | None = None
     ) -> None:
         """`awaiting` says which runs may yet get more cases. `judge_by` names a metric to decide statuses by."""
-        self.sides = (baseline, candidate)
+        self.sides = baseline, candidate = baseline.beside(candidate), candidate.beside(baseline)
         self.awaiting = awaiting
         self.key = choose_key(self.sides)
         self.cases = (group_cases(baseline, self.key.fields), group_cases(candidate, self.key.fields))

@@ -28,7 +28,7 @@ class Key:
 
 
 def choose_key(sides: Sequence[Side]) -> Key:
-    declared = next((side.settings.key for side in reversed(sides) if side.settings.key), None)
+    declared = next((side.declared.key for side in reversed(sides) if side.declared.key), None)
     if declared == BY_POSITION:
         return Key((), "Pairing by position was asked for.")
     if declared:
@@ -37,7 +37,30 @@ def choose_key(sides: Sequence[Side]) -> Key:
     filled = [side for side in sides if side.table.count]
     if not filled:
         return Key((), "There are no items yet.")
-    return sides[0].memo.get(("key", *(side.identity for side in filled)), _Search(filled).best)
+    return sides[0].memo.get(
+        ("key", *(side.identity for side in filled)),
+        lambda: _kept_apart(_given_by_harness(filled) or _Search(filled).best(), filled),
+    )
+
+
+def _given_by_harness(sides: Sequence[Side]) -> Key | None:
+    """Two runs of one harness may offer different keys. Of those that every run has, the finest is taken."""
+    offered = sorted({side.hints.key for side in sides if side.hints.key})
+    usable = [key for key in offered if all(field in side.profile.fields for side in sides for field in key)]
+    if not usable:
+        return None
+    fields = max(usable, key=lambda key: sum(len(group_cases(side, key)) for side in sides))
+    return Key(fields, f"The harness identifies a case by {' with '.join(fields)}.")
+
+
+def _kept_apart(key: Key, sides: Sequence[Side]) -> Key:
+    """Two providers' answers to one test are two cases, even where that leaves the runs with no case in common."""
+    named = sorted({field for side in sides for field in side.hints.apart} - set(key.fields))
+    extra = tuple(field for field in named if all(field in side.profile.fields for side in sides))
+    if not extra or not key.fields:
+        return key
+    reason = f"{key.reason} A run has more than one {' and '.join(extra)}, so that is part of the key."
+    return Key(key.fields + extra, reason, key.distrusted)
 
 
 def fields_under(name: str, sides: Sequence[Side]) -> list[str]:
@@ -203,7 +226,7 @@ def _may_identify(side: Side, field: str) -> bool:
     stats = side.profile.fields.get(field)
     if stats is None or stats.filled * 2 <= side.table.count:
         return False
-    return side.roles.of(field) in ("other", "input", "metadata")
+    return side.roles.of(field) in ("key", "other", "input", "metadata")
 
 
 def _belongs_elsewhere(field: str) -> bool:

@@ -40,6 +40,7 @@ class Side:
         declared = as_spelled_in(self.profile, declared)
         if isinstance(table, RenamedTable):
             hints = as_spelled_in(self.profile, hints)
+        self.declared, self.hints = declared, hints
         self.settings = declared.over(hints)
         self.memo = memo
         self.identity = (table.identity, msgspec.json.encode((declared, hints)))
@@ -47,6 +48,15 @@ class Side:
 
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self.memo.get((self.identity, name), compute)
+
+    def beside(self, other: "Side") -> "Side":
+        """A score that is 0 or 1 in this run only by chance, as the other run shows, gives no verdict."""
+        field = self.hints.pass_field
+        is_chance = not other.verdict_fields and self.hints.primary in other.roles.metrics
+        if not (field and self.hints.passes_by_score and is_chance):
+            return self
+        hints = msgspec.structs.replace(self.hints, pass_field=None, roles=self.hints.roles | {field: "volatile"})
+        return Side(self.table, self.declared, hints, self.memo)
 
     @cached_property
     def verdict_fields(self) -> list[str]:

@@ -75,6 +75,7 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
     has_quality = any(metric.kind == "quality" and not metric.categorical for metric in metrics.values())
     open_roles = ("metric", "other", "metadata", "status", "output")
     open_fields = [name for name, guess in guesses.items() if guess.role in open_roles]
+    open_fields = [name for name in open_fields if settings.roles.get(name) != "volatile"]
     verdicts, why = verdict_fields(profile, settings.pass_field, open_fields, has_quality)
     if hints.pass_field and not declared.pass_field:
         why = _BY_HARNESS

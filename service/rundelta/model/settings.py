@@ -83,7 +83,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             return weaker if self == NO_SETTINGS else self
         merged = _overlaid(self, weaker)
         merged["ignore"] = tuple(dict.fromkeys(weaker.ignore + self.ignore))
-        merged["apart"] = self.apart if self.key else self.apart or weaker.apart
+        merged["apart"] = self.apart or weaker.apart
         merged["metadata"] = weaker.metadata | self.metadata
         merged["roles"] = weaker.roles | self.roles
         merged["metrics"] = weaker.metrics | {

@@ -14,7 +14,7 @@ from rundelta.readers.reading import Batch, Reader, Reading
 from rundelta.readers.toon import read_toon
 
 # Raise this when a reader gives other items for the same bytes. Every run is then read again.
-READERS_VERSION = 2
+READERS_VERSION = 3
 
 _READERS: dict[str, Reader] = {
     "ndjson": read_ndjson,

@@ -17,7 +17,7 @@ from rundelta.compare.side import Side
 from rundelta.model.columns import locate
 from rundelta.model.flatten import field_values
 from rundelta.model.problems import counted
-from rundelta.model.settings import BY_POSITION, NO_SETTINGS
+from rundelta.model.settings import BY_POSITION
 from rundelta.model.values import canonical_text
 from rundelta.replies.matrix import MatrixWarning, MatrixWarningCode
 from rundelta.replies.summary import Caution, MetadataChange
@@ -121,7 +121,7 @@ def _other_trials(grouping: Grouping) -> Iterator[MatrixWarning]:
 
 
 def _keyed(side: Side, key: tuple[str, ...]) -> Side:
-    return Side(side.table, replace(side.settings, key=key or BY_POSITION), NO_SETTINGS, side.memo)
+    return Side(side.table, replace(side.declared, key=key or BY_POSITION), side.hints, side.memo)
 
 
 def _metadata(entry: Entry) -> dict[str, object]:

@@ -7,7 +7,7 @@ from rundelta.model.jsontext import Item
 from rundelta.model.settings import MetricSetting, Settings
 from rundelta.model.units import parse_unit
 from rundelta.readers.harnesses.harness import COMMON, Harness
-from rundelta.readers.harnesses.records import first_at, given, has, number, object_at, only, text_at, without
+from rundelta.readers.harnesses.records import first_at, given, has, number, object_at, text_at, without
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.layouts import note_metadata
 from rundelta.readers.reading import Reading
@@ -28,6 +28,7 @@ _FIELDS = Settings(
     metrics=dict.fromkeys(_TIMINGS, MetricSetting("lower", "latency", unit="ns"))
     | {name: MetricSetting("higher", "latency", unit=unit) for name, unit in _RATES.items()},
     roles={"iterations": "volatile", "label": "other", "skip_message": "reason"},
+    ignore=("counters",),  # Most are rates, which move with the timing.
 ).over(COMMON)
 
 
@@ -70,8 +71,10 @@ def _tidy(reading: Reading, rows: Iterable[Item], report: Item) -> Iterator[Item
 def _item(name: str, row: Item) -> Item:
     if row.get("error_occurred") in (True, "true"):
         return {"name": name, "error": text_at(row, "error_message") or "The benchmark reported an error."}
-    if row.get("skipped") in (True, "true"):
-        return {"name": name, "skipped": True} | only(row, "skip_message")
+    # The CSV has only the error's columns for a skip.
+    message = text_at(row, "skip_message") or text_at(row, "error_message")
+    if message or row.get("skipped") is True:
+        return given({"name": name, "skipped": True, "skip_message": message})
     unit = parse_unit(text_at(row, "time_unit") or "ns")
     nanoseconds = round(unit.size * 1e9) if unit.family == parse_unit("ns").family else None
     timings = {timing: number(row.get(timing)) for timing in _TIMINGS}

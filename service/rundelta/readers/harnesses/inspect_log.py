@@ -17,6 +17,7 @@ from rundelta.readers.harnesses.records import (
     first_at,
     given,
     has,
+    list_at,
     number,
     object_at,
     objects_at,
@@ -178,6 +179,9 @@ def _from_reductions(log: Item) -> Iterable[Item]:
         for result in objects_at(reduction, "samples"):
             sample = samples.setdefault(str(result.get("sample_id")), {"id": result.get("sample_id"), "scores": {}})
             sample["scores"].setdefault(str(reduction.get("scorer")), result)
+    is_whole = samples and log.get("status") == "success"
+    for sample_id in list_at(log, "eval", "dataset", "sample_ids") if is_whole else ():
+        samples.setdefault(str(sample_id), {"id": sample_id, "error": {"message": "The sample has no score."}})
     return samples.values()
 
 

@@ -23,16 +23,22 @@ _SUITE_TAG = re.compile(rb"<(\w+:)?testsuites?[\s>/]")
 _CUT_SHORT = (3, 5, 6, 20)  # Expat's codes for text that ends inside an element, a tag, a character or CDATA.
 _NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
-_COUNTS = ("tests", "failures", "errors", "skipped", "disabled")
-_FIELDS = Settings(pass_field="passed", trial=TRIAL, roles={"suite": "volatile", "details": "volatile"}).over(COMMON)
+_PYTEST_NAMES = ("pytest", "pytest tests")  # Of its suite, which can be renamed, and of the element around that.
+# What may tell apart two tests of one name. Playwright gives the browser as the host.
+_PLACES = ("suite", "hostname")
+_FIELDS = Settings(
+    pass_field="passed",
+    trial=TRIAL,
+    roles={"suite": "volatile", "hostname": "volatile", "details": "volatile", "skip_message": "reason"},
+).over(COMMON)
 
 
 def read_junit(reading: Reading) -> Iterator[Batch]:
     # Without its zero bytes, UTF-16 spells a tag as UTF-8 does.
     if not _SUITE_TAG.search(reading.source.head(_HEAD_BYTES)[:_HEAD_BYTES].replace(b"\0", b"")):
         raise NotARun("it is XML, but not a JUnit report")
-    report: Item = {"metadata": {}, "counts": dict.fromkeys(_COUNTS, 0)}
-    return REPORT.read(reading, _merged(_cases(reading, report)), report)
+    report: Item = {"metadata": {}, "is_pytest": False}
+    return REPORT.read(reading, _merged(_cases(reading, report), report), report)
 
 
 def _cases(reading: Reading, report: Item) -> Iterator[Item]:
@@ -42,8 +48,9 @@ def _cases(reading: Reading, report: Item) -> Iterator[Item]:
         if event == "start":
             if not open_elements and element.tag not in ("testsuite", "testsuites"):
                 raise NotARun("it is XML, but not a JUnit report")
-            if element.tag == "testsuite" and all(each.tag != "testsuite" for each in open_elements):
-                _note_suite(element, report)
+            if element.tag in ("testsuite", "testsuites"):
+                report["is_pytest"] |= element.get("name") in _PYTEST_NAMES
+                report["metadata"] = only(element.attrib, "timestamp") | report["metadata"]
             open_elements.append(element)
             if len(open_elements) > reading.limits.max_nesting:
                 detail = f"The file is nested more than {reading.limits.max_nesting} levels deep."
@@ -51,7 +58,7 @@ def _cases(reading: Reading, report: Item) -> Iterator[Item]:
             continue
         open_elements.pop()
         if element.tag == "testcase":
-            yield _case(element, [each.get("name", "") for each in open_elements if each.tag == "testsuite"])
+            yield _case(element, [each for each in open_elements if each.tag == "testsuite"])
             element.clear()
         elif element.tag == "properties" and open_elements[-1].tag != "testcase":
             report["metadata"] = _properties(element) | report["metadata"]
@@ -60,9 +67,9 @@ def _cases(reading: Reading, report: Item) -> Iterator[Item]:
 def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
     data = reading.source.whole()
     try:
-        yield from iterparse(io.BytesIO(data), ("start", "end"))
+        yield from iterparse(io.BytesIO(data), ("start", "end"), forbid_dtd=True)
     except DefusedXmlException:
-        detail = "The XML declares entities, which are never expanded or fetched."
+        detail = "The XML has a DOCTYPE, which could expand entities or name other files. No JUnit report needs one."
         raise Unreadable("bad_xml", detail, "Remove its DOCTYPE.") from None
     except ParseError as error:
         line = error.position[0]
@@ -75,18 +82,13 @@ def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
         raise Unreadable("bad_xml", f"The XML's encoding cannot be read: {error}.", "Save it as UTF-8.") from None
 
 
-def _note_suite(suite: Element, report: Item) -> None:
-    for name in _COUNTS:
-        report["counts"][name] += number(suite.get(name)) or 0
-    report["metadata"] = only(suite.attrib, "timestamp", "hostname") | report["metadata"]
-
-
 def _properties(properties: Element) -> Item:
     stated = {each.get("name", ""): each.get("value", each.text or "") for each in properties}
     return {name: spelled_value(text) for name, text in stated.items() if name}
 
 
-def _case(case: Element, suites: list[str]) -> Item:
+def _case(case: Element, around: list[Element]) -> Item:
+    suites = [each.get("name", "") for each in around]
     failure, error, skip = (case.find(tag) for tag in ("failure", "error", "skipped"))
     is_skipped = skip is not None or case.get("status") in _NOT_RUN or case.get("result") in _NOT_RUN
     fault = error if failure is None else failure
@@ -101,6 +103,7 @@ def _case(case: Element, suites: list[str]) -> Item:
         "latency_s": None if is_skipped else _seconds(case.get("time", "")),
         "properties": {name: value for each in case.findall("properties") for name, value in _properties(each).items()},
         "suite": " > ".join(filter(None, suites)) or None,
+        "hostname": next((each.get("hostname") for each in around), None) or None,
     }
     passed = False if failure is not None else None if error is not None or is_skipped else True
     return given(name) | {"passed": passed} | given(outcome)
@@ -116,36 +119,41 @@ def _seconds(text: str) -> float | None:
     return number(text.replace(",", "" if "." in text else "."))
 
 
-def _merged(cases: Iterable[Item]) -> Iterator[Item]:
-    """pytest writes a test again for each rerun, and for an error in its teardown. A failure counts, else the last."""
-    held: Item | None = None
+def _merged(cases: Iterable[Item], report: Item) -> Iterator[Item]:
+    """pytest writes a test again for an error in its teardown, and writes each rerun but the last as if it had passed.
+
+    A failure counts, else the last. With several workers, other tests come in between.
+    """
+    held: dict[tuple[str, ...], Item] = {}
     for case in cases:
-        is_same = held and case.get("suite") == "pytest" and _identity(held) == _identity(case)
-        if held and not is_same:
-            yield held
-        held = held if held and is_same and held["passed"] is False and case["passed"] is None else case
-    if held:
-        yield held
+        if not report["is_pytest"]:
+            yield case
+            continue
+        identity = tuple(_identity(case).values())
+        if identity not in held or held[identity]["passed"] is not False:
+            held[identity] = case
+    yield from held.values()
 
 
 def _identity(case: Item) -> Item:
-    return only(case, "suite", "classname", "name")
+    return only(case, "classname", "name", *_PLACES)
 
 
 def _tidy(reading: Reading, cases: Iterable[Item], report: Item) -> Iterator[Item]:
     spool = Spool()
-    suite_of: dict[tuple[str | None, str | None], str | None] = {}
-    is_in_several_suites = False
+    first_places: dict[tuple[str | None, str | None], Item] = {}
+    apart: set[str] = set()
+    passed = ran = 0
     for case in cases:
-        first_suite = suite_of.setdefault((case.get("classname"), case.get("name")), case.get("suite"))
-        is_in_several_suites = is_in_several_suites or first_suite != case.get("suite")
+        passed, ran = passed + (case["passed"] is True), ran + ("skipped" not in case)
+        first = first_places.setdefault((case.get("classname"), case.get("name")), only(case, *_PLACES))
+        apart.update([place for place in _PLACES if first.get(place) != case.get(place)][:1])
         spool.add(case, _identity(case))
-    tests, *not_passed = report["counts"].values()
     own = Settings(
-        key=("classname", "name") if any(classname for classname, _ in suite_of) else ("name",),
-        apart=("suite",) if is_in_several_suites else (),
-        roles={"skip_message": "reason"},
-        reported=Reported.of({"pass_rate": (tests - sum(not_passed)) / tests}, errors="failed") if tests else None,
+        key=("classname", "name") if any(classname for classname, _ in first_places) else ("name",),
+        apart=tuple(sorted(apart)),
+        # As a build sees it. Writers disagree on what a suite's own counts take in.
+        reported=Reported.of({"pass_rate": passed / ran}, errors="failed") if ran else None,
     )
     reading.hints = own.over(_FIELDS)
     note_metadata(reading, without_secrets(report["metadata"]))
