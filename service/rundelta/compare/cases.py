@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from rundelta.compare.side import Side
 from rundelta.model.columns import Digests, Flags, Floats, Indices, combined, locate, mixed
+from rundelta.model.ordering import order_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Cases:
         return self.items[self.starts[case] : self.starts[case + 1] if case + 1 < len(self) else None]
 
     def reduce(self, how: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
-        ordered = values[self.items]
+        ordered = values.take(self.items)
         return ordered if self.starts is None else how.reduceat(ordered, self.starts)
 
     def count(self, flags: Flags) -> Indices:
@@ -47,7 +48,7 @@ class Cases:
     def mean(self, values: Floats) -> Floats:
         """Over the trials that have a value; NaN if none has."""
         if self.starts is None:
-            return values[self.items]
+            return values.take(self.items)
         known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             means: Floats = self.reduce(np.add, np.where(known, values, 0.0)) / self.count(known)
@@ -74,15 +75,13 @@ def _group(side: Side, key: tuple[str, ...]) -> Cases:
         digests = digests.copy()
         salt = np.uint64(xxh3_64_intdigest(repr(side.table.identity).encode()))
         digests[unkeyed] = mixed(unkeyed.astype(np.uint64) ^ salt)
-    order = np.argsort(digests)
-    ordered = digests[order]
+    order = order_of(digests)
+    ordered = digests.take(order)
     is_new = np.concatenate([np.ones(min(1, len(order)), np.bool_), ordered[1:] != ordered[:-1]])
     if is_new.all():
         return Cases(ordered, order.astype(np.int32), None, len(unkeyed))
-    # The quick sort above is not stable. Sorting by case, then position, puts trials back in file order.
-    by_case = np.sort((np.cumsum(is_new) << 32) | order)
     starts = np.flatnonzero(is_new).astype(np.int32)
-    return Cases(ordered[is_new], (by_case & 0xFFFF_FFFF).astype(np.int32), starts, len(unkeyed))
+    return Cases(ordered[is_new], order.astype(np.int32), starts, len(unkeyed))
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,7 @@ class Pairing:
 
     baseline_cases: int
     candidate: Indices
+    is_level: bool = False  # Both runs have the same cases, and so number them alike.
 
     def __len__(self) -> int:
         return len(self.candidate)
@@ -106,17 +106,24 @@ class Pairing:
 
     def align(self, side: int, by_case: NDArray[Any], absent: Any) -> NDArray[Any]:
         """One side's values for each pair."""
-        if not side:
+        if not side or self.is_level:
             extra = len(self) - self.baseline_cases
             return np.concatenate([by_case, np.full(extra, absent, by_case.dtype)]) if extra else by_case
         if not len(by_case):
             return np.full(len(self), absent, by_case.dtype)
-        aligned: NDArray[Any] = by_case[self.candidate]
+        aligned: NDArray[Any] = by_case.take(self.candidate)
         aligned[self.candidate < 0] = absent
         return aligned
 
 
-def pair_cases(baseline: Cases, candidate: Cases) -> Pairing:
+def pair_cases(baseline: Side, candidate: Side, key: tuple[str, ...]) -> Pairing:
+    name = ("pairing", baseline.table.identity, candidate.table.identity, key)
+    return baseline.memo.get(name, lambda: _pair(group_cases(baseline, key), group_cases(candidate, key)))
+
+
+def _pair(baseline: Cases, candidate: Cases) -> Pairing:
+    if np.array_equal(baseline.digests, candidate.digests):
+        return Pairing(len(baseline), np.arange(len(baseline), dtype=np.int32), is_level=True)
     found = locate(baseline.digests, candidate.digests)
     is_added = np.ones(len(candidate), np.bool_)
     is_added[found[found >= 0]] = False

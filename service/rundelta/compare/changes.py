@@ -1,6 +1,6 @@
 """Which fields differ in which pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from rundelta.compare.spellings import columns_to_compare
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Column, Digests, Flags, Indices, differs, mixed
 from rundelta.model.flatten import ancestors, is_within
+from rundelta.model.parallel import map_in_parallel
 from rundelta.model.values import Kind
 from rundelta.model.vocabulary import leaf_name
 
@@ -65,27 +66,44 @@ class Changes:
         flags: Flags = ((self._packed(field)[pairs >> 3] >> (7 - (pairs & 7))) & 1).astype(np.bool_)
         return flags
 
-    def in_any(self, fields: Iterable[str]) -> Flags:
+    def in_any(self, fields: Sequence[str]) -> Flags:
         packed = np.zeros((len(self._pairing) + 7) // 8, np.uint8)
+        unknown = (field for field in fields if self._sides[0].memo.peek(self._name(field)) is None)
+        map_in_parallel(self._packed, unknown, len(self._pairing))
         for field in fields:
             packed |= self._packed(field)
         return np.unpackbits(packed, count=len(self._pairing)).view(np.bool_)
 
+    def _name(self, field: str | None) -> Hashable:
+        return "changes", *(side.table.identity for side in self._sides), self._key.fields, field
+
     def _packed(self, field: str) -> np.ndarray:
-        name = ("changes", *(side.table.identity for side in self._sides), self._key.fields, field)
-        return self._sides[0].memo.get(name, lambda: np.packbits(self._find(field)))
+        return self._sides[0].memo.get(self._name(field), lambda: np.packbits(self._find(field)))
+
+    def _partners(self) -> Indices:
+        """For each of the baseline's items, the candidate's item of the same case. Any, where there is none."""
+
+        def find() -> Indices:
+            before, after = self._cases
+            partners = np.empty(len(before), np.int32)
+            partners[before.items] = after.items.take(self._pairing.candidate[: len(before)])
+            return partners
+
+        return self._sides[0].memo.get(self._name(None), find)
 
     def _find(self, field: str) -> Flags:
         changed = np.zeros(len(self._pairing), np.bool_)
-        if field in self._key.fields:
+        shared = self._pairing.shared()
+        if field in self._key.fields or not shared.any():
             return changed
-        pairs = np.flatnonzero(self._pairing.shared())
-        chosen = pairs, self._pairing.candidate[pairs]
         columns = columns_to_compare(self._sides, field, self.folded)
         if all(cases.starts is None for cases in self._cases):
-            before, after = (columns[side].take(self._cases[side].first[chosen[side]]) for side in (0, 1))
-            changed[pairs] = differs(before, after)
-            return changed
+            # Two runs are mostly in much the same order, so going by the baseline's keeps to the processor's cache.
+            in_file_order = differs(columns[0], columns[1].take(self._partners()))
+            changed[: len(in_file_order)] = in_file_order.take(self._cases[0].items)
+            return changed & shared
+        pairs = np.flatnonzero(shared)
+        chosen = pairs, self._pairing.candidate[pairs]
         # Trials have no order. Equally many must hold the same values; otherwise the same distinct values will do.
         is_typed = any(column.holds(Kind.NUMBER, Kind.BOOLEAN).any() for column in columns)
         digests = [(column.as_spelled() if is_typed else _without_blanks(column)).digests() for column in columns]

@@ -1,5 +1,6 @@
 """Two runs, paired. Everything else about a comparison is worked out from this, and only when asked for."""
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from enum import IntEnum
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from rundelta.compare.cases import group_cases, pair_cases
 from rundelta.compare.changes import Changes
-from rundelta.compare.key_text import UNKEYED, key_text, possible_digests, unkeyed_text
+from rundelta.compare.key_text import UNKEYED, key_text, possible_digests, stand_as_keys, unkeyed_text
 from rundelta.compare.keys import choose_key
 from rundelta.compare.measures import PASSES, Measure, case_values, find_measures, item_values, primary_measures
 from rundelta.compare.movement import Move, Moves, find_moves, flaky_pairs, within_sample_noise
@@ -51,14 +52,11 @@ class Comparison:
         self.awaiting = awaiting
         self.key = choose_key(self.sides)
         self.cases = (group_cases(baseline, self.key.fields), group_cases(candidate, self.key.fields))
-        self.pairing = baseline.memo.get(
-            ("pairing", baseline.table.identity, candidate.table.identity, self.key.fields),
-            lambda: pair_cases(*self.cases),
-        )
+        self.pairing = pair_cases(baseline, candidate, self.key.fields)
         self.changes = Changes(self.sides, self.key, self.cases, self.pairing)
         self._identity = (baseline.identity, candidate.identity, judge_by)
         self._judge_by = judge_by
-        self._last_values: tuple[Measure, tuple[Floats, Floats]] | None = None
+        self._held_values: dict[Hashable, tuple[Measure, tuple[Floats, Floats]] | None] = {}
         self.measures, self.primary = self.remember("measures", self._choose_measures)
 
     def __len__(self) -> int:
@@ -101,16 +99,19 @@ class Comparison:
         return self.by_pair(side, self.cases[side].reduce(np.logical_or, flags), False)
 
     def values(self, measure: Measure) -> tuple[Floats, Floats]:
-        """Each pair's value before and after, with trials averaged. Too large to keep for every metric."""
-        if self._last_values is None or self._last_values[0] != measure:
-            self._last_values = None
+        """Each pair's value before and after, with trials averaged."""
+        # They are too large to keep for every metric: only those that findings go by, and each thread's latest.
+        slot = measure if measure == PASSES or measure in self.primary[:1] else threading.get_ident()
+        held = self._held_values.get(slot)
+        if held is None or held[0] != measure:
+            held = self._held_values[slot] = None
             is_result = measure in self.deciding
             before, after = (
                 self.by_pair(side, case_values(self.sides[side], self.cases[side], measure, is_result), np.nan)
                 for side in SIDES
             )
-            self._last_values = (measure, (before, after))
-        return self._last_values[1]
+            held = self._held_values[slot] = (measure, (before, after))
+        return held[1]
 
     def tallies(self, side: int, measure: Measure = PASSES) -> tuple[Indices, Indices]:
         """For each pair, how many of one side's trials passed, and how many were scored."""
@@ -208,7 +209,7 @@ class Comparison:
 
         def find() -> Statuses:
             changed = self.changes.in_any(self.compared_fields if fields is None else fields)
-            statuses = np.where(changed, PairStatus.CHANGED, PairStatus.UNCHANGED).astype(np.uint8)
+            statuses: Statuses = np.uint8(PairStatus.UNCHANGED) - changed  # CHANGED is one less.
             moves = self.result_moves()
             for move, status in _STATUS_OF_MOVE.items():
                 statuses[moves == move] = status
@@ -234,11 +235,15 @@ class Comparison:
         def find() -> Indices:
             known = self.pairing.baseline_cases
             added = self.positions(CANDIDATE, np.arange(known, len(self)))
-            return np.concatenate([np.argsort(self.cases[BASELINE].first), known + np.argsort(added)]).astype(np.int32)
+            in_baseline = np.full(self.sides[BASELINE].table.count, -1, np.int32)
+            in_baseline[self.cases[BASELINE].first] = np.arange(known, dtype=np.int32)
+            return np.concatenate([in_baseline[in_baseline >= 0], known + np.argsort(added)], dtype=np.int32)
 
         return self.remember("file order", find)
 
     def key_texts(self, pairs: Indices) -> list[str]:
+        if len(pairs) and pairs.max() < self.pairing.baseline_cases:
+            return self._key_texts_in(BASELINE, pairs)
         texts = np.empty(len(pairs), dtype=object)
         for side in SIDES:
             places = np.flatnonzero((pairs >= self.pairing.baseline_cases) == side)
@@ -256,6 +261,8 @@ class Comparison:
             parts = [list(map(canonical_text, values.get(field, [None] * len(pairs)))) for field in self.key.fields]
         else:
             parts = [table.texts(field, positions) for field in self.key.fields]
+        if len(parts) == 1 and stand_as_keys(parts[0]):
+            return parts[0]
         digests = self.cases[side].digests[self.pairing.case(side, pairs)].tolist()
         return [
             key_text(row, digest) if any(row) else unkeyed_text(side, position)

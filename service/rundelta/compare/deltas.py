@@ -3,15 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from rundelta.compare import statistics
 from rundelta.compare.comparison import SIDES, Comparison, PairStatus, Statuses
 from rundelta.compare.measures import Measure
 from rundelta.compare.movement import Move, Moves
-from rundelta.model.columns import Floats, Indices
+from rundelta.compare.spreads import spread, whole_spread
+from rundelta.model.columns import Flags, Floats, Indices
+from rundelta.model.parallel import map_in_parallel
 from rundelta.replies.deltas import Counts, Delta, Overall, Signal, Spread, Test, Transition
 
 EVERY_PAIR = slice(None)
@@ -26,22 +30,37 @@ def count_statuses(statuses: Statuses) -> Counts:
 
 def delta_rows(comparison: Comparison, groups: Sequence[Group], tested: bool = True) -> list[list[Delta]]:
     """The rows for each group of pairs. Each metric's columns are loaded once for all groups."""
-    tables: list[list[Delta]] = [[] for _ in groups]
     present = [comparison.pairing.has(side) for side in SIDES]
-    for measure in comparison.measures.values():
-        moves = comparison.moves(measure)
-        for table, group in zip(tables, groups, strict=True):
-            has = [flags[group] for flags in present]
-            shared_moves = moves[group][has[0] & has[1]]
-            if measure.categorical:
-                row = _category_row(comparison, measure, group, shared_moves)
-            else:
-                before, after = (values[group] for values in comparison.values(measure))
-                is_rate = _is_rate(comparison, measure)
-                overall = Overall(spread(before[has[0]], is_rate), spread(after[has[1]], is_rate))
-                row = _numeric_row(measure, before, after, shared_moves, overall, is_rate)
-            table.append(row if tested else replace(row, test=None, signal=None))
-    return [_with_signals(table) if tested else table for table in tables]
+
+    def row(measure: Measure, group: Group) -> Delta:
+        has = [flags[group] for flags in present]
+        moves = _where(has[0] & has[1], comparison.moves(measure)[group])
+        if measure.categorical:
+            return _category_row(comparison, measure, group, moves)
+        before, after = (values[group] for values in comparison.values(measure))
+        is_rate = _is_rate(comparison, measure)
+        spreads = (_spread(comparison, side, measure, group, has[side]) for side in SIDES)
+        overall = Overall(*(each if is_rate else replace(each, interval=None) for each in spreads))
+        return _numeric_row(measure, before, after, moves, overall, is_rate)
+
+    by_measure = map_in_parallel(
+        lambda measure: [row(measure, group) for group in groups], comparison.measures.values(), len(comparison)
+    )
+    tables = [[rows[place] for rows in by_measure] for place in range(len(groups))]
+    return [_with_signals(rows) if tested else [replace(r, test=None, signal=None) for r in rows] for rows in tables]
+
+
+def _where(wanted: Flags, values: NDArray[Any]) -> NDArray[Any]:
+    return values if wanted.all() else values[wanted]
+
+
+def _spread(comparison: Comparison, side: int, measure: Measure, group: Group, has_case: Flags) -> Spread:
+    def values() -> Floats:
+        return _where(has_case, comparison.values(measure)[side][group])
+
+    if group is not EVERY_PAIR:
+        return spread(values())
+    return whole_spread(comparison.sides[side], comparison.key.fields, measure, measure in comparison.deciding, values)
 
 
 def _is_rate(comparison: Comparison, measure: Measure) -> bool:
@@ -49,23 +68,6 @@ def _is_rate(comparison: Comparison, measure: Measure) -> bool:
     every = [side.profile.fields[measure.field] for side in comparison.sides if measure.field in side.profile.fields]
     is_binary = all(stats.whole and (stats.low or 0) >= 0 and (stats.high or 0) <= 1 for stats in every)
     return is_binary and measure.kind in ("quality", "other") and measure.unit is None
-
-
-def spread(values: Floats, is_rate: bool = False) -> Spread:
-    known = np.sort(values)  # NaN sorts last.
-    known = known[: np.searchsorted(known, np.nan)]
-    if not len(known):
-        return Spread(0, len(values))
-    total = float(known.sum())
-    interval = statistics.wilson(round(total), len(known)) if is_rate and statistics.is_binary(known) else None
-    figures = (total / len(known), _quantile(known, 0.5), _quantile(known, 0.95), float(known[0]), float(known[-1]))
-    return Spread(len(known), len(values) - len(known), *figures, total, interval)
-
-
-def _quantile(ordered: Floats, share: float) -> float:
-    place = share * (len(ordered) - 1)
-    below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
-    return below + (above - below) * (place % 1)
 
 
 def _blank_row(measure: Measure, moves: Moves, overall: Overall) -> Delta:

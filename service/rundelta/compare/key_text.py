@@ -20,6 +20,11 @@ def key_text(parts: Sequence[str], digest: int) -> str:
     return text if len(text) <= _LONGEST else f"{text[:_KEPT]}~{digest:016x}"
 
 
+def stand_as_keys(texts: Sequence[str]) -> bool:
+    """Whether each is its own `key_text`, as the only part of a key."""
+    return all(texts) and max(map(len, texts), default=0) <= _LONGEST
+
+
 def unkeyed_text(side: int, position: int) -> str:
     return f"({'candidate' if side else 'baseline'} item {position}, no key)"
 

@@ -7,11 +7,12 @@ from itertools import combinations
 
 import numpy as np
 
-from rundelta.compare.cases import Cases, group_cases, key_digests
+from rundelta.compare.cases import Cases, group_cases, key_digests, pair_cases
 from rundelta.compare.side import Side
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Digests, distinct, locate
 from rundelta.model.flatten import is_within
+from rundelta.model.parallel import map_in_parallel
 from rundelta.model.roles import rank_in
 from rundelta.model.settings import BY_POSITION
 from rundelta.model.vocabulary import leaf_name
@@ -146,14 +147,14 @@ class _Search:
     def _instead_of_counter(self, key: Key) -> Key | None:
         """The inputs, if the key only counts rows and the inputs it pairs are found elsewhere in the other run."""
         counter = key.fields[0]
-        if len(self.sides) != 2 or not self.inputs or counter in self.inputs:
+        if len(self.sides) != 2 or not self.inputs or counter in self.inputs or not self._may_count_rows(counter):
             return None
         inputs = tuple(
             field for field in self.inputs if rank_in(names.INPUTS, field) == rank_in(names.INPUTS, self.inputs[0])
         )
         before, after = self._cases(key.fields)
         texts = [key_digests(side, inputs) for side in self.sides]
-        found = locate(before.digests, after.digests)
+        found = pair_cases(self.sides[0], self.sides[1], key.fields).candidate[: len(before)]
         left, right = texts[0][before.first[found >= 0]], texts[1][after.first[found[found >= 0]]]
         disagree = left != right
         if not disagree.any():
@@ -170,14 +171,18 @@ class _Search:
             counter,
         )
 
+    def _may_count_rows(self, field: str) -> bool:
+        every = (side.profile.fields[field] for side in self.sides)
+        return all(stats.numeric == stats.present or _NUMBERED.fullmatch(stats.sample or "") for stats in every)
+
     def _counts_rows(self, field: str) -> bool:
         return all(counts_rows(side, field) for side in self.sides)
 
     def _cases(self, fields: tuple[str, ...]) -> list[Cases]:
-        return [group_cases(side, fields) for side in self.sides]
+        return map_in_parallel(lambda side: group_cases(side, fields), self.sides, self.sides[0].table.count)
 
     def _is_unique(self, fields: tuple[str, ...]) -> bool:
-        return all(group_cases(side, fields).starts is None for side in self.sides)
+        return all(cases.starts is None for cases in self._cases(fields))
 
     def _is_constant(self, fields: tuple[str, ...]) -> bool:
         return all(side.profile.is_constant(field) for side in self.sides for field in fields)
@@ -195,6 +200,9 @@ class _Search:
     def _overlap(self, fields: tuple[str, ...]) -> float:
         """The share of the smallest run's cases that every run has."""
         every = self._cases(fields)
+        if len(every) == 2:
+            paired = len(every[0]) + len(every[1]) - len(pair_cases(self.sides[0], self.sides[1], fields))
+            return paired / min(map(len, every))
         shared = every[0].digests
         for cases in every[1:]:
             shared = shared[locate(shared, cases.digests) >= 0]

@@ -34,13 +34,11 @@ def find_moves(before: Floats, after: Floats, measure: Measure) -> Moves:
     # A share of the smaller value, so that swapping the runs turns each regression into a fix.
     reach = measure.threshold.amount * (np.minimum(np.abs(before), np.abs(after)) if measure.threshold.relative else 1)
     moved = np.abs(change) > reach * (1 + 1e-9)
+    # Sums, since assigning through a mask stalls on every pair that the processor guesses wrong. WORSE follows BETTER.
     if measure.direction == "unknown":
-        moves[moved] = Move.SHIFTED
-    else:
-        rose = change > 0
-        moves[moved & rose] = Move.BETTER if measure.direction == "higher" else Move.WORSE
-        moves[moved & ~rose] = Move.WORSE if measure.direction == "higher" else Move.BETTER
-    return moves
+        return moves + moved * np.int8(Move.SHIFTED - Move.LEVEL)
+    is_worse = change < 0 if measure.direction == "higher" else change > 0
+    return moves + moved * np.int8(Move.BETTER - Move.LEVEL) + (moved & is_worse)
 
 
 def flaky_pairs(passed: tuple[Indices, Indices], scored: tuple[Indices, Indices]) -> Flags:

@@ -8,9 +8,10 @@ from xxhash import xxh3_64_hexdigest
 
 from rundelta.compare.cases import group_cases
 from rundelta.compare.keys import choose_key
-from rundelta.compare.measures import PASSES, case_values, find_measures
+from rundelta.compare.measures import PASSES, Measure, case_values, find_measures
 from rundelta.compare.side import Mishap, Side
-from rundelta.model.columns import Floats, mixed
+from rundelta.compare.spreads import whole_spread
+from rundelta.model.columns import mixed
 from rundelta.model.flatten import field_values
 from rundelta.model.jsontext import dumps
 from rundelta.model.values import canonical_text
@@ -33,7 +34,7 @@ def outline(side: Side, with_means: bool) -> Outline:
     cases = group_cases(side, key)
     measures = [measure for measure in find_measures([side]).values() if not measure.categorical]
     wanted = [measure for measure in measures if with_means or measure == PASSES]
-    means = {measure.name: _mean(case_values(side, cases, measure)) for measure in wanted}
+    means = {measure.name: _mean(side, key, measure) for measure in wanted}
     return Outline(
         key=key,
         cases=len(cases),
@@ -45,9 +46,8 @@ def outline(side: Side, with_means: bool) -> Outline:
     )
 
 
-def _mean(values: Floats) -> float | None:
-    known = np.sort(values[~np.isnan(values)])
-    return float(known.mean()) if len(known) else None
+def _mean(side: Side, key: tuple[str, ...], measure: Measure) -> float | None:
+    return whole_spread(side, key, measure, False, lambda: case_values(side, group_cases(side, key), measure)).mean
 
 
 def _constants(side: Side, key: tuple[str, ...]) -> dict[str, Any]:

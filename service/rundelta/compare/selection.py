@@ -13,6 +13,7 @@ from rundelta.compare.names import resolve
 from rundelta.compare.search import search
 from rundelta.compare.statistics import differences
 from rundelta.model.columns import Flags, Indices
+from rundelta.model.ordering import order_of_numbers, order_of_texts
 from rundelta.model.problems import bad_parameter, excerpt
 
 
@@ -90,18 +91,16 @@ def _order(comparison: Comparison, sort: str) -> Indices:
     if name == "key":
 
         def by_key() -> Indices:
-            # A million Python strings at once would take several times the memory.
             pieces = np.array_split(order, len(order) // 200_000 + 1)
-            keys = np.concatenate([np.array(comparison.key_texts(piece), "T") for piece in pieces])
-            return order[np.argsort(keys, kind="stable")]
+            return order.take(order_of_texts(map(comparison.key_texts, pieces)))
 
         return comparison.remember("key order", by_key)[::sign]
     if name == "regressions":
-        return order[np.argsort(-sign * move_counts(comparison, Move.WORSE)[order], kind="stable")]
+        return order.take(order_of_numbers(-sign * move_counts(comparison, Move.WORSE).take(order).astype(np.float64)))
     if name.startswith("delta:"):
         numeric = [metric for metric, measure in comparison.measures.items() if not measure.categorical]
         measure = comparison.measures[resolve("metric", name.removeprefix("delta:"), numeric)]
-        return order[np.argsort(sign * differences(*comparison.values(measure))[order], kind="stable")]
+        return order.take(order_of_numbers(sign * differences(*comparison.values(measure)).take(order)))
     raise bad_parameter(
         f'"{excerpt(sort)}" is not a sort order.', "Use position, key, regressions or delta:METRIC, with - to reverse."
     )

@@ -39,7 +39,10 @@ def special() -> Any:
 def differences(baseline: Floats, candidate: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         moves: Floats = candidate - baseline
-        moves[np.abs(moves) <= _ROUNDING * np.abs(baseline + candidate) / 2] = 0.0
+        rounding = baseline + candidate
+        np.abs(rounding, out=rounding)
+        rounding *= _ROUNDING / 2
+        np.putmask(moves, np.abs(moves) <= rounding, 0.0)
     return moves
 
 

@@ -74,10 +74,12 @@ class Column:
         return _implied_digests(self.kinds, self.stored_numbers)
 
     def take(self, rows: Indices | slice) -> "Column":
+        def part(cells: NDArray[Any]) -> NDArray[Any]:
+            return cells[rows] if isinstance(rows, slice) else cells.take(rows)
+
+        numbers, digests = self.stored_numbers, self.stored_digests
         return Column(
-            self.kinds[rows],
-            None if self.stored_numbers is None else self.stored_numbers[rows],
-            None if self.stored_digests is None else self.stored_digests[rows],
+            part(self.kinds), None if numbers is None else part(numbers), None if digests is None else part(digests)
         )
 
     def as_spelled(self) -> "Column":

@@ -58,6 +58,8 @@ class Memo:
 
 
 def _size(value: Any) -> int:
+    if value is None or type(value) in (int, float, bool):
+        return _OBJECT_BYTES // 4
     if isinstance(value, np.ndarray):
         return value.nbytes + _OBJECT_BYTES
     if isinstance(value, str | bytes):

@@ -16,6 +16,10 @@ from rundelta.model.text_lines import split_lines
 FRAME_BYTES = 32 * 1024
 
 _NUMBER_TYPES = (None, "<i1", "<i2", "<i4", "<f8")
+_MOST = {1: 2**7 - 1, 2: 2**15 - 1, 3: 2**31 - 1}
+_POWERS = np.array([float(10**decimals) for decimals in range(10)])
+_PROBED = 64
+_QUICK = -1  # Finds repeats but codes no bytes, which gains little on digests and narrow numbers.
 # Where some consecutive items lie in a file: the first one's position, and their bytes' offset, length and checksum.
 Locator = tuple[int, int, int, int]
 _per_thread = threading.local()
@@ -30,11 +34,12 @@ class Block(Struct, frozen=True):
     locators: bytes | None
 
 
-def _compress(data: bytes) -> bytes:
-    if not hasattr(_per_thread, "compressor"):
+def _compress(data: bytes, level: int = 1) -> bytes:
+    compressors = vars(_per_thread).setdefault("compressors", {})
+    if level not in compressors:
         # SQLite has no checksums, and a flipped bit must not be served as an answer.
-        _per_thread.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    packed: bytes = _per_thread.compressor.compress(data)
+        compressors[level] = zstandard.ZstdCompressor(level=level, write_checksum=True)
+    packed: bytes = compressors[level].compress(data)
     return packed
 
 
@@ -46,40 +51,44 @@ def _decompress(data: bytes) -> bytes:
 
 
 def pack_column(column: Column) -> bytes:
-    """The digests, the numbers in their narrowest type, the kinds, and two bytes that say which of these are there."""
-    number_type, numbers = (0, b"") if column.stored_numbers is None else _narrowed(column.stored_numbers)
+    """The digests, the numbers in their narrowest type, the kinds, and three bytes that say how these are held."""
+    number_type, decimals, numbers = (0, 0, b"") if column.stored_numbers is None else _narrowed(column.stored_numbers)
     digests = b"" if column.stored_digests is None else column.stored_digests.astype("<u8", copy=False).tobytes()
-    return _compress(b"".join([digests, numbers, column.kinds.tobytes(), bytes([number_type, bool(digests)])]))
+    layout = bytes([decimals, number_type, bool(digests)])
+    return _compress(b"".join([digests, numbers, column.kinds.tobytes(), layout]), _QUICK)
 
 
 def unpack_column(data: bytes, count: int) -> Column:
     arrays = _decompress(data)
-    number_type, has_digests = _NUMBER_TYPES[arrays[-2]], arrays[-1]
+    decimals, number_type, has_digests = arrays[-3], _NUMBER_TYPES[arrays[-2]], arrays[-1]
     digests = np.frombuffer(arrays, "<u8", count) if has_digests else None
     numbers = None
     if number_type:
-        stored = np.frombuffer(arrays, number_type, count, 8 * count * has_digests)
-        numbers = stored.astype(np.float64, copy=False)
+        numbers = stored = np.frombuffer(arrays, number_type, count, 8 * count * has_digests)
         if stored.dtype.kind == "i":
-            numbers[stored == np.iinfo(stored.dtype).min] = np.nan
-    return Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count - 2), numbers, digests)
+            numbers = stored / 10.0**decimals
+            np.putmask(numbers, stored == -(1 << 8 * stored.itemsize - 1), np.nan)
+    return Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count - 3), numbers, digests)
 
 
-def _narrowed(numbers: Floats) -> tuple[int, bytes]:
-    """An integer type's lowest value stands for NaN."""
-    known = ~np.isnan(numbers)
-    values = numbers[known]
-    if (values == np.floor(values)).all():
-        reach = np.abs(values).max(initial=0)
-        for code in (1, 2, 3):
-            bounds = np.iinfo(str(_NUMBER_TYPES[code]))
-            if reach <= bounds.max:
-                return code, np.where(known, numbers, bounds.min).astype(bounds.dtype).tobytes()
-    return 4, numbers.astype("<f8", copy=False).tobytes()
+def _narrowed(numbers: Floats) -> tuple[int, int, bytes]:
+    """As whole counts of some decimal place, if dividing gives each back exactly. The lowest integer stands for NaN."""
+    is_absent = np.isnan(numbers)
+    values = np.where(is_absent, 0.0, numbers) if is_absent.any() else numbers
+    with np.errstate(over="ignore"):
+        probe = values[:: len(values) // _PROBED + 1, None]
+        for decimals in np.flatnonzero((np.rint(probe * _POWERS) / _POWERS == probe).all(axis=0))[:3].tolist():
+            counts = np.rint(values * _POWERS[decimals])
+            reach = np.abs(counts).max(initial=0)
+            code = next((code for code, most in _MOST.items() if reach <= most), None)
+            if code and (counts / _POWERS[decimals] == values).all():
+                counts[is_absent] = -_MOST[code] - 1
+                return code, decimals, counts.astype(str(_NUMBER_TYPES[code])).tobytes()
+    return 4, 0, numbers.astype("<f8", copy=False).tobytes()
 
 
 def pack_labels(labels: Sequence[str]) -> bytes | None:
-    return _compress(orjson.dumps(labels)) if labels else None
+    return _compress(orjson.dumps(labels), _QUICK) if labels else None
 
 
 def unpack_labels(data: bytes | None) -> list[str]:

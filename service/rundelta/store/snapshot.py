@@ -1,6 +1,7 @@
 """Reads from the index, all within one transaction."""
 
 import sqlite3
+import threading
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from rundelta.model.runs import BlockHeader, Run
 class Snapshot:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self._lock = threading.Lock()  # A query's threads share its snapshot.
 
     def run(self, run_id: str) -> Run | None:
         row = self._row("SELECT record FROM runs WHERE id = ?", run_id)
@@ -20,7 +22,7 @@ class Snapshot:
         return self._row("SELECT basis, outline FROM outlines WHERE run = ?", run_id) or None
 
     def headers(self, revision: int) -> list[BlockHeader]:
-        rows = self._connection.execute("SELECT header FROM blocks WHERE revision = ? ORDER BY number", (revision,))
+        rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
     def cells(self, revision: int, block: int, field: str) -> bytes | None:
@@ -50,4 +52,8 @@ class Snapshot:
         return row[0] if row else None
 
     def _row(self, query: str, *parameters: Any) -> Any:
-        return self._connection.execute(query, parameters).fetchone()
+        return next(iter(self._rows(query, *parameters)), None)
+
+    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(query, parameters).fetchall()

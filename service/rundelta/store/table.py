@@ -40,6 +40,7 @@ class StoredTable:
         self._revision = run.revision.id if run.revision else 0
         self._edition = run.revision.edition if run.revision else 0
         self.count = run.items if count is None else count
+        self._last_bodies: dict[int, bytes] = {}  # A page asks for its items, and then again for their keys.
 
     @cached_property
     def identity(self) -> Hashable:
@@ -58,6 +59,28 @@ class StoredTable:
         return column.as_spelled() if field in self.profile.spelled_fields else column
 
     def texts(self, field: str, rows: Indices) -> list[str]:
+        listed = self._listed_texts(field, rows)
+        return self._texts_by_digest(field, rows) if listed is None else listed
+
+    def _listed_texts(self, field: str, rows: Indices) -> list[str] | None:
+        """A block with as many labels as items, as of ids, has each item's own text in order."""
+        stats = self.profile.fields.get(field)
+        if not len(rows) or not stats or stats.words is not None or field in self.profile.spelled_fields:
+            return None
+        low, high = (bisect_right(self._contents.firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
+        if stats.present != self.count or len(rows) < _ITEMS_AT_ONCE * (high - low):
+            return None
+        texts: list[str] = []
+        for header in self._contents.headers[low : high + 1]:
+            texts += unpack_labels(self._snapshot.labels(self._revision, header.number, field))
+            if self._contents.firsts[low] + len(texts) != header.first + header.items:
+                return None
+        places = rows - self._contents.firsts[low]
+        if (np.diff(places) == 1).all():
+            return texts[places[0] : places[-1] + 1]
+        return list(map(texts.__getitem__, places.tolist()))
+
+    def _texts_by_digest(self, field: str, rows: Indices) -> list[str]:
         column = self.column(field).take(rows)
         digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
         kinds, numbers = column.kinds[firsts], column.numbers()[firsts]
@@ -133,9 +156,12 @@ class StoredTable:
         return labels
 
     def _parsed(self, rows: Sequence[int]) -> list[Item]:
-        bodies: dict[int, bytes] = {}
-        for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._contents.firsts, row) - 1):
-            positions = list(group)
-            fetched = fetch_bodies(self._snapshot, self._run, self._contents.headers[block], positions)
-            bodies.update(zip(positions, fetched, strict=True))
+        bodies = self._last_bodies
+        if not bodies.keys() >= set(rows):
+            bodies = {}
+            for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._contents.firsts, row) - 1):
+                positions = list(group)
+                fetched = fetch_bodies(self._snapshot, self._run, self._contents.headers[block], positions)
+                bodies.update(zip(positions, fetched, strict=True))
+            self._last_bodies = bodies
         return [loads(bodies[row]) for row in rows]
