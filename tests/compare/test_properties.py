@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from rundelta.model.parallel import LEAST_ROWS
+
 SEEDS = range(6)
 FORMATS = ["ndjson", "jsonl.gz", "json", "json.zst", "csv", "csv.gz", "tsv", "toon", "toon.zst", "ndjson.zst"]
 TEXTS = ["yes", "no, thanks", 'a "quote"', "two\nlines", "naïve ☃", "42", "007", "true", "tab\there", " padded "]
@@ -113,3 +115,18 @@ def test_paired_means_match_a_plain_calculation(runs, seed):
     assert row["pairs"] == len(shared)
     assert row["delta"] == pytest.approx(sum(means[1][key] - means[0][key] for key in shared) / len(shared))
     assert row["overall"]["candidate"]["mean"] == pytest.approx(sum(means[1].values()) / len(means[1]))
+
+
+def test_a_run_large_enough_for_threads_gives_the_plain_sums(runs):
+    rng = random.Random(3)
+    before = [
+        {"id": f"c{n}", "passed": rng.random() < 0.8, "score": rng.randrange(1000) / 1000, "latency_ms": n % 977 + 1}
+        for n in range(LEAST_ROWS + 10_000)
+    ]
+    after = [item | {"passed": False, "score": 0.5} if rng.random() < 0.1 else item for item in before]
+    regressed = sorted(new["id"] for old, new in zip(before, after, strict=True) if old["passed"] > new["passed"])
+    rng.shuffle(after)
+    compared = runs.compare(before, after)
+    assert compared.get()["counts"]["regressed"] == len(regressed)
+    assert compared.deltas()["score"]["candidate"] == pytest.approx(sum(i["score"] for i in after) / len(after))
+    assert compared.keys(status="regressed", sort="key", limit=1000) == regressed

@@ -13,11 +13,13 @@ from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Ended, Job, Read
 from rundelta.model.columns import Column
 from rundelta.model.encoding import encode
+from rundelta.model.jsontext import all_canonical, canonical, dumps, loads, mended
 from rundelta.model.limits import Limits
 from rundelta.model.profile import Profile
 from rundelta.model.runs import Run, Stamp
 from rundelta.model.values import SHORT_TEXT, scalar_cell
-from rundelta.readers import source
+from rundelta.readers import json_document, source
+from rundelta.readers.json_cursor import JsonCursor
 from rundelta.readers.learned import LearnedDecoder
 from rundelta.store.packing import unpack_column, unpack_frame, unpack_labels
 
@@ -28,6 +30,7 @@ ODD_VALUES = [
 ]  # fmt: skip
 ODD_NAMES = ["late", "scores.tone", 'quo"te', "né", "", "scores", "usage"]
 ODD_LINES = ["", "  ", "{broken", "[1]", "null", '{"id": "a"} {"id": "b"}', '{"id": "twice", "id": "again"}']
+ODD_LINES += ['{"scores":\n{"tone": 1}} {"id": "c"}', ' {"id": "indented"} ', '{"id": "a\nb"}', '{"id": "a\0b"}']
 
 
 def regular_item(rng, number):
@@ -62,9 +65,9 @@ def cells(column):
 
 
 def indexed(path):
-    run = Run("id", os.fsencode(path.parent), os.fsencode(path.name), "run", "ndjson", Stamp.of(path.stat()))
+    run = Run("id", os.fsencode(path.parent), os.fsencode(path.name), "run", path.suffix[1:], Stamp.of(path.stat()))
     messages = list(perform(Job(run, None, [], (run.root,), Limits(), False, None)))
-    assert isinstance(messages[-1], Ended) and messages[-1].ending == "ready"
+    assert isinstance(messages[-1], Ended)
     made = [each.block for each in [*messages, messages[-1].last] if isinstance(each, Read)]
     headers = [block.header for block in made]
     folded = {name for header in headers for name in header.folded}
@@ -81,7 +84,8 @@ def indexed(path):
         "fields": list(profile.fields.items()),
         "cells": {field: cells(Column.join([column(block, field) for block in made])) for field in profile.fields},
         "labels": {field: labels(field) for field in profile.fields},
-        "bodies": [body for block in made for _, frame in block.frames for body in unpack_frame(frame)],
+        "ending": (messages[-1].ending, messages[-1].problems),
+        "bodies": [dumps(loads(body)) for block in made for _, frame in block.frames for body in unpack_frame(frame)],
         "problems": [problem for header in headers for problem in header.problems],
     }
 
@@ -92,7 +96,8 @@ def test_the_learned_decoder_gives_the_general_decoders_index(seed, tmp_path, mo
     items = [regular_item(rng, number) for number in range(400)]
     lines = [odd_line(rng, item) if rng.random() < 0.02 else json.dumps(item) for item in items]
     path = tmp_path / "run.ndjson"
-    path.write_bytes("".join(line + rng.choice(["\n", "\r\n"]) for line in lines).encode())
+    ends = [["\n"], ["\r\n"], ["\n", "\r\n"]][seed % 3]
+    path.write_bytes("".join(line + rng.choice(ends) for line in lines).encode())
     monkeypatch.setattr(source, "CHUNK_BYTES", 2000)
     monkeypatch.setattr(blocks, "BLOCK_ITEMS", 150)
     decode, results = LearnedDecoder.decode, []
@@ -101,6 +106,35 @@ def test_the_learned_decoder_gives_the_general_decoders_index(seed, tmp_path, mo
     assert sum(map(bool, results)) > len(results) / 2
     monkeypatch.setattr(LearnedDecoder, "decode", lambda *_: None)
     assert fast == indexed(path)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_list_read_in_bulk_gives_the_index_of_one_read_by_element(seed, tmp_path, monkeypatch):
+    rng = random.Random(seed)
+    items = [regular_item(rng, number) for number in range(300)]
+    for item in rng.sample(items, 30):  # These look like the start of the next item.
+        item["steps"] = [{"id": 1}, {"id": '}, {"id"'}]
+    indent = [None, 2][seed % 2]
+    elements = [odd_line(rng, item) if rng.random() < 0.02 else json.dumps(item, indent=indent) for item in items]
+    path = tmp_path / "run.json"
+    path.write_text("[\n" + ",\n".join(filter(str.strip, elements)) + "\n]")
+    monkeypatch.setattr(source, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(json_document, "SKETCH_BYTES", 2000)
+    at_once, results = JsonCursor.objects_at_once, []
+    monkeypatch.setattr(JsonCursor, "objects_at_once", lambda *given: results.append(at_once(*given)) or results[-1])
+    fast = indexed(path)
+    assert any(results)
+    monkeypatch.setattr(JsonCursor, "objects_at_once", lambda *_: None)
+    slow = indexed(path)
+    # A late field's place among the others depends on where its batch begins.
+    assert fast | {"fields": dict(fast["fields"])} == slow | {"fields": dict(slow["fields"])}
+
+
+@pytest.mark.parametrize("odd", [*ODD_VALUES, 1e22, 2.5, "1.0]"], ids=ascii)
+def test_a_list_of_lists_encodes_as_each_would_alone(odd):
+    values = [[1, "a"], [], None, {"b": [mended(odd)], "a": 2}]
+    assert all_canonical(values) == list(map(canonical, values))
+    assert cells(encode(values)[0]) == cells(encode([*values, "mixed"])[0].take(slice(-1)))
 
 
 def numeral(rng):

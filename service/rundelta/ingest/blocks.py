@@ -9,8 +9,10 @@ from rundelta.model.encoding import TooDeep
 from rundelta.model.flatten import MAX_SPLIT_DEPTH, Members, Shape, flatten
 from rundelta.model.jsontext import Item, dumps, nesting
 from rundelta.model.limits import MB, Limits
+from rundelta.model.places import Places
 from rundelta.model.problems import Problem
 from rundelta.model.profile import FieldStats
+from rundelta.model.row_form import RowForm
 from rundelta.model.runs import BlockHeader, Mark, Span
 from rundelta.readers.member_batch import MemberBatch
 from rundelta.readers.reading import Batch
@@ -18,7 +20,7 @@ from rundelta.store.packing import Block, Locator, locate_items, pack_column, pa
 
 BLOCK_ITEMS = 16_000
 BLOCK_BYTES = 16 * MB
-# The items of a plain NDJSON file that is larger than this are read back from the file, and not copied.
+# The items of a plain NDJSON file or table that is larger than this are read back from the file, and not copied.
 COPIED_BYTES = 64 * MB
 
 
@@ -39,6 +41,7 @@ class BlockBuilder:
         self._columns: defaultdict[str, ColumnBuilder] = defaultdict(ColumnBuilder)
         self._frames: list[tuple[int, bytes]] = []
         self._locators: list[Locator] = []
+        self._row_form: RowForm | None = None
         self._problems: list[Problem] = []
         self._problem_count = 0
 
@@ -80,23 +83,24 @@ class BlockBuilder:
         span = Span(self._start, self.end, self._checksum.intdigest(), self._open_ended) if self._has_span else None
         folded = tuple(sorted(self.shape.folded))
         problems = tuple(self._problems)
-        header = BlockHeader(self.number, self.first, self.items, stats, folded, problems, self._problem_count, span)
+        header = BlockHeader(
+            self.number, self.first, self.items, stats, folded, problems, self._problem_count, span, self._row_form
+        )
         return Block(header, packed, self._frames, pack_locators(self._locators))
 
     def _encode(self, items: list[Item] | Members, max_nesting: int) -> dict[str, Part]:
         return {field: draft(values, max_nesting) for field, values in flatten(items, self.shape).items()}
 
     def _keep_bodies(self, batch: Batch) -> None:
-        bodies = batch.bodies or list(map(dumps, batch.items))
-        if not bodies:
-            return
-        first, size = self.first + self.items, len(batch.raw) or sum(map(len, bodies))
-        if batch.offsets and self._file_size > COPIED_BYTES:
-            self._locators += locate_items(first, bodies, size, batch.offsets)
+        places, first = batch.places, self.first + self.items
+        if places and batch.offset is not None and self._file_size > COPIED_BYTES:
+            self._locators += locate_items(first, places, batch.offset)
+            self._row_form = batch.form
         else:
-            self._frames += pack_frames(first, bodies, size)
-        self.items += len(bodies)
-        self.size += size
+            places = Places.of_bodies(list(map(dumps, batch.items))) if places is None or batch.form else places
+            self._frames += pack_frames(first, places) if places else ()
+        self.items += len(places)
+        self.size += len(places.data)
 
 
 def _drop_deep_items(batch: Batch, limit: int) -> None:
@@ -109,5 +113,4 @@ def _drop_deep_items(batch: Batch, limit: int) -> None:
         detail = f"{f'Line {line}' if line else 'An item'} is nested more than {limit} levels deep."
         batch.problems.append(Problem("too_deep", detail, "Flatten the item, or raise max_nesting.", line))
     batch.items = [batch.items[row] for row in kept]
-    batch.bodies = batch.bodies and [batch.bodies[row] for row in kept]
-    batch.offsets = batch.offsets and [batch.offsets[row] for row in kept]
+    batch.places = batch.places and batch.places.only(kept)

@@ -8,17 +8,18 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from rundelta.model.columns import Column, Floats
 from rundelta.model.flatten import Values
-from rundelta.model.jsontext import canonical, nesting
-from rundelta.model.text_encoding import encode_texts
+from rundelta.model.jsontext import all_canonical, canonical, nesting
+from rundelta.model.text_encoding import as_digests, encode_texts
 from rundelta.model.values import LARGEST_EXACT, MISSING, SHORT_TEXT, Cell, Kind, scalar_cell
 
 _TEXTS = frozenset((str, NoneType))
 _BOOLEANS = frozenset((bool, NoneType))
 _NUMBERS = frozenset((int, float, NoneType))
+_COMPOSITES = frozenset((list, dict, NoneType))
 
 
 class TooDeep(Exception):
@@ -50,6 +51,8 @@ def encode_field(field: Values, max_nesting: int = 1000) -> tuple[Column, Sequen
                 return _numeric(numbers, Kind.NUMBER), ()
         except OverflowError:
             pass
+    if types <= _COMPOSITES and (column := _composites(values, max_nesting)):
+        return column, ()
     cells = [_composite_cell(each, max_nesting) if type(each) in (list, dict) else scalar_cell(each) for each in values]
     return Column.of_cells(cells), [each for each in values if type(each) is str and 0 < len(each) <= SHORT_TEXT]
 
@@ -64,6 +67,22 @@ def _floats(values: Sequence[Any]) -> Floats:
 def _numeric(numbers: Floats, kind: Kind) -> Column:
     finite = np.isfinite(numbers)
     return Column(finite.view(np.uint8) * np.uint8(kind.value), np.where(finite, numbers, np.nan))
+
+
+def _composites(values: Sequence[Any], max_nesting: int) -> Column | None:
+    """None if one of them needs a closer look."""
+    try:
+        spelled = all_canonical(list(filter(None, values)))
+    except RecursionError:
+        return None
+    if max(map(len, spelled), default=0) > 2 * max_nesting:
+        long = (data for data in spelled if len(data) > 2 * max_nesting)
+        if any(data.count(b"[") + data.count(b"{") > max_nesting for data in long):
+            return None
+    is_filled = np.frombuffer(bytes(map(bool, values)), np.bool_)
+    digests = np.zeros(len(values), np.uint64)
+    digests[is_filled] = as_digests(b"".join(map(xxh3_64_digest, spelled)))
+    return Column(is_filled.view(np.uint8) * np.uint8(Kind.COMPOSITE.value), None, digests)
 
 
 def _composite_cell(value: Any, max_nesting: int) -> Cell:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import chain, repeat
-from operator import itemgetter
+from operator import contains, itemgetter
 from types import NoneType
 from typing import Any, Literal, NamedTuple
 
@@ -125,9 +125,11 @@ def _separate(name: str, member: Values) -> tuple[Sequence[Item], Sequence[Any] 
     values, types, _ = member
     if types == {dict}:
         return values, None
-    if types <= {list, NoneType} and dict not in map(type, map(itemgetter(0), filter(None, values))):
-        return (), values
     holds_assertions = plain_name(name) in ASSERTION_LISTS
+    if types <= {list, NoneType}:
+        objects = [first for first in map(itemgetter(0), filter(None, values)) if type(first) is dict]
+        if not objects or not (holds_assertions or any(map(contains, objects, repeat("name")))):
+            return (), values
     inner: list[Item] = []
     rest: list[Any] = []
     for value in values:

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -13,7 +15,7 @@ Item = dict[str, Any]
 _DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 _WIDE_INTEGER = b"0" * 19
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_WHOLE_FLOAT = re.compile(rb"\d(?:\.0|e\+?\d+)[,\]}]")
+_WHOLE_FLOAT = re.compile(rb"[.e](?<=\d.)(?:(?<=\.)0|(?<=e)\+?\d+)[,\]}]")
 
 LENIENT = json.JSONDecoder(strict=False)
 
@@ -63,6 +65,15 @@ def canonical(value: Any) -> bytes:
         return orjson.dumps(plain, option=orjson.OPT_SORT_KEYS)
     except TypeError:
         return msgspec.json.encode(plain, order="sorted")
+
+
+def all_canonical(values: list[Any]) -> list[bytes]:
+    """`canonical` for each, with one look for whole floats among them all."""
+    with suppress(TypeError):
+        spelled = list(map(orjson.dumps, values, repeat(None), repeat(orjson.OPT_SORT_KEYS)))
+        if not _WHOLE_FLOAT.search(b"".join(spelled)):
+            return spelled
+    return list(map(canonical, values))
 
 
 def _without_whole_floats(value: Any) -> Any:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from rundelta.model.problems import Problem
 from rundelta.model.profile import FieldStats
+from rundelta.model.row_form import RowForm
 from rundelta.model.settings import NO_SETTINGS, Settings
 
 State = Literal["indexing", "ready", "partial", "failed"]
@@ -55,6 +56,7 @@ class BlockHeader(Struct, frozen=True, omit_defaults=True):
     problems: tuple[Problem, ...] = ()
     problem_count: int = 0
     span: Span | None = None  # Only in a file that can be read on from the middle.
+    row_form: RowForm | None = None  # Only for a table whose rows are read back from its file.
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, repeat
 
+from rundelta.model.places import Places
 from rundelta.model.problems import Problem
 from rundelta.model.records import Records, split_records
 from rundelta.model.row_form import Columns
@@ -52,12 +53,13 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
         if is_open and (reading.source.cut or cases.problems):
             half_line(reading, end.line)
             return
-        batch = _as_batch(cases, dialect, None if reading.source.packing else data, at)
+        batch = _as_batch(cases, dialect, data)
         if stops := bool(batch.problems and batch.problems[-1].code == SECOND_HEADER):
             _stop_at(reading, batch.problems.pop())
         if not reading.source.packing:
             # An open end is read again after an append, which so stops at the same place.
             batch.raw, batch.end, batch.open_ended = data[: cases.used.offset], end, is_open or stops
+            batch.offset = at.offset
         yield batch
         if stops:
             return
@@ -71,14 +73,11 @@ def _stop_at(reading: Reading, problem: Problem) -> None:
     reading.unfinished(problem.code, f"{problem.detail} Nothing after it was read.", problem.line, problem.next_step)
 
 
-def _as_batch(cases: _Cases, dialect: Dialect, stored: bytes | None, at: Mark) -> Batch:
+def _as_batch(cases: _Cases, dialect: Dialect, data: bytes) -> Batch:
     if not cases.lines:
         return Batch([], cases.problems)
-    batch = RowBatch(dialect.form, cases.columns, cases.lines)
+    batch = RowBatch(dialect.form, cases.columns, Places(data, cases.starts, cases.ends), cases.lines)
     batch.problems = cases.problems
-    if stored:
-        batch.records = list(map(stored.__getitem__, map(slice, cases.starts, cases.ends)))
-        batch.record_offsets = list(map(at.offset.__add__, cases.starts))
     return batch
 
 

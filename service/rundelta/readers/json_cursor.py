@@ -3,16 +3,25 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
 
 from rundelta.model.jsontext import LENIENT, mended
+from rundelta.model.places import Places
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NUMBER_TAIL = re.compile(r"[0-9.eE+-]*")
 _BROKEN_OFF = re.compile(r"[\w.+\\-]{0,12}")
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
+_OPENING = re.compile(r'\{\s*"[^"]*"')
+_GUESSES = 4
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+_ONTO_LINES = bytes.maketrans(b"\0\n", b"\n ")
+
+T = TypeVar("T")
 
 
 class Cut(Exception):
@@ -35,6 +44,7 @@ class JsonCursor:
         self._at = 0
         self._lines_dropped = 0
         self._needs_care = False  # The text holds a surrogate escape or a byte that is not UTF-8.
+        self._is_spent = False  # `objects_at_once` has had its turn with this text.
 
     def line(self, at: int | None = None) -> int:
         return self._lines_dropped + self._text.count("\n", 0, self._at if at is None else at) + 1
@@ -84,6 +94,34 @@ class JsonCursor:
                 self._at += 1
             elif self.peek() not in ("]", "{"):
                 self._expect(",")
+
+    def objects_at_once(self, accept: Callable[[Places], T | None]) -> T | None:
+        """Takes as many whole objects of a list as are at hand, as lines, if `accept` makes something of them.
+
+        Where the last one ends is a guess, which their parsing as a list proves. Failing, it waits for more text.
+        """
+        if self._needs_care or self._is_spent or not (opening := _OPENING.match(self._text, self._at)):
+            return None
+        self._is_spent = True
+        cut = len(self._text)
+        for _ in range(_GUESSES):  # An object inside the last one may open as it does.
+            cut = self._text.rfind(opening[0], self._at + 1, cut)
+            end = self._text.rfind("}", self._at, max(cut, 0)) + 1
+            if not end:
+                return None
+            if self._text[end:cut].strip() != ",":
+                continue
+            text = self._text[self._at : end].encode()
+            try:
+                objects = _ELEMENTS.decode(b"[%s]" % text)
+            except (ValueError, RecursionError):
+                continue
+            # Sound JSON has no line end inside a text, and a NUL nowhere.
+            lines = b"\0".join([*objects, b""]).translate(_ONTO_LINES)
+            if (made := accept(Places.of_lines(lines))) is not None:
+                self._at = end
+            return made
+        return None
 
     def members(self) -> Iterator[str]:
         """Stops at each member of an object, whose value the caller must take."""
@@ -140,6 +178,7 @@ class JsonCursor:
         self._lines_dropped += self._text.count("\n", 0, kept_from)
         self._text = self._text[kept_from:] + more
         self._at -= kept_from
+        self._is_spent = False
         has_bad_bytes = not self._text.isascii() and _UNDECODABLE.search(self._text)
         self._needs_care = bool(has_bad_bytes or _SURROGATE_ESCAPE.search(self._text))
         return True

@@ -1,19 +1,24 @@
 """One JSON document. A small one is parsed whole; a large, cut or broken one is streamed item by item."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from rundelta.model.jsontext import Item, loads
 from rundelta.model.limits import MB
+from rundelta.model.places import Places
 from rundelta.model.problems import Problem
 from rundelta.readers.harnesses.catalog import author_of
 from rundelta.readers.harnesses.harness import Harness, Path
 from rundelta.readers.json_cursor import Cut, JsonCursor, Malformed
 from rundelta.readers.layouts import Layout, find_layout, keyed_item, listed_item, note_wrapper, read_document
-from rundelta.readers.ndjson import read_ndjson
+from rundelta.readers.ndjson import LineDecoder, read_ndjson
 from rundelta.readers.reading import BATCH_ITEMS, Batch, Reading
 from rundelta.readers.source import Unreadable
+
+T = TypeVar("T")
+Taker = Callable[[JsonCursor], Iterator[T]]
 
 # The layout is chosen from this much of the file.
 SKETCH_BYTES = 4 * MB
@@ -92,30 +97,36 @@ def _sketch_member(cursor: JsonCursor, parent: dict[str, Any], name: str, depth:
 
 def _read_harness(reading: Reading, harness: Harness) -> Iterator[Batch]:
     rest: dict[str, Any] = {}
-    return harness.read(reading, _records(reading, harness.lists, False, rest), rest)
+    return harness.read(reading, _records(reading, harness.lists, _one_by_one, rest), rest)
 
 
 def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
     wrapper: dict[str, Any] = {}
     batch = Batch([])
     position = 0
-    for found in _records(reading, (layout.path,), layout.kind == "keyed", wrapper):
+    take: Taker[Item | Problem | Batch] = (
+        _by_name if layout.kind == "keyed" else partial(_in_bulk, LineDecoder(reading))
+    )
+    for found in _records(reading, (layout.path,), take, wrapper):
         if isinstance(found, Problem):
             batch.problems.append(found)
-        else:
+        elif not isinstance(found, Batch):
             batch.items.append(found)
-        if len(batch.items) + len(batch.problems) >= BATCH_ITEMS or reading.source.position > position + MB:
-            yield batch
+        is_full = len(batch.items) + len(batch.problems) >= BATCH_ITEMS or reading.source.position > position + MB
+        if is_full or isinstance(found, Batch):
+            yield from [batch] if batch.items or batch.problems else []
             batch, position = Batch([]), reading.source.position
+        if isinstance(found, Batch):
+            yield found
     yield batch
     note_wrapper(reading, wrapper)
 
 
-def _records(reading: Reading, paths: Sequence[Path], is_keyed: bool, rest: dict[str, Any]) -> Iterator[Item | Problem]:
-    """What lies at `paths`. Everything else goes into `rest` as it is passed."""
+def _records(reading: Reading, paths: Sequence[Path], take: Taker[T], rest: dict[str, Any]) -> Iterator[T]:
+    """What `take` makes of each list or object at `paths`. Everything else goes into `rest` as it is passed."""
     cursor = JsonCursor(reading.source.chunks(), reading.limits.item_bytes)
     try:
-        yield from _descend(cursor, paths, is_keyed, rest)
+        yield from _descend(cursor, paths, take, rest)
         if cursor.peek():
             raise Malformed("More follows the end of the document", cursor.line())
     except Cut:
@@ -125,29 +136,49 @@ def _records(reading: Reading, paths: Sequence[Path], is_keyed: bool, rest: dict
         reading.unfinished(fault.code, detail, fault.line, "Mend the file's JSON.")
 
 
-def _descend(
-    cursor: JsonCursor, paths: Sequence[Path], is_keyed: bool, rest: dict[str, Any]
-) -> Iterator[Item | Problem]:
-    if () not in paths:
-        for name in cursor.members():
-            below = [path[1:] for path in paths if path[0] == name]
-            if not below or cursor.peek() not in ("[", "{"):
-                rest[name] = cursor.value()
-                continue
-            inner: dict[str, Any] = {}
-            yield from _descend(cursor, below, is_keyed, inner)
-            if inner:
-                rest[name] = inner
-    elif is_keyed:
-        yield from (keyed_item(name, cursor.value()) for name in cursor.members())
-    else:
-        for place, _ in enumerate(cursor.elements(), 1):
-            try:
-                yield listed_item(cursor.value(), place)
-            except Malformed as fault:
-                if not cursor.skip_to_next_element():
-                    raise
-                yield Problem(fault.code, _describe(fault), "Mend or remove that item.", fault.line)
+def _descend(cursor: JsonCursor, paths: Sequence[Path], take: Taker[T], rest: dict[str, Any]) -> Iterator[T]:
+    if () in paths:
+        yield from take(cursor)
+        return
+    for name in cursor.members():
+        below = [path[1:] for path in paths if path[0] == name]
+        if not below or cursor.peek() not in ("[", "{"):
+            rest[name] = cursor.value()
+            continue
+        inner: dict[str, Any] = {}
+        yield from _descend(cursor, below, take, inner)
+        if inner:
+            rest[name] = inner
+
+
+def _by_name(cursor: JsonCursor) -> Iterator[Item]:
+    return (keyed_item(name, cursor.value()) for name in cursor.members())
+
+
+def _one_by_one(cursor: JsonCursor) -> Iterator[Item | Problem]:
+    return (_element(cursor, place) for place, _ in enumerate(cursor.elements(), 1))
+
+
+def _in_bulk(decoder: LineDecoder, cursor: JsonCursor) -> Iterator[Item | Problem | Batch]:
+    def if_flawless(lines: Places) -> Batch | None:
+        batch = decoder.decode(lines, 1)
+        batch.lines = None  # They are not the file's.
+        return None if batch.problems else batch
+
+    place = 0
+    for _ in cursor.elements():
+        batch = cursor.objects_at_once(if_flawless)
+        place += len(batch.places or ()) if batch else 1
+        yield batch or _element(cursor, place)
+
+
+def _element(cursor: JsonCursor, place: int) -> Item | Problem:
+    try:
+        return listed_item(cursor.value(), place)
+    except Malformed as fault:
+        if not cursor.skip_to_next_element():
+            raise
+        return Problem(fault.code, _describe(fault), "Mend or remove that item.", fault.line)
 
 
 def _describe(fault: Malformed) -> str:

@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 
 from rundelta.model.flatten import Known, Members, Values, members_of
 from rundelta.model.jsontext import Item
+from rundelta.model.places import Places
 from rundelta.model.values import LARGEST_EXACT, SHORT_TEXT
 
 _MAX_MEMBERS = 200
@@ -105,6 +106,15 @@ def _needs_no_escape(name: str) -> bool:
     return name.isprintable() and '"' not in name and "\\" not in name
 
 
+def _structs(decoder: msgspec.json.Decoder[Any], lines: Places) -> list[Any]:
+    if not lines.are_braced:
+        return list(map(decoder.decode, lines.bodies()))
+    structs = decoder.decode_lines(lines.data)
+    if len(structs) != len(lines):
+        raise ValueError("A line holds several objects.")
+    return structs
+
+
 class LearnedDecoder:
     def __init__(self) -> None:
         self._root = _Node()
@@ -116,8 +126,8 @@ class LearnedDecoder:
         """From items that the general decoder read. Nothing is done until more come, so a short file pays nothing."""
         self._unlearned = items
 
-    def decode(self, bodies: Sequence[bytes]) -> Members | None:
-        """None unless each body is one object that fits."""
+    def decode(self, lines: Places) -> Members | None:
+        """None unless each line is one object that fits."""
         if self._rest:
             self._rest -= 1
             return None
@@ -127,7 +137,7 @@ class LearnedDecoder:
             self._decoder = self._root.struct and msgspec.json.Decoder(self._root.struct)
             self._unlearned = ()
         try:
-            members = self._root.members(list(map(self._decoder.decode, bodies))) if self._decoder and bodies else None
+            members = self._root.members(_structs(self._decoder, lines)) if self._decoder and lines else None
         except (ValueError, RecursionError):
             members = None
         # A file that keeps failing, say with a NaN in every piece, is tried less and less often.

@@ -1,13 +1,12 @@
 """NDJSON and JSONL: one object a line."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
 from rundelta.model.jsontext import loads, strict_decoder
+from rundelta.model.places import Places
 from rundelta.model.problems import Problem, excerpt
 from rundelta.model.runs import Mark
-from rundelta.model.text_lines import split_lines
 from rundelta.readers.learned import LearnedDecoder
 from rundelta.readers.lines import half_line, too_large, whole_lines
 from rundelta.readers.member_batch import MemberBatch
@@ -22,17 +21,14 @@ def read_ndjson(reading: Reading) -> Iterator[Batch]:
             batch = Batch([], [too_large(reading, line + 1)])
             line += 1
         else:
-            bodies = split_lines(piece.data)
-            batch = decoder.decode(piece.data, bodies, line + 1)
-            if not piece.terminated and (reading.source.cut or not batch.bodies) and piece.data.strip():
+            lines = Places.of_lines(piece.data)
+            batch = decoder.decode(lines, line + 1)
+            if not piece.terminated and (reading.source.cut or not batch.places) and piece.data.strip():
                 half_line(reading, line + 1)
                 return
-            if not reading.source.packing:
-                starts = list(accumulate(map(len, bodies[:-1]), initial=piece.offset))
-                lines = batch.lines or ()
-                batch.offsets = starts if len(lines) == len(bodies) else [starts[each - line - 1] for each in lines]
-            line += len(bodies)
+            line += len(lines)
         if not reading.source.packing:
+            batch.offset = piece.offset
             batch.raw = piece.data
             batch.end = Mark(piece.offset + len(piece.data) + piece.skipped, line)
             batch.open_ended = not piece.terminated
@@ -47,25 +43,26 @@ class LineDecoder:
         self._learned: LearnedDecoder | None = LearnedDecoder()
         self._last: MemberBatch | None = None
 
-    def decode(self, data: bytes, bodies: list[bytes], first_line: int) -> Batch:
+    def decode(self, lines: Places, first_line: int) -> Batch:
         if self._last and self._last.has_items:
             self._learned = None  # Something wants whole items, and would have each decoded twice.
         self._last = None
-        if self._learned and len(data) <= self._reading.limits.item_bytes and (members := self._learned.decode(bodies)):
-            self._last = MemberBatch(members, bodies, range(first_line, first_line + len(bodies)))
+        is_small = len(lines.data) <= self._reading.limits.item_bytes
+        if self._learned and is_small and (members := self._learned.decode(lines)):
+            self._last = MemberBatch(members, lines, range(first_line, first_line + len(lines)))
             return self._last
-        batch = _parse(self._reading, data, bodies, first_line)
+        batch = _parse(self._reading, lines, first_line)
         if self._learned:
             self._learned.learn(batch.items)
         return batch
 
 
-def _parse(reading: Reading, data: bytes, bodies: list[bytes], first_line: int) -> Batch:
-    limit = reading.limits.item_bytes
+def _parse(reading: Reading, lines: Places, first_line: int) -> Batch:
+    limit, bodies = reading.limits.item_bytes, lines.bodies()
     try:
-        items = list(map(strict_decoder(data), bodies))
+        items = list(map(strict_decoder(lines.data), bodies))
         if set(map(type, items)) == {dict} and max(map(len, bodies)) <= limit:
-            return Batch(items, [], range(first_line, first_line + len(bodies)), bodies)
+            return Batch(items, [], range(first_line, first_line + len(bodies)), lines)
     except (ValueError, RecursionError):
         pass
 
@@ -79,7 +76,7 @@ def _parse(reading: Reading, data: bytes, bodies: list[bytes], first_line: int) 
         [parsed[row] for row in rows],
         [found for found in parsed.values() if isinstance(found, Problem)],
         [first_line + row for row in rows],
-        [bodies[row] for row in rows],
+        lines.only(rows),
     )
 
 

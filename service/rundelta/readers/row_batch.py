@@ -5,19 +5,18 @@ from functools import cached_property
 
 from rundelta.model.flatten import Values
 from rundelta.model.jsontext import Item
+from rundelta.model.places import Places
 from rundelta.model.row_form import Columns, RowForm
 from rundelta.readers.member_batch import MemberBatch
 
 
 class RowBatch(MemberBatch):
-    """In a file without packing, `records` holds each row as the file spells it, and `record_offsets` where."""
+    form: RowForm
 
-    def __init__(self, form: RowForm, columns: Columns, lines: Sequence[int]) -> None:
-        super().__init__({name: Values(cells, {str}) for name, cells in zip(form.names, columns, strict=True)}, [])
+    def __init__(self, form: RowForm, columns: Columns, places: Places, lines: Sequence[int]) -> None:
+        members = {name: Values(cells, {str}) for name, cells in zip(form.names, columns, strict=True)}
+        super().__init__(members, places, lines)
         self.form = form
-        self.lines = lines
-        self.records: list[bytes] = []
-        self.record_offsets: Sequence[int] = ()
         self._columns = columns
 
     @cached_property

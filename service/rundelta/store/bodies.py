@@ -36,7 +36,7 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
     try:
         descriptor = os.open(run.location, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            return _picked(positions, partial(_from_file, run, descriptor, unpack_locators(locators)))
+            return _picked(positions, partial(_from_file, run, header, descriptor, unpack_locators(locators)))
         finally:
             os.close(descriptor)
     except OSError:
@@ -53,10 +53,12 @@ def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, lis
     return bodies
 
 
-def _from_file(run: Run, descriptor: int, locators: np.ndarray, position: int) -> tuple[int, list[bytes]]:
+def _from_file(
+    run: Run, header: BlockHeader, descriptor: int, locators: np.ndarray, position: int
+) -> tuple[int, list[bytes]]:
     place = locators[0].searchsorted(np.uint64(position), side="right") - 1
     first, offset, length, checksum = locators[:, place].tolist()
     data = os.pread(descriptor, length, offset)
     if xxh3_64_intdigest(data) != checksum:
         raise FileChanged(run)
-    return first, split_lines(data)
+    return first, header.row_form.bodies(data) if header.row_form else split_lines(data)

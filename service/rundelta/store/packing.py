@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import orjson
@@ -10,10 +11,11 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from rundelta.model.columns import Column, Floats
+from rundelta.model.places import Places
 from rundelta.model.runs import BlockHeader
 from rundelta.model.text_lines import split_lines
 
-FRAME_BYTES = 32 * 1024
+FRAME_BYTES = 32 * 1024  # Small, because a sorted page takes one item from each of 200 of them.
 
 _NUMBER_TYPES = (None, "<i1", "<i2", "<i4", "<f8")
 _MOST = {1: 2**7 - 1, 2: 2**15 - 1, 3: 2**31 - 1}
@@ -95,30 +97,20 @@ def unpack_labels(data: bytes | None) -> list[str]:
     return orjson.loads(_decompress(data)) if data else []
 
 
-def pack_frames(first: int, bodies: Sequence[bytes], size: int) -> list[tuple[int, bytes]]:
-    """`size` is that of all the bodies. Each has a line end, or none has."""
-    gap = b"" if bodies[0].endswith(b"\n") else b"\n"
-    return [(first + rows.start, _compress(gap.join(bodies[rows]))) for rows in _pieces(len(bodies), size)]
+def pack_frames(first: int, lines: Places) -> Iterator[tuple[int, bytes]]:
+    text = memoryview(lines.data)
+    for group in lines.in_groups(FRAME_BYTES):
+        yield first + group[0][0], _compress(b"".join([text[start:end] for _, start, end in group]))
 
 
 def unpack_frame(data: bytes) -> list[bytes]:
     return split_lines(_decompress(data))
 
 
-def locate_items(first: int, bodies: Sequence[bytes], size: int, offsets: Sequence[int]) -> Iterator[Locator]:
-    for rows in _pieces(len(bodies), size):
-        data = b"".join(bodies[rows])
-        if offsets[rows.start] + len(data) == offsets[rows.stop - 1] + len(bodies[rows.stop - 1]):
-            yield first + rows.start, offsets[rows.start], len(data), xxh3_64_intdigest(data)
-        else:  # Blank or broken lines lie between them.
-            for row in range(rows.start, rows.stop):
-                yield first + row, offsets[row], len(bodies[row]), xxh3_64_intdigest(bodies[row])
-
-
-def _pieces(count: int, size: int) -> Iterator[slice]:
-    """Small, because a sorted page takes one item from each of 200 of them."""
-    step = max(1, count * FRAME_BYTES // size)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+def locate_items(first: int, places: Places, offset: int) -> Iterator[Locator]:
+    text = memoryview(places.data)
+    for row, start, end in chain.from_iterable(places.in_groups(FRAME_BYTES)):
+        yield first + row, offset + start, end - start, xxh3_64_intdigest(text[start:end])
 
 
 def pack_locators(locators: Sequence[Locator]) -> bytes | None:

@@ -1,0 +1,68 @@
+"""A large plain file is not copied: its items are read back from where they stand."""
+
+import json
+import os
+import random
+
+import numpy as np
+import pytest
+
+from rundelta.ingest import blocks
+from rundelta.model.columns import Column
+from rundelta.queries.pairs import list_pairs
+from rundelta.queries.parameters import PairsQuery
+from rundelta.readers import source
+from rundelta.store import packing
+from support.files import write_run
+from support.inline import ask, contents, in_process, rebuilt, settle
+
+
+def untidy_text(extension, word):
+    rng = random.Random(1)
+    items = [{"id": f"c{n}", "output": f'{word} "{n}",\né', "score": f"{n % 7},5"} for n in range(600)]
+    if extension == "ndjson":
+        lines, flaws = [json.dumps(item) for item in items], ["", "{broken"]
+    else:
+        lines = ['{};"{}";{}'.format(i["id"], i["output"].replace('"', '""'), i["score"]) for i in items]
+        flaws = ["", ";;", "id;output;score", "too;short"]
+    for flaw in flaws * 3:
+        lines.insert(rng.randrange(50, 400), flaw)
+    return "\r\n".join(lines if extension == "ndjson" else ["id;output;score", *lines])
+
+
+@pytest.fixture
+def every_file_is_large(monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(packing, "FRAME_BYTES", 500)
+    monkeypatch.setattr(blocks, "BLOCK_ITEMS", 200)
+    return lambda: monkeypatch.setattr(blocks, "COPIED_BYTES", 0)
+
+
+@pytest.mark.parametrize("extension", ["ndjson", "csv"])
+def test_items_read_back_equal_copied_ones_and_follow_a_rewrite(extension, tmp_path, every_file_is_large):
+    folder = tmp_path / "runs"
+    for name in "ab":
+        path = write_run(folder / f"{name}.{extension}", untidy_text(extension, "old"))
+    copied = rebuilt(folder)
+    every_file_is_large()
+    with in_process(folder, tmp_path / "state") as service:
+        settle(service)
+        assert contents(service) == copied
+        assert len(copied[path.name]["bodies"]) == 600
+        with service.index.snapshot() as snapshot:
+            assert snapshot.locators(service.index.newest_first()[0].revision.id, 0)
+
+        before = path.stat()
+        path.write_bytes(path.read_bytes().replace(b"old", b"new"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        last = ask(service, list_pairs, "a", "b", PairsQuery(offset=599)).pairs[0]
+        assert (last.status, last.candidate["output"]) == ("changed", 'new "599",\né')
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_packed_numbers_come_back_exactly(seed):
+    rng = np.random.default_rng(seed)
+    numbers = (rng.normal(size=500) * 10.0 ** rng.integers(-3, 11)).round(rng.integers(0, 12))
+    numbers[rng.integers(500)] = rng.choice([np.nan, 0.1 + 0.2, 1e308, -128, -32768, -(2**31), 5e-324])
+    packed = packing.pack_column(Column(np.isfinite(numbers).astype(np.uint8), numbers))
+    np.testing.assert_array_equal(packing.unpack_column(packed, 500).numbers(), numbers)
