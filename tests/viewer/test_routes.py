@@ -62,10 +62,16 @@ def test_values_are_those_of_cases_scored_on_both_sides(compared):
     found = compared.get("/values", metric="score")
     assert (found["total"], len(found["values"])) == (9, 9)
     assert found["values"][4] == {"key": "c4", "status": "regressed", "baseline": 0.9, "candidate": 0.1}
-    sample = compared.get("/values", metric="score", sample=3)
-    assert (sample["total"], [value["key"] for value in sample["values"]]) == (9, ["c0", "c3", "c6"])
     assert compared.get("/values", metric="score", where="id=c4")["total"] == 1
     assert compared.refusal("/values", metric="scor")["code"] == "unknown_metric"
+
+
+def test_a_sample_of_values_is_fair_to_cases_that_alternate(runs):
+    compared = runs.compare(answers(400), answers(400, wrong=range(1, 400, 2)))
+    sample = compared.get("/values", metric="score", sample=100)
+    assert (sample["total"], len({value["key"] for value in sample["values"]})) == (400, 100)
+    assert 30 < sum(value["status"] == "regressed" for value in sample["values"]) < 70
+    assert compared.get("/values", metric="score", sample=100) == sample
 
 
 def test_a_snapshot_holds_every_pair_uncut_and_no_address(runs):

@@ -31,8 +31,9 @@ def case_values(context: Context, baseline: str, candidate: str, query: ValuesQu
         before, after = comparison.values(comparison.measures[metric])
         pairs = select(comparison, Selection(conditions=matchup.conditions))
         scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
-        count = min(query.sample, len(scored))
-        chosen = scored[np.arange(count) * len(scored) // max(count, 1)]
+        # Not every nth: runs often cycle through their categories, and a stride would keep meeting the same few.
+        places = np.random.default_rng(0).choice(len(scored), min(query.sample, len(scored)), replace=False)
+        chosen = scored[np.sort(places)]
         statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
         values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
         return CaseValues(metric, list(values), len(scored), matchup.complete)

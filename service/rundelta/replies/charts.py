@@ -23,6 +23,6 @@ class CaseValues(Struct, frozen=True):
     """The cases scored on both sides, in the baseline's order."""
 
     metric: MetricName
-    values: Annotated[list[CaseValue], doc("Every such case, or an evenly spaced `sample` of them.")]
+    values: Annotated[list[CaseValue], doc("Every such case, or a random `sample` of them, the same each time.")]
     total: Annotated[int, doc("How many such cases there are.", 1)]
     complete: Complete

@@ -38,7 +38,7 @@ export function chartsTab(source) {
   return { element: h("div", { class: "stack" }, choice, charts), update, refresh: () => [cases, trend].forEach((part) => part.refresh()) };
 }
 
-function casesChart({ metric, values, total }, row, isEvenSample) {
+function casesChart({ metric, values, total }, row, isRandom) {
   const places = new Map();
   for (const value of values) {
     const place = `${value.baseline} ${value.candidate}`;
@@ -61,7 +61,7 @@ function casesChart({ metric, values, total }, row, isEvenSample) {
   }));
   const format = metric === "pass_rate" ? formatOf(metric) : undefined;
   const axes = { xLabel: "baseline", yLabel: "candidate", formatX: format, formatY: format, diagonal: true };
-  const drawn = values.length < total ? `${number(values.length)} of ${counted(total, "case")}, ${isEvenSample ? "evenly spaced" : "those that the snapshot holds"}` : counted(total, "case");
+  const drawn = values.length < total ? `${number(values.length)} of ${counted(total, "case")}, ${isRandom ? "chosen at random" : "those that the snapshot holds"}` : counted(total, "case");
   return [
     scatterChart({ title: `${metric}, baseline against candidate`, series: series.filter((each) => each.points.length), ...axes, labelled: points.length <= MOST_LABELS, height: 380 }),
     h("p", { class: "muted small" }, `${drawn}. A case on the dashed line did not move. Click a point to open its first case.`),
