@@ -64,6 +64,14 @@ def test_a_benchmark_says_by_how_much_and_long_names_stay_apart(page, runs):
     expect(page.get_by_role("heading", level=1)).to_have_text(re.compile(r"^….{1,39}09-14 → ….{1,39}09-15$"))
 
 
+def test_the_pass_rate_of_trials_is_not_shown_as_a_score(page, runs):
+    def trials(passes):
+        return [{"id": "a", "trial": n, "passed": n < passes, "score": 5 if n < passes else 3} for n in range(10)]
+
+    page.goto(link_to(runs.compare(trials(10), trials(1))))
+    expect(card(page, "Regressions").locator("td")).to_have_text(re.compile("^100% → 10% of trials pass"))
+
+
 def test_load_more_on_either_side_brings_both_and_rows_stay_level(page, large):
     page.goto(link_to(large, tab="items"))
     expect(listed_keys(page)).to_have_count(100)

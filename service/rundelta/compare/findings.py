@@ -92,10 +92,11 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
         return []
     results = np.full((2, len(pairs)), np.nan)
     deciders = [""] * len(pairs)
+    measures: list[str | None] = [None] * len(pairs)
     for measure in dict.fromkeys([*comparison.deciding, *comparison.primary]):
         values = np.array([side[pairs] for side in comparison.values(measure)])
         for place in np.flatnonzero(np.isnan(results).any(axis=0) & ~np.isnan(values).any(axis=0)).tolist():
-            results[:, place], deciders[place] = values[:, place], measure.field
+            results[:, place], deciders[place], measures[place] = values[:, place], measure.field, measure.name
     telling = [_telling_items(comparison, side, pairs, wants_failure=side == failing_side) for side in SIDES]
     run = comparison.sides[CANDIDATE]
     findings = []
@@ -115,6 +116,7 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
                 metrics=metrics[place][:8],
                 baseline=before,
                 candidate=after,
+                measure=measures[place],
             )
         )
     return findings

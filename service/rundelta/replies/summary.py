@@ -47,6 +47,7 @@ class Finding(Struct, frozen=True):
     metrics: Annotated[list[str], doc("The quality metrics that moved the same way.", ["scores.accuracy"])]
     baseline: Annotated[float | None, doc("The pass rate or primary metric before.", 1.0)]
     candidate: Annotated[float | None, doc("The same, after.", 0.0)]
+    measure: Annotated[str | None, doc("Which metric those two are of.", "pass_rate")] = None
 
 
 class AttributionCounts(Struct, frozen=True):

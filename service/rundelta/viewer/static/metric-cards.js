@@ -82,7 +82,7 @@ function withoutMeans({ transitions, overall, metric }) {
 export function tradeoffCard({ tradeoff, deltas, baseline, candidate }) {
   if (!tradeoff) return null;
   const move = ([what, words]) => {
-    const [word, tone] = words[tradeoff[what]] ?? [tradeoff[what] ?? "not recorded", "plain"];
+    const [word, tone] = words[tradeoff[what]] ?? [tradeoff[what], "plain"];
     return h("span", { class: `badge tone-${tone}` }, `${what}: ${word}`);
   };
   const ofKind = (kind) => deltas.filter((row) => row.kind === kind && row.delta !== null && row.direction !== "unknown");
@@ -94,7 +94,7 @@ export function tradeoffCard({ tradeoff, deltas, baseline, candidate }) {
   return card(
     "Cost against quality",
     h("p", null, tradeoff.reading),
-    h("div", { class: "row" }, Object.entries(MOVES).map(move)),
+    h("div", { class: "row" }, Object.entries(MOVES).filter(([what]) => tradeoff[what]).map(move)),
     axes && scatterChart({ title: "Cost against quality", series: ["baseline", "candidate"].map(point), ...axes, fromZero: true, xFromZero: true, labelled: true, height: 190 }),
   );
 }

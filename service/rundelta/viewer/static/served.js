@@ -20,6 +20,8 @@ import { suitePage } from "./suite-page.js";
 const connection = h("span", { class: "small", role: "status" });
 const main = frame((brand) => link(address(""), null, brand), connection, link(address(""), null, "Runs"));
 let shown = null;
+// The icon's address is relative, and the browser reads it again whenever the page's own address changes.
+document.querySelector("link[rel=icon]").href = address("viewer/icon.svg");
 let stopFollowing = null;
 
 followPlace(() => {

@@ -33,7 +33,7 @@ function compared(summary) {
   const { comparable, counts, metadata_diff: differences } = summary;
   const cautions = summary.warnings.filter((warning) => ONLY_WARN.includes(warning.code));
   const count = (status) =>
-    link({ ...UNFILTERED, tab: "items", status }, { class: `count tone-${toneOf(status)}` }, h("strong", null, number(counts[status])), h("span", null, signOf(status), status));
+    link({ ...UNFILTERED, tab: "items", status }, { class: `count tone-${counts[status] ? toneOf(status) : "plain"}` }, h("strong", null, number(counts[status])), h("span", null, signOf(status), status));
   const difference = ({ field, baseline, candidate }) => fieldRow(field, [baseline, candidate], {});
   return [
     notice(comparable ? "plain" : "warn", h("strong", { "aria-hidden": "true" }, comparable ? "✓ " : "⚠ "), summary.note, " ", h("span", { class: "muted" }, `Pairing: ${summary.pairing.reason}`)),
@@ -64,7 +64,7 @@ function compared(summary) {
 function notCompared(summary, source) {
   const isBlocked = summary.status === "blocked";
   const run = summary.candidate ?? summary.baseline;
-  const failing = findingsTable(summary.failing, "Why", (finding) => [keyText(finding.dataset_item_id), explanation(finding, "fail")]);
+  const failing = findingsTable(summary.failing, "Why", (finding) => [keyText(finding.dataset_item_id), explanation({ ...finding, measure: null }, "fails")]);
   return [
     notice(isBlocked ? "bad" : "info", h("strong", null, summary.assessment), " ", summary.note),
     h("p", null, h("strong", null, "Next: "), summary.next_step, " ", source.isLive && link(runAddress(run.id), null, `Open ${run.name}`)),
@@ -94,7 +94,7 @@ function findings(summary, title, listed, status) {
       !isOwnLink && isWebUrl(finding.trace_url) && webLink(finding.trace_url, "trace ↗"),
     ];
     const opening = link({ tab: "summary", row: key }, { "data-row": key, "data-focus": `case ${key}` }, keyText(key));
-    return [opening, explanation(finding, moveText(finding, status, summary.deltas), extras)];
+    return [opening, explanation(finding, moveText(finding, summary.deltas), extras)];
   };
   return h(
     "section",
@@ -124,18 +124,22 @@ function findingsTable(listed, lastHeading, cells) {
   return table(headings, listed.map(row), { class: "findings" });
 }
 
-function explanation({ assertion, reason }, move, extras = []) {
-  const moved = (assertion || move) && h("span", null, assertion && h("code", null, assertion), assertion && move && ": ", move);
-  const about = [moved, ...extras].filter(Boolean);
-  return [reason && h("div", null, reason), about.length > 0 && h("div", { class: reason ? "row small muted" : "row" }, about)];
+/** The figures are those of `measure`, which need not be the assertion that failed. */
+function explanation({ assertion, reason, measure }, move, extras = []) {
+  const metric = measure !== "pass_rate" && measure;
+  const moved = move && h("span", null, metric && [h("code", null, metric), ": "], move);
+  const parts = [moved, assertion && !(moved && assertion === metric) && h("span", null, "on ", h("code", null, assertion)), ...extras].filter(Boolean);
+  return [reason && h("div", null, reason), parts.length > 0 && h("div", { class: reason ? "row small muted" : "row" }, parts)];
 }
 
-function moveText({ assertion, baseline, candidate }, status, deltas) {
+function moveText({ measure, baseline, candidate }, deltas) {
   if (baseline === null || candidate === null) return null;
-  const [from, to, words] = status === "fixed" ? [0, 1, "fail → pass"] : [1, 0, "pass → fail"];
-  if (baseline === from && candidate === to && deltas.some((row) => row.metric === "pass_rate")) return words;
-  const metric = deltas.find((row) => row.metric === assertion && row.kind !== "quality");
+  if (measure === "pass_rate") {
+    const words = [baseline, candidate].map((rate) => ["fail", "pass"][rate]);
+    return words.every(Boolean) ? words.join(" → ") : `${percent(baseline)} → ${percent(candidate)} of trials pass`;
+  }
+  const metric = deltas.find((row) => row.metric === measure);
   const unit = metric?.unit ? ` ${metric.unit}` : "";
-  const share = metric && baseline > 0 ? ` (${signed(candidate / baseline - 1, percent)})` : "";
+  const share = metric?.kind !== "quality" && baseline > 0 ? ` (${signed(candidate / baseline - 1, percent)})` : "";
   return `${numbersApart(baseline, candidate).join(" → ")}${unit}${share}`;
 }

@@ -7,6 +7,7 @@ import { markedWords } from "./words.js";
 
 export const SHORT = 13;
 const BRIEF = 320;
+const DIGITS = 6;
 const LEAD_IN = 60;
 const NAME_IN_A_COLUMN = 20;
 
@@ -21,7 +22,7 @@ export function wholeValue(value) {
 /** Both values as nodes, with the words that differ marked. Cut short, they begin near the first difference. */
 export function changedValues(before, after, isWhole) {
   let texts = [before, after].map((value) => (isWhole ? spelled(value, 2) : spelled(tidy(value))));
-  // Only quotes tell "7" from 7, and only the last digit 0.3 from 0.1 + 0.2.
+  // Only quotes tell "7" from 7, and only the last digits some numbers.
   if (texts[0] === texts[1]) texts = [before, after].map((value) => toJson(value) ?? spelled(value));
   if (!isWhole) {
     let same = 0;
@@ -85,10 +86,11 @@ export function breakable(name) {
   return name.split(/(?<=\.)/).map((part) => [part, h("wbr")]);
 }
 
-/** Without the noise that binary fractions leave in the last digits. */
+/** A fraction cut to what a list has room for. The opened case has every digit. */
 function tidy(value) {
   if (Array.isArray(value)) return value.map(tidy);
-  return typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(14)) : value;
+  if (typeof value !== "number" || Number.isInteger(value)) return value;
+  return Number(Math.abs(value) < 10 ** (DIGITS - 2) ? value.toPrecision(DIGITS) : value.toFixed(2));
 }
 
 function spelled(value, indent) {
