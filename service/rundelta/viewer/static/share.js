@@ -33,7 +33,7 @@ function openDialog(source, summary) {
   const content = region({
     load: async () => ({ url: cases > MOST_CASES ? null : await linkTo(source, settings) }),
     draw: ({ url }) => [
-      url ? linkPart(url, cases) : notice("warn", `These runs are too large for a link, which holds up to ${number(LONGEST_LINK)} characters. Send the HTML file.`),
+      url ? linkPart(url, cases) : notice("warn", `These runs are too large for a link, which holds up to ${number(LONGEST_LINK)} characters and ${number(MOST_CASES)} cases. Send the HTML file.`),
       h(
         "div",
         { class: "row" },
