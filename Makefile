@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test lint spec lock bench
+.PHONY: run test lint spec lock bench bench-many
 
 run: .venv/installed
 	@$(BIN)/rundelta serve $(if $(DIR),"$(DIR)",--demo) $(if $(PORT),--port $(PORT))
@@ -20,6 +20,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-peers
 	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
+
+bench-many: .venv/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m bench.many_runs $(ARGS)
 
 spec: .venv/installed
 	$(BIN)/python -m rundelta.api.spec > openapi/openapi.json

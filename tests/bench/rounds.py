@@ -1,7 +1,6 @@
 """One round of each measure, on a real daemon over HTTP."""
 
 import os
-import re
 import tempfile
 import time
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from statistics import median
 
 from bench.generator import Truth
 from support.daemon import Daemon
+from support.processes import peak_memory
 
 COMPARE = "/compare/baseline/candidate"
 WAIT = 300
@@ -58,20 +58,6 @@ def check_summary(daemon, truth):
     changed = counts["changed"] + counts["regressed"] + counts["fixed"]
     accuracy = next(row["candidate"] for row in summary["deltas"] if row["metric"] == "scores.accuracy")
     truth.check(Truth(sum(counts.values()), changed, counts["regressed"], counts["fixed"], accuracy), "rundelta")
-
-
-def peak_memory(pid):
-    """The sum of each process's own peak, which is no less than their peak together."""
-    own = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-    children = [child for task in Path(f"/proc/{pid}/task").iterdir() for child in _children(task)]
-    return own + sum(map(peak_memory, children))
-
-
-def _children(task):
-    try:
-        return (task / "children").read_text().split()
-    except FileNotFoundError:
-        return []
 
 
 def cold(paths, truth, with_pages=False):

@@ -1,5 +1,7 @@
 """Looks at a daemon from the outside, and starts one with a fault built in."""
 
+import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,17 @@ def is_running(pid):
 def children(pid):
     others = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
     return [other for other in others if (_status(other) or (None, None))[1] == pid and is_running(other)]
+
+
+def peak_memory(pid):
+    """The sum of its own peak and each child's, which is no less than their peak together."""
+    own = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    return own + sum(map(peak_memory, children(pid)))
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def run_first(monkeypatch, code):
