@@ -117,7 +117,8 @@ class JsonCursor:
             except (ValueError, RecursionError):
                 continue
             # Sound JSON has no line end inside a text, and a NUL nowhere.
-            lines = b"\0".join([*objects, b""]).translate(_ONTO_LINES)
+            parts = [*objects, b""]
+            lines = b"\0".join(parts).translate(_ONTO_LINES) if b"\n" in text else b"\n".join(parts)
             if (made := accept(Places.of_lines(lines))) is not None:
                 self._at = end
             return made
@@ -175,10 +176,11 @@ class JsonCursor:
             return False
         line_start = self._text.rfind("\n", max(0, self._at - 200), self._at)
         kept_from = self._at if line_start < 0 else line_start
-        self._lines_dropped += self._text.count("\n", 0, kept_from)
+        if "\n" in self._text:  # Looking is many times quicker than counting.
+            self._lines_dropped += self._text.count("\n", 0, kept_from)
         self._text = self._text[kept_from:] + more
         self._at -= kept_from
         self._is_spent = False
         has_bad_bytes = not self._text.isascii() and _UNDECODABLE.search(self._text)
-        self._needs_care = bool(has_bad_bytes or _SURROGATE_ESCAPE.search(self._text))
+        self._needs_care = bool(has_bad_bytes or ("\\" in self._text and _SURROGATE_ESCAPE.search(self._text)))
         return True
