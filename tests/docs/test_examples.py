@@ -7,12 +7,16 @@ import yaml
 
 from rundelta.cli.main import commands
 from rundelta.demo import write_demo
+from rundelta.model.settings import ENTRIES, VIEWER_ENTRIES
 from rundelta.replies.matrix import Badge, FootnoteCode, MatrixWarningCode
+from rundelta.replies.pairs import Status
+from rundelta.replies.summary import WarningCode
 from support.daemon import Daemon
 from support.examples import PROJECT, Block, blocks_of, check_output, run_shell
 from support.opik_sdk import needs_opik, run_with_sdk
 
 SKILL = "deploy/skill/SKILL.md"
+PAGES_WITH_EXAMPLES = ("api", "comparing", "cli", "matrix", "notes")
 
 
 @pytest.fixture
@@ -23,7 +27,7 @@ def demo(tmp_path):
         yield daemon
 
 
-@pytest.mark.parametrize("page", [SKILL, "docs/cli.md", "docs/matrix.md", "docs/notes.md"])
+@pytest.mark.parametrize("page", ["README.md", SKILL, *(f"docs/{name}.md" for name in PAGES_WITH_EXAMPLES)])
 def test_shell_examples_work_and_leave_the_runs_alone(demo, page):
     originals = {path: path.read_bytes() for path in demo.folder.iterdir()}
     examples = [block for block in blocks_of(page) if block.language == "sh"]
@@ -69,6 +73,25 @@ def test_every_badge_and_code_of_the_matrix_is_on_its_page():
     assert [
         name for kind in (Badge, FootnoteCode, MatrixWarningCode) for name in get_args(kind) if name not in page
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [("comparing", (*get_args(Status), *get_args(WarningCode))), ("views", (*ENTRIES, *VIEWER_ENTRIES))],
+)
+def test_every_status_warning_and_view_entry_is_on_its_page(page, names):
+    text = (PROJECT / f"docs/{page}.md").read_text()
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))], ids=lambda p: p.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], path
 
 
 def test_the_skill_says_when_to_use_it():
