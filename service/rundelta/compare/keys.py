@@ -56,12 +56,16 @@ def _given_by_harness(sides: Sequence[Side]) -> Key | None:
 
 def _kept_apart(key: Key, sides: Sequence[Side]) -> Key:
     """Two providers' answers to one test are two cases, even where that leaves the runs with no case in common."""
-    named = sorted({field for side in sides for field in side.hints.apart} - set(key.fields))
-    extra = tuple(field for field in named if all(field in side.profile.fields for side in sides))
+    extra = tuple(field for field in _apart(sides) if field not in key.fields)
     if not extra or not key.fields:
         return key
     reason = f"{key.reason} A run has more than one {' and '.join(extra)}, so that is part of the key."
     return Key(key.fields + extra, reason, key.distrusted)
+
+
+def _apart(sides: Sequence[Side]) -> tuple[str, ...]:
+    named = sorted({field for side in sides for field in side.hints.apart})
+    return tuple(field for field in named if all(field in side.profile.fields for side in sides))
 
 
 def fields_under(name: str, sides: Sequence[Side]) -> list[str]:
@@ -80,7 +84,8 @@ class _Search:
             key=lambda field: (rank_in(names.INPUTS, field), _rank(names.INPUTS, field), field),
         )
         trial_fields = [set(side.roles.fields("trial")) for side in sides]
-        self.trials = tuple(sorted(set.union(*trial_fields)))
+        # What is kept apart joins the key afterwards, so the search may count on it as it does on a trial's number.
+        self.trials = tuple(sorted(set.union(*trial_fields))) + _apart(sides)
 
     def best(self) -> Key:
         disjoint: Key | None = None
@@ -126,7 +131,7 @@ class _Search:
         others = [other for other in self.usable if other != field and leaf_name(other) not in names.ROW_COUNTERS]
         others = [other for other in others if not self._is_constant((other,)) and self._always_given(other)]
         named = [other for other in others if leaf_name(other) in names.DIMENSIONS or other in self.inputs]
-        named.sort(key=lambda other: _rank(names.DIMENSIONS, other))
+        named.sort(key=lambda other: (_rank(names.DIMENSIONS, other), rank_in(names.INPUTS, other)))
         floor = 0.5 * self._overlap(fields)
         unnamed = [other for other in others if other not in named and not self._counts_rows(other)]
         for extra in self._additions(named[:_MAX_TRIED], unnamed[:_MAX_TRIED]):

@@ -32,8 +32,9 @@ def test_more_hallucination_is_worse(runs):
     assert runs.compare(*map(json.dumps, files), ("json", "json")).statuses() == {"a": "regressed"}
 
 
-def test_a_dataset_beside_an_export_is_not_a_run(tmp_path):
-    dataset = {"dataset": {"name": "faq"}, "items": [{"id": "a", "score": 1}], "downloaded_at": "2026-01-02"}
+@pytest.mark.parametrize("about", [{"dataset": {"name": "faq"}}, {"name": "faq", "description": None}])
+def test_a_dataset_beside_an_export_is_not_a_run(tmp_path, about):
+    dataset = about | {"items": [{"id": "a", "score": 1}], "downloaded_at": "2026-01-02"}
     (tmp_path / "dataset_faq.json").write_text(json.dumps(dataset))
     assert read_file(tmp_path / "dataset_faq.json")[0] == "ignored"
 

@@ -58,6 +58,24 @@ def test_a_second_provider_is_added(runs):
     assert compared.statuses() == {"a|one": "unchanged", "b|one": "unchanged", "a|two": "added"}
 
 
+def test_a_test_goes_by_its_variables_and_not_by_the_rendered_prompt(runs):
+    def grid(failing):
+        return [
+            promptfoo_result(text, "F" if (text, lang, label) == failing else "P", column=column)
+            | {
+                "testCase": {"vars": {"text": text, "lang": lang}},
+                "prompt": {"raw": label + text + lang, "label": label},
+            }
+            for column, label in enumerate(("long", "short"))
+            for text in "ab"
+            for lang in ("en", "fr")
+        ]
+
+    compared = compare(runs, grid(None), grid(("b", "en", "short")))
+    assert compared.get()["pairing"]["key"] == ["vars.text", "vars.lang", "prompt_label"]
+    assert compared.keys(status="regressed") == ["b|en|short"]
+
+
 def test_a_declared_key_may_pool_providers(runs):
     both = results("one", a="P", b="P") + results("two", 1, a="P", b="P")
     assert sorted(compare(runs, both, both).keys(key="vars.question")) == ["a", "b"]
@@ -94,3 +112,11 @@ def test_a_tables_output_column_is_one_field_under_any_provider(runs, table, pas
         ("unchanged", "yes"),
         (status, "yes"),
     ]
+
+
+@pytest.mark.parametrize("first", [{}, {"description": "a"}])
+def test_tests_with_different_variables_all_pair(runs, first):
+    tests = [{"vars": {"question": "a"}} | first, {"vars": {"question": "b"}}, {"vars": {"topic": "c", "tone": "dry"}}]
+    before = [promptfoo_result("any", "P", testCase=test) for test in tests]
+    after = [promptfoo_result("any", outcome, testCase=test) for test, outcome in zip(tests[::-1], "FPP", strict=True)]
+    assert compare(runs, before, after).statuses() == {"a": "unchanged", "b": "unchanged", "dry c": "regressed"}

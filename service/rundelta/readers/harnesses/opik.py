@@ -33,6 +33,7 @@ _LOWER_IS_BETTER = ("hallucination_metric", "moderation_metric", "sycophancy_met
 _PRINTED_AVERAGE = re.compile(r"name=(['\"])(.*)\1,? value=([-+\d.e]+)")
 _COLUMN = re.compile(r"(?:(.+?)\.)??(evaluation_task|feedback_scores)\.(.+)", re.DOTALL)
 _NO_VALUE = ("-", "", "undefined", None)
+_OTHER_EXPORTS = ("trace", "dataset", "current_version", "prompt")
 _TASK_FIGURES = ("duration", "total_estimated_cost", "comments")
 _FIELDS = Settings(
     trial=TRIAL, roles={"trace_id": "volatile", "experiment": "other", "assertions": "other", "comments": "other"}
@@ -41,10 +42,8 @@ _FIELDS = Settings(
 
 def is_other_export(document: Item) -> bool:
     """The CLI writes an experiment's traces, dataset and prompts beside it."""
-    return "downloaded_at" in document and "experiment" not in document and any(map(document.get, _OTHER_EXPORTS))
-
-
-_OTHER_EXPORTS = ("trace", "dataset", "current_version", "prompt")
+    is_other = any(map(document.get, _OTHER_EXPORTS)) or has(document, "name", "description", "items")
+    return is_other and "downloaded_at" in document and "experiment" not in document
 
 
 def _is_experiment(document: Item) -> bool:

@@ -62,18 +62,22 @@ def _is_result(row: Item) -> bool:
 def tidy(reading: Reading, results: Iterable[Item], export: Item) -> Iterator[Item]:
     spool, scores, columns = Spool(), Scores(), _Columns()
     has_descriptions = False
+    variable_names: set[frozenset[str]] = set()
     for result in results:
         item = columns.take(result) | _item(result, scores)
         has_descriptions = has_descriptions or "description" in item
+        variable_names.add(frozenset(object_at(item, "vars")))
         # Repeats have no number, and nothing in common but the test and its column.
         spool.add(item, only(item, "description", "vars", "criteria", "provider", "prompt_label", "column"))
     scores.directions = dict.fromkeys(scores.names, "higher")
     run = Settings(apart=columns.varying(), reported=_reported(object_at(export, "results", "stats")))
     reading.hints = run.over(scores.settings()).over(_FIELDS)
     note_metadata(reading, _metadata(export, columns.models))
+    # One field must be a key for every test, even if only some have a description or they use different variables.
+    needs_stand_ins = has_descriptions or len(variable_names) > 1
     for item in spool:
-        # A test without a description must still have a key where the others go by theirs.
-        stand_in = " ".join(map(canonical_text, object_at(item, "vars").values())) if has_descriptions else None
+        variables = object_at(item, "vars") if needs_stand_ins else {}
+        stand_in = " ".join(canonical_text(variables[name]) for name in sorted(variables))
         yield given({"description": stand_in or None}) | columns.name_twins(item)
 
 
