@@ -6,7 +6,11 @@ from unittest.mock import patch
 
 import pytest
 
+from rundelta.readers.harnesses.catalog import HARNESSES
+from rundelta.readers.json_document import SKETCH_BYTES
 from support import harness_logs as logs
+from support.examples import PROJECT
+from support.files import append
 from support.inline import read_file
 
 DOCUMENTS = {
@@ -80,3 +84,30 @@ def test_harness_false_reads_the_file_as_it_is(runs):
 def test_a_constant_value_with_a_unit_beside_it_is_a_metric(runs):
     before, after = ([{"name": name, "value": value, "unit": "ms"} for name in "ab"] for value in (10, 20))
     assert runs.compare(before, after).statuses() == {"a": "regressed", "b": "regressed"}
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "row"),
+    [
+        ("run.csv", "command,mean,stddev,median,user,system,min,max\n", "sort,1,0,1,0,0,1,1\n"),
+        ("run.jsonl", "\n", json.dumps(logs.promptfoo_result("a", "P")) + "\n"),
+    ],
+    ids=["csv", "jsonl"],
+)
+def test_a_file_that_is_first_seen_without_items_is_known_once_it_has_one(runs, name, start, row):
+    path = runs.write(name, start)
+    assert runs.run(name)["items"] == 0
+    append(path, row)
+    assert runs.run(name)["format"] in ("hyperfine", "promptfoo")
+
+
+def test_a_log_too_large_to_parse_whole_gives_the_same_items(runs):
+    log = DOCUMENTS["inspect"]
+    bulky = log | {"samples": [sample | {"events": ["x" * SKETCH_BYTES]} for sample in log["samples"]]}
+    assert set(runs.compare(json.dumps(log), json.dumps(bulky), ("json", "json")).statuses().values()) == {"unchanged"}
+
+
+def test_every_reader_is_on_the_docs_page():
+    page = (PROJECT / "docs/harnesses.md").read_text()
+    assert {harness.format for harness in HARNESSES} == DOCUMENTS.keys()
+    assert [name for name in (*DOCUMENTS, "junit", "agent-eval-harness") if f"| `{name}` |" not in page] == []
