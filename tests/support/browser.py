@@ -19,6 +19,13 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Each new window would draw an address bar that nobody sees, which takes longer than most tests. This list replaces
+# playwright's own, so it repeats the features that reach the network or hold back a page.
+UNUSED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,MediaRouter,DialMediaRouteProvider,OptimizationHints,Translate,HttpsUpgrades,"
+    "AutofillServerCommunication,PaintHolding,DestroyProfileOnBrowserClose,AvoidUnnecessaryBeforeUnloadCheckSync"
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +37,9 @@ def browser():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     expect.set_options(timeout=PATIENCE * 500)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program, args=QUIET)
+        launched = playwright.chromium.launch(
+            executable_path=program, args=[*QUIET, f"--disable-features={UNUSED_FEATURES}"]
+        )
         yield launched
         launched.close()
 
