@@ -142,6 +142,10 @@ def numeral(rng):
     return rng.choice([repr(number), f"{number:.2f}", f"{number:.0f}", f"{number:.7f}", f"{number:e}", f"{number:g}"])
 
 
+def short_numeral(rng):
+    return repr(rng.choice([rng.randrange(999), rng.randrange(999) / 10]))
+
+
 SPELLED = [
     "0", "-0", "0.0", "1e0001", "1E5", "1e999", "0.0001", "0.00001", "9007199254740992", "9007199254740993", "+1", ".5",
     "1.", "01", "1,2", "1,234", "$0.02", "85%", "(0.25)", " 7 ", "TRUE", "fal\u017fe", "n/a", "N.A.", "#DIV/0!",
@@ -149,12 +153,12 @@ SPELLED = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(len(SPELLED) * 3))
+@pytest.mark.parametrize("seed", range(len(SPELLED) * 4))
 def test_a_list_of_texts_encodes_as_each_would_alone(seed):
     rng = random.Random(seed)
-    usual = [numeral, lambda rng: f"case-{rng.random()}", lambda rng: rng.choice(SPELLED)][seed % 3]
+    usual = [numeral, short_numeral, lambda rng: f"case-{rng.random()}", lambda rng: rng.choice(SPELLED)][seed % 4]
     texts = [usual(rng) for _ in range(200)]
-    texts[rng.randrange(200)] = SPELLED[seed // 3]
+    texts[rng.randrange(200)] = SPELLED[seed // 4]
     column, labels = encode(texts)
     assert cells(column) == cells(Column.of_cells(list(map(scalar_cell, texts))))
     assert sorted(labels) == sorted({text for text in texts if text and len(text) <= SHORT_TEXT})

@@ -2,9 +2,10 @@
 
 import math
 import re
+import struct
 from collections.abc import Sequence
 from itertools import compress, count, repeat
-from operator import eq
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from rundelta.model.values import LARGEST_EXACT, SHORT_TEXT, SPELLINGS, Kind, te
 _PROBED = 16
 _PLAIN_TEXT = (Kind.TEXT, math.nan, 0)
 _NUMBER_BYTES = b"0123456789.+-eE"
-_LONG_EXPONENT = re.compile(r"[-+]?[0-9]{4}")
+_LONG_EXPONENT = re.compile(rb"[-+]?[0-9]{4}")
 # Every byte that can occur in a text that spells a number, a boolean or a blank, and some that cannot.
 _PATTERN = re.sub(r"\(\?[:=!]", "", SPELLINGS.pattern)
 _SPELLING_BYTES = (_PATTERN.lower() + _PATTERN.upper()).encode() + _NUMBER_BYTES + bytes(range(128, 256))
@@ -53,7 +54,9 @@ def encode_texts(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
 
 def _encode_each(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
     try:
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        if texts and texts[0][:1].isdigit() and (numerals := _json_numbers(texts)):
+            return numerals, texts
+        lengths = np.frombuffer(struct.pack(f"{len(texts)}q", *map(len, texts)), np.int64)
     except TypeError:
         return _encode_each([text or "" for text in texts])
     digests = as_digests(hashed(texts))
@@ -80,7 +83,7 @@ def _spelled(texts: Sequence[str], hashes: Digests) -> Column | None:
     """None if each is plain text."""
     if not may_spell(texts):
         return None
-    if numerals := _json_numbers(texts, hashes):
+    if numerals := _json_numbers(texts):
         return numerals
     cells = {text: text_cell(text) for text in set(SPELLINGS.findall("\n" + "\n".join(texts) + "\n"))}
     if not cells:
@@ -89,24 +92,32 @@ def _spelled(texts: Sequence[str], hashes: Digests) -> Column | None:
     return Column(column.kinds, column.stored_numbers, np.where(column.kinds == Kind.TEXT, hashes, column.digests()))
 
 
-def _json_numbers(texts: Sequence[str], hashes: Digests) -> Column | None:
-    """A table's column of numbers, if JSON can read them all."""
-    listed = ",".join(texts)
-    if len(listed.encode().translate(None, _NUMBER_BYTES)) >= len(texts):
+def _json_numbers(texts: Sequence[str]) -> Column | None:
+    """A table's column of numbers, if all are short and JSON can read them."""
+    listed = ",".join(texts).encode()
+    if len(listed.translate(None, _NUMBER_BYTES)) >= len(texts):
         return None
     try:
-        values = orjson.loads(f"[{listed}]")
+        values = orjson.loads(b"[%s]" % listed)
     except ValueError:
         return None
-    if any(map(_LONG_EXPONENT.match, listed.lower().split("e")[1:])):
+    if any(map(_LONG_EXPONENT.match, listed.lower().split(b"e")[1:])):
         return None
-    numbers = np.array(values, np.float64)
-    is_shortest = np.fromiter(map(eq, orjson.dumps(values)[1:-1].decode().split(","), texts), np.bool_, len(texts))
-    if "." in listed:
-        whole = np.flatnonzero(numbers == np.floor(numbers))
-        is_shortest[whole] &= np.array([type(values[row]) is int for row in whole.tolist()], np.bool_)
+    numbers = np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values)))
     kinds = np.full(len(texts), Kind.NUMERAL.value, np.uint8)
-    digests = np.where(is_shortest, Column(kinds, numbers).digests(), hashes)
+    digests = Column(kinds, numbers).digests()
+    # A number's digest stands for its shortest spelling. Any other, such as 0.50 or 7.0, is hashed as the text it is.
+    shortest = orjson.dumps(values)[1:-1]
+    respelled = [] if shortest == listed else list(compress(count(), map(ne, shortest.decode().split(","), texts)))
+    if b".0," in shortest or shortest.endswith(b".0"):
+        respelled += [
+            row for row in np.flatnonzero(numbers == np.floor(numbers)).tolist() if type(values[row]) is float
+        ]
+    if respelled:
+        spellings = list(map(texts.__getitem__, respelled))
+        if max(map(len, spellings)) > SHORT_TEXT:
+            return None
+        digests[respelled] = as_digests(hashed(spellings))
     # Only between these bounds do orjson and Python spell a number alike.
     size = np.abs(numbers)
     for row in np.flatnonzero((size >= LARGEST_EXACT) | ((size < 1e-4) & (size > 0))).tolist():
