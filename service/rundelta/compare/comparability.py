@@ -69,7 +69,8 @@ def metadata_cautions(changes: list[MetadataChange]) -> Iterator[Caution]:
                 yield Caution(code, f'{lead}: {change.field} went from "{before}" to "{after}".')
         classes = cost_class(change.baseline), cost_class(change.candidate)
         if names.leaf_name(change.field) == "cost_source" and classes[0] != classes[1]:
-            yield Caution("mixed_cost_sources", f"The baseline's cost is {classes[0]}, the candidate's {classes[1]}.")
+            detail = f'The costs are of different classes: "{classes[0]}" before and "{classes[1]}" now.'
+            yield Caution("mixed_cost_sources", detail)
 
 
 def case_cautions(comparison: Comparison, group: Group) -> list[Caution]:

@@ -22,7 +22,8 @@ _LESSER_STEPS: dict[WarningCode, str] = {
 
 
 def note(warnings: list[Caution], paired: int) -> str:
-    doubts = [warning.detail.rstrip(".").replace(". ", "; ") for warning in warnings if warning.code not in ONLY_WARN]
+    details = (warning.detail.rstrip(".") for warning in warnings if warning.code not in ONLY_WARN)
+    doubts = [sentence for detail in details for sentence in detail.split(". ")]
     if not doubts:
         return f"The runs are comparable, on {counted(paired, 'shared case')}."
     reasons = "; ".join(
