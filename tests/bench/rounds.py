@@ -13,6 +13,7 @@ from support.processes import peak_memory
 
 COMPARE = "/compare/baseline/candidate"
 WAIT = 300
+START_SECONDS = 6  # A daemon has done its imports and started its workers by then.
 APPENDED_LINES = 1000
 NEW_VIEWS = (
     "/pairs?sort=delta:scores.accuracy",
@@ -34,7 +35,7 @@ def idle_daemon(paths):
         Daemon(Path(scratch, "runs"), Path(scratch, "state")) as daemon,
     ):
         daemon.http.timeout = WAIT + 30
-        time.sleep(2)
+        time.sleep(START_SECONDS)
         yield daemon
 
 

@@ -18,7 +18,7 @@ def test_each_order_is_that_of_a_stable_sort(seed):
     numbers = np.array(rng.choices(NUMBERS, k=count))
     assert order_of_numbers(numbers).tolist() == np.argsort(numbers, kind="stable").tolist()
 
-    odd = ["a", "é", "\U0001f600", "x" * 70, "", "~"][seed % 6]
+    odd = ["a", "é", "\U0001f600", "x" * 70, "", "case-1\0"][seed % 6]
     texts = [f"case-{rng.randrange(10 ** rng.randint(1, 9))}" for _ in range(count)] + [odd]
     pieces = [texts[: count // 2], texts[count // 2 :]]
     assert order_of_texts(pieces).tolist() == sorted(range(len(texts)), key=texts.__getitem__)

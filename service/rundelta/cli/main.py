@@ -9,10 +9,10 @@ from rundelta.cli import report
 from rundelta.cli.compare import compare
 from rundelta.cli.mcp import mcp
 from rundelta.cli.output import WENT_WRONG, CommandFailed, complain
-from rundelta.cli.processor import tune_numpy
 from rundelta.cli.runs import runs
 from rundelta.cli.serve import serve
 from rundelta.cli.show import show
+from rundelta.cli.tuning import tune_malloc, tune_numpy
 
 _EXAMPLES = """\b
 Examples:
@@ -36,6 +36,7 @@ def commands() -> None:
 
 
 def main() -> None:
+    tune_malloc()
     tune_numpy()
     try:
         sys.exit(commands.main(prog_name="rundelta", standalone_mode=False))

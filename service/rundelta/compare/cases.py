@@ -121,6 +121,21 @@ def pair_cases(baseline: Side, candidate: Side, key: tuple[str, ...]) -> Pairing
     return baseline.memo.get(name, lambda: _pair(group_cases(baseline, key), group_cases(candidate, key)))
 
 
+def partners(baseline: Side, candidate: Side, key: tuple[str, ...]) -> Indices:
+    """For each of the baseline's items, the candidate's item of the same case, or -1. For runs without trials.
+
+    Two runs are mostly in much the same order, so going by the baseline's keeps to the processor's cache.
+    """
+
+    def find() -> Indices:
+        before, after = group_cases(baseline, key), group_cases(candidate, key)
+        found = np.empty(len(before), np.int32)
+        found[before.items] = pair_cases(baseline, candidate, key).align(1, after.items, -1)[: len(before)]
+        return found
+
+    return baseline.memo.get(("partners", baseline.table.identity, candidate.table.identity, key), find)
+
+
 def _pair(baseline: Cases, candidate: Cases) -> Pairing:
     if np.array_equal(baseline.digests, candidate.digests):
         return Pairing(len(baseline), np.arange(len(baseline), dtype=np.int32), is_level=True)

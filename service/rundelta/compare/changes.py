@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rundelta.compare.cases import Cases, Pairing
+from rundelta.compare.cases import Cases, Pairing, partners
 from rundelta.compare.keys import Key, counts_rows
 from rundelta.compare.side import Side
 from rundelta.compare.spellings import columns_to_compare
@@ -74,22 +74,11 @@ class Changes:
             packed |= self._packed(field)
         return np.unpackbits(packed, count=len(self._pairing)).view(np.bool_)
 
-    def _name(self, field: str | None) -> Hashable:
+    def _name(self, field: str) -> Hashable:
         return "changes", *(side.table.identity for side in self._sides), self._key.fields, field
 
     def _packed(self, field: str) -> np.ndarray:
         return self._sides[0].memo.get(self._name(field), lambda: np.packbits(self._find(field)))
-
-    def _partners(self) -> Indices:
-        """For each of the baseline's items, the candidate's item of the same case. Any, where there is none."""
-
-        def find() -> Indices:
-            before, after = self._cases
-            partners = np.empty(len(before), np.int32)
-            partners[before.items] = after.items.take(self._pairing.candidate[: len(before)])
-            return partners
-
-        return self._sides[0].memo.get(self._name(None), find)
 
     def _find(self, field: str) -> Flags:
         changed = np.zeros(len(self._pairing), np.bool_)
@@ -98,8 +87,7 @@ class Changes:
             return changed
         columns = columns_to_compare(self._sides, field, self.folded)
         if all(cases.starts is None for cases in self._cases):
-            # Two runs are mostly in much the same order, so going by the baseline's keeps to the processor's cache.
-            in_file_order = differs(columns[0], columns[1].take(self._partners()))
+            in_file_order = differs(columns[0], columns[1].take(partners(*self._sides, self._key.fields)))
             changed[: len(in_file_order)] = in_file_order.take(self._cases[0].items)
             return changed & shared
         pairs = np.flatnonzero(shared)

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rundelta.compare.cases import Cases, group_cases, key_digests, pair_cases
+from rundelta.compare.cases import Cases, group_cases, key_digests, pair_cases, partners
 from rundelta.compare.side import Side
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Digests, distinct, locate
@@ -158,10 +158,14 @@ class _Search:
             field for field in self.inputs if rank_in(names.INPUTS, field) == rank_in(names.INPUTS, self.inputs[0])
         )
         before, after = self._cases(key.fields)
-        texts = [key_digests(side, inputs) for side in self.sides]
-        found = pair_cases(self.sides[0], self.sides[1], key.fields).candidate[: len(before)]
-        left, right = texts[0][before.first[found >= 0]], texts[1][after.first[found[found >= 0]]]
-        disagree = left != right
+        texts = map_in_parallel(lambda side: key_digests(side, inputs), self.sides, len(before))
+        if before.starts is None and after.starts is None:
+            left, found = texts[0], partners(self.sides[0], self.sides[1], key.fields)
+        else:
+            pairing = pair_cases(self.sides[0], self.sides[1], key.fields)
+            left, found = texts[0][before.first], pairing.align(1, after.first, -1)[: len(before)]
+        right = texts[1].take(found)
+        disagree = (left != right) & (found >= 0)
         if not disagree.any():
             return None
         moved = _occurs(left[disagree], texts[1]).sum() + _occurs(right[disagree], texts[0]).sum()

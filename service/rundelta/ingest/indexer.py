@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 SMALL_EFFORT = 8 * MB
 _IDLE_SECONDS = 30.0
+_STAND_BY_SECONDS = 5.0  # A short command is over before then, and starts no worker in vain.
 # A file's size can hide its cost, as when it unpacks a thousandfold. A second worker then relieves the small lane.
 _RELIEF_SECONDS = 0.3
 _FIRST_RETRY_SECONDS = 20.0
@@ -41,6 +42,7 @@ class Indexer:
         lanes: list[tuple[Lane, float]] = [("small", 0), ("small", _RELIEF_SECONDS)]
         lanes += [("large", 0)] * (workers or min(4, os.cpu_count() or 1))
         self._workers = [WorkerProcess() for _ in lanes]
+        self._standing_by = self._workers[2:4]  # Enough for a pair of large runs, which then need not wait for a start.
         self._threads = [
             threading.Thread(target=self._drive, args=(worker, *lane), name=f"index-{lane[0]}", daemon=True)
             for lane, worker in zip(lanes, self._workers, strict=True)
@@ -102,13 +104,18 @@ class Indexer:
                     self.ask(run)
 
     def _drive(self, worker: WorkerProcess, lane: Lane, patience: float) -> None:
-        is_kept_warm = worker is self._workers[0]
+        is_kept_warm = worker is self._workers[0] or worker in self._standing_by
         if patience:  # While the first worker is still starting, a second would be no quicker.
             self._is_warm.wait()
             self.backlog.pause(patience)
+        idle_seconds: float | None = _STAND_BY_SECONDS if is_kept_warm else _IDLE_SECONDS
         while not self.backlog.closed:
-            task = self.backlog.take(lane, None if is_kept_warm else _IDLE_SECONDS, patience)
-            if task is None:
+            task = self.backlog.take(lane, idle_seconds, patience)
+            if task is None and is_kept_warm:
+                idle_seconds = None
+                with suppress(WorkerDied, OSError):  # Its first job tries again.
+                    worker.start()
+            elif task is None:
                 worker.stop()
             elif self._attempt(task, worker):
                 self.backlog.move_to_large_lane(task)

@@ -13,6 +13,8 @@ from msgspec import Struct, structs
 T = TypeVar("T")
 
 _OBJECT_BYTES = 100
+_SCALAR_BYTES = 32
+_SCALARS = frozenset((int, float, bool, type(None)))
 
 
 class Memo:
@@ -58,8 +60,6 @@ class Memo:
 
 
 def _size(value: Any) -> int:
-    if value is None or type(value) in (int, float, bool):
-        return _OBJECT_BYTES // 4
     if isinstance(value, np.ndarray):
         return value.nbytes + _OBJECT_BYTES
     if isinstance(value, str | bytes):
@@ -70,4 +70,7 @@ def _size(value: Any) -> int:
         value = vars(value)
     if isinstance(value, Mapping):
         value = tuple(value.values())
-    return _OBJECT_BYTES + (sum(map(_size, value)) if isinstance(value, tuple | list) else 0)
+    if not isinstance(value, tuple | list):
+        return _OBJECT_BYTES
+    parts = [each for each in value if type(each) not in _SCALARS]
+    return _OBJECT_BYTES + _SCALAR_BYTES * (len(value) - len(parts)) + sum(map(_size, parts))

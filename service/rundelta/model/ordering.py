@@ -7,7 +7,8 @@ import numpy as np
 from rundelta.model.columns import Digests, Floats, Indices
 
 _SIGN = np.uint64(1 << 63)
-_WIDEST_TEXT = 64
+_DIGIT_BYTES = 5  # The other three bytes of a word are for its place.
+_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(_DIGIT_BYTES + 1)], np.uint64)
 
 
 def order_of(keys: Digests) -> Indices:
@@ -33,21 +34,22 @@ def order_of_numbers(numbers: Floats) -> Indices:
 
 
 def order_of_texts(pieces: Iterable[Sequence[str]]) -> Indices:
-    """By code point. The texts come in pieces, since a million Python strings take several times their size."""
-    arrays = list(map(_as_array, pieces))
-    if any(array.dtype.kind != "S" for array in arrays):
-        return np.argsort(np.concatenate([array.astype("T") for array in arrays]), kind="stable")
-    width = max(array.itemsize for array in arrays)
-    texts = np.concatenate(arrays, dtype=f"S{width + -width % 4}")
-    order: Indices = np.arange(len(texts))
-    for column in reversed(texts.view(">u4").reshape(len(texts), texts.itemsize // 4).T):
-        word = column.astype(np.uint64)
-        if (word != word[:1]).any():
-            order = order.take(order_of(word.take(order) << np.uint64(32)))
-    return order
+    """By code point, as UTF-8 sorts. The texts come in pieces, since Python's strings take several times their size."""
+    data = b"".join([*map(_nul_ended, pieces), bytes(8)])
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-8] == 0)
+    lengths = np.diff(ends, prepend=-1) - 1
+    word_at = np.ndarray(len(data) - 7, ">u8", data, strides=(1,))
+    order: Indices | None = None
+    for offset in reversed(range(0, int(lengths.max(initial=0)), _DIGIT_BYTES)):
+        left = np.maximum(lengths - offset, 0)
+        digits = word_at[ends - left] & _FIRST_BYTES.take(left, mode="clip")
+        if (digits != digits[0]).any():
+            order = order_of(digits) if order is None else order.take(order_of(digits.take(order)))
+    return np.arange(len(ends)) if order is None else order
 
 
-def _as_array(texts: Sequence[str]) -> np.ndarray:
-    width = max(map(len, texts), default=1)
-    is_plain = width <= _WIDEST_TEXT and (joined := "".join(texts)).isascii() and "\0" not in joined
-    return np.array(texts, f"S{width or 1}" if is_plain else "T")
+def _nul_ended(texts: Sequence[str]) -> bytes:
+    data = "\0".join([*texts, ""]).encode()
+    if np.count_nonzero(np.frombuffer(data, np.uint8)) == len(data) - len(texts):
+        return data
+    return _nul_ended([text.replace("\0", "\1") for text in texts])

@@ -25,10 +25,11 @@ class Snapshot:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
-    def cells(self, revision: int, block: int, field: str) -> bytes | None:
-        return self._value(
-            "SELECT cells FROM columns WHERE revision = ? AND block = ? AND field = ?", revision, block, field
-        )
+    def cells(self, revision: int, field: str) -> dict[int, bytes]:
+        """By block. CROSS JOIN makes it one look-up a block, however many fields there are."""
+        query = """SELECT block, cells FROM blocks CROSS JOIN columns
+                   ON columns.revision = blocks.revision AND block = number AND field = ? WHERE blocks.revision = ?"""
+        return dict(self._rows(query, field, revision))
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
         return self._value(

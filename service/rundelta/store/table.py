@@ -54,7 +54,8 @@ class StoredTable:
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         is_folded = field in folded or field in self.profile.folded
-        parts = [self._block_column(header, field, is_folded) for header in self._headers]
+        cells = self._snapshot.cells(self._revision, field)
+        parts = [self._block_column(header, field, is_folded, cells.get(header.number)) for header in self._headers]
         column = Column.join(parts).take(slice(self.count))
         return column.as_spelled() if field in self.profile.spelled_fields else column
 
@@ -138,12 +139,11 @@ class StoredTable:
         fields = {name: FieldStats.of(*encode(values[name])) for name in header.fields if name in values}
         return replace(header, fields=fields)
 
-    def _block_column(self, header: BlockHeader, field: str, is_folded: bool) -> Column:
+    def _block_column(self, header: BlockHeader, field: str, is_folded: bool, cells: bytes | None) -> Column:
         if is_folded and any(field in ancestors(name) for name in header.fields):
             # This block split the object into fields, so its digest as a whole was never stored.
             items = self._parsed(range(header.first, header.first + header.items))
             return encode(field_values(items, [field]).get(field, [None] * len(items)))[0]
-        cells = self._snapshot.cells(self._revision, header.number, field) if field in header.fields else None
         return unpack_column(cells, header.items) if cells else Column.missing(header.items)
 
     def _labels(self, field: str, rows: Indices) -> dict[int, str]:

@@ -1,9 +1,20 @@
-"""Steers numpy away from instructions that this processor has but runs slowly."""
+"""Suits the process to work on large arrays."""
 
+import ctypes
 import os
 from contextlib import suppress
 
 _AVX_512 = "X86_V4 AVX512_ICL AVX512_SPR"
+# glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+_MALLOC_OPTIONS = {-8: 1, -3: 32 << 20, -1: 64 << 20}
+
+
+def tune_malloc() -> None:
+    """Use freed arrays again, from any thread. Fresh pages for each took half of a large comparison's time."""
+    with suppress(AttributeError, OSError):
+        mallopt = ctypes.CDLL(None).mallopt
+        for option, value in _MALLOC_OPTIONS.items():
+            mallopt(option, value)
 
 
 def tune_numpy() -> None:
