@@ -13,7 +13,7 @@ from statistics import median
 import httpx
 
 from bench.generator import planted_pair
-from bench.rounds import COMPARE, WAIT, appear, check_summary, timed
+from bench.rounds import COMPARE, START_SECONDS, WAIT, appear, check_summary, timed
 from support.daemon import Daemon, eventually
 from support.files import verdicts, write_run
 from support.processes import children, cpu_seconds, samples
@@ -31,7 +31,7 @@ def idle_share(daemon):
     def used():
         return sum(map(cpu_seconds, [daemon.process.pid, *children(daemon.process.pid)]))
 
-    time.sleep(3)
+    time.sleep(START_SECONDS)
     before = used()
     time.sleep(IDLE_SECONDS)
     return (used() - before) / IDLE_SECONDS

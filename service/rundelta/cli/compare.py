@@ -38,7 +38,12 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--open", "opens", is_flag=True, help="Also write it as an offline page, and open that.")
 @click.option("--html", type=_PATH, metavar="FILE", help="Also write the offline page, to this file.")
 @click.option("--fail-on", multiple=True, metavar="POLICY", help="Exit with 1 if this holds. Repeatable.")
-@click.option("--allow", multiple=True, type=click.Choice(["unscored"]), help="Let cases lose their score.")
+@click.option(
+    "--allow",
+    multiple=True,
+    type=click.Choice(["unscored", "removed", "unread_lines"]),
+    help="Do not fail for lost scores, for lacking most cases, or for what could not be read.",
+)
 @click.option("--key", multiple=True, metavar="FIELD", help="What identifies a case, or `position`. Repeatable.")
 @click.option("--pass", "pass_field", metavar="FIELD", help="The field that says whether an item passed.")
 @click.option("--primary", metavar="METRIC", help="The metric that decides cases with no pass or fail.")

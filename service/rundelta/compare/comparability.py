@@ -7,8 +7,9 @@ import numpy as np
 
 from rundelta.compare.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.compare.deltas import Group
-from rundelta.compare.movement import Move
+from rundelta.compare.losses import lost_check, lost_result, lost_value
 from rundelta.compare.outline import shortened
+from rundelta.compare.side import Side
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Digests, Flags, combined, locate
 from rundelta.model.cost_sources import cost_class
@@ -43,15 +44,21 @@ _DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", 
 
 def _names_the_judge(field: str) -> bool:
     words = names.words(field)
-    is_about_judge = bool(set(_JUDGES) & set(words))
-    return is_about_judge and words[-1] in (*_JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
-
-
-_JUDGES = ("judge", "judges", "grader", "graders", "scorer", "scorers", "evaluator", "evaluation", "grading")
+    is_about_judge = bool(set(names.JUDGES) & set(words))
+    return is_about_judge and words[-1] in (
+        *names.JUDGES,
+        "model",
+        "version",
+        "prompt",
+        "name",
+        "provider",
+        "temperature",
+    )
 
 
 def _names_the_criteria(field: str) -> bool:
-    return bool({"threshold", "criteria", "criterion", "rubric"} & set(names.words(field)[-1:]))
+    is_scale = names.leaf_name(field) in ("max_score", "score_max", "max_points", "points_possible", "out_of")
+    return is_scale or bool({"threshold", "criteria", "criterion", "rubric"} & set(names.words(field)[-1:]))
 
 
 _SETUP: tuple[tuple[WarningCode, str, Callable[[str], bool]], ...] = (
@@ -83,7 +90,7 @@ def case_cautions(comparison: Comparison, group: Group) -> list[Caution]:
         if unkeyed := sum(cases.unkeyed for cases in comparison.cases):
             detail += f" {counted(unkeyed, 'item')} had no {' or '.join(comparison.key.fields)} to pair by."
         cautions.append(Caution("different_cases", detail))
-    for check in (_reordering, _other_inputs, _other_metrics, _other_setup, _other_trials, _lost_scores):
+    for check in (_reordering, _other_inputs, _other_metrics, _other_setup, _other_scales, _other_trials, _lost_scores):
         cautions += check(comparison, group)
     return cautions
 
@@ -117,8 +124,12 @@ def _other_metrics(comparison: Comparison, group: Group) -> Iterator[Caution]:
     if not all(side.table.count for side in comparison.sides):
         return
     only: tuple[list[str], list[str]] = ([], [])
+    # Both runs record such a kind, but under no shared name: latency_ms and latency_s.
+    own = [{(metric.kind, name) for name, metric in side.roles.metrics.items()} for side in comparison.sides]
+    renamed = ({kind for kind, _ in own[0]} & {kind for kind, _ in own[1]}) - {kind for kind, _ in own[0] & own[1]}
     for measure in comparison.measures.values():
         is_score = measure.kind == "quality" or measure in comparison.primary or measure.direction == "unknown"
+        is_score = is_score or (measure.kind in renamed and measure.kind in ("latency", "cost"))
         if measure.field:
             has = [measure.field in side.profile.fields for side in comparison.sides]
         else:
@@ -138,10 +149,33 @@ def _other_setup(comparison: Comparison, group: Group) -> Iterator[Caution]:
     plain = [f for f in comparison.compared_fields if comparison.sides[CANDIDATE].roles.of(f) in ("other", "metadata")]
     for code, lead, applies in _SETUP:
         fields = _in_both(comparison, [field for field in plain if applies(field)])
+        if code == "different_judge":  # A list or a long text under such a name is what the judge said.
+            fields = [field for field in fields if all(_holds_names(side, field) for side in comparison.sides)]
         if fields:
             stated = [comparison.any_item(s, comparison.sides[s].table.column(fields[0]).present()) for s in SIDES]
             if differing := _count(comparison.changes.in_any(fields) & stated[0] & stated[1], group):
                 yield Caution(code, f"{lead}: {listed(fields)} changed in {counted(differing, 'case')}.")
+
+
+def _holds_names(side: Side, field: str) -> bool:
+    return names.words(field)[-1] not in names.JUDGES or bool(side.profile.fields[field].words)
+
+
+def _other_scales(comparison: Comparison, group: Group) -> Iterator[Caution]:
+    for measure in comparison.measures.values():
+        is_score = (measure.kind, measure.direction) == ("quality", "higher") and "reward" not in measure.field
+        if is_score and _in_both(comparison, [measure.field]):
+            small, large = sorted(
+                (s.profile.fields[measure.field] for s in comparison.sides), key=lambda s: s.high or 0
+            )
+            if (
+                not small.whole
+                and "%" not in small.marks
+                and 0 <= (small.low or 0) <= (small.high or 0) <= 1
+                and (large.high or 0) >= 10
+            ):
+                detail = f"{excerpt(measure.name, 60)} is at most 1 in one run and reaches {large.high:g} in the other"
+                yield Caution("different_criteria", f"{detail}, so its scale seems to differ.")
 
 
 def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
@@ -161,14 +195,16 @@ def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
 def _lost_scores(comparison: Comparison, group: Group) -> Iterator[Caution]:
     scores = [m for m in comparison.measures.values() if m.kind == "quality" and m.field]
     in_both = [m for m in scores if all(m.field in side.profile.fields for side in comparison.sides)]
-    every = [comparison.result_moves(), *map(comparison.moves, in_both)]
-    lost, gained = (
-        _count(np.logical_or.reduce([moves == move for moves in every]) & comparison.pairing.shared(), group)
-        for move in (Move.LOST_SCORE, Move.GAINED_SCORE)
-    )
+
+    def lacking(side: int) -> Flags:
+        values = (lost_value(comparison, side, measure) for measure in in_both)
+        return np.logical_or.reduce([lost_result(comparison, side), lost_check(comparison, side), *values])  # type: ignore[no-any-return]
+
+    gained, lost = (_count(lacking(side), group) for side in SIDES)
     parts = [f"{counted(n, 'case')} in the {name}" for n, name in ((lost, "candidate"), (gained, "baseline")) if n]
     if parts:
-        yield Caution("lost_scores", f"A score that the other run has is missing from {' and '.join(parts)}.")
+        where = " and ".join(parts) + (", in some or all trials" if comparison.has_trials else "")
+        yield Caution("lost_scores", f"A score that the other run has is missing from {where}.")
 
 
 def _reordering(comparison: Comparison, group: Group) -> Iterator[Caution]:

@@ -68,7 +68,7 @@ class Comparison:
 
     def _choose_measures(self) -> tuple[dict[str, Measure], list[Measure]]:
         settings = self.sides[CANDIDATE].settings.over(self.sides[BASELINE].settings)
-        measures = find_measures(self.sides)
+        measures = {name: each for name, each in find_measures(self.sides).items() if each.field not in self.key.fields}
         named = [measure for measure in measures.values() if self._judge_by in (measure.name, measure.field)]
         primary = [measure for measure in named if measure.field] or primary_measures(measures, settings.primary)
         if settings.threshold is not None:
@@ -182,10 +182,14 @@ class Comparison:
         """Whether each trial's deciding result is one of two values."""
         if self.by_verdict or len(self.primary) != 1:
             return self.by_verdict
-        field = self.primary[0].field
-        return self.primary[0].direction == "higher" and all(
-            s.profile.types.get(field) == "boolean" for s in self.sides
-        )
+        measure = self.primary[0]
+        every = (side.profile.fields.get(measure.field) for side in self.sides)
+        return measure.kind != "latency" and measure.direction == "higher" and all(s and s.is_binary for s in every)
+
+    @property
+    def can_judge(self) -> bool:
+        """Whether anything says that one result is better than another."""
+        return any(measure.direction != "unknown" for measure in self.deciding)
 
     @cached_property
     def ignored(self) -> list[str]:

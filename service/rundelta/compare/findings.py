@@ -212,10 +212,19 @@ def attribute(comparison: Comparison, group: Group, listed: Indices, keys: list[
             has = [comparison.any_item(side, comparison.sides[side].table.column(field).present()) for side in SIDES]
             known |= has[BASELINE] & has[CANDIDATE]
     shared = [field for field in outputs if all(field in side.profile.fields for side in comparison.sides)]
-    cause = np.where(known, np.where(comparison.changes.in_any(shared), 0, 1), 2)
+    # A field of no known meaning that changed may be the real output.
+    unexplained = [field for field in comparison.compared_fields if _is_unexplained(comparison.sides[CANDIDATE], field)]
+    has_changed = comparison.changes.in_any(shared)
+    known &= has_changed | ~comparison.changes.in_any(unexplained)
+    cause = np.where(known, np.where(has_changed, 0, 1), 2)
     by_cause = ([key for key, pair in zip(keys, listed, strict=True) if cause[pair] == code] for code in range(3))
     app, judge, unknown = by_cause
     return Attribution(app, judge, unknown, AttributionCounts(*np.bincount(cause[flipped], minlength=3).tolist()))
+
+
+def _is_unexplained(side: Side, field: str) -> bool:
+    is_text = side.profile.types.get(field) in ("text", "composite")
+    return is_text and side.roles.of(field) == "other" and not names.names_a_judgement(field)
 
 
 def worst_cases(comparison: Comparison, group: Group) -> list[WorstCase]:

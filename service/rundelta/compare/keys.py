@@ -12,8 +12,9 @@ from rundelta.compare.side import Side
 from rundelta.model import vocabulary as names
 from rundelta.model.columns import Digests, distinct, locate
 from rundelta.model.flatten import is_within
+from rundelta.model.metrics import meaning
 from rundelta.model.parallel import map_in_parallel
-from rundelta.model.roles import rank_in
+from rundelta.model.roles import MEASUREMENTS, rank_in
 from rundelta.model.settings import BY_POSITION
 from rundelta.model.vocabulary import leaf_name
 
@@ -83,6 +84,7 @@ class _Search:
             (field for field in self.usable if sides[0].roles.of(field) == "input"),
             key=lambda field: (rank_in(names.INPUTS, field), _rank(names.INPUTS, field), field),
         )
+        self.parameters = sorted(f for f in sides[0].roles.metrics if all(_may_be_parameter(s, f) for s in sides))
         trial_fields = [set(side.roles.fields("trial")) for side in sides]
         # What is kept apart joins the key afterwards, so the search may count on it as it does on a trial's number.
         self.trials = tuple(sorted(set.union(*trial_fields))) + _apart(sides)
@@ -134,6 +136,7 @@ class _Search:
         named.sort(key=lambda other: (_rank(names.DIMENSIONS, other), rank_in(names.INPUTS, other)))
         floor = 0.5 * self._overlap(fields)
         unnamed = [other for other in others if other not in named and not self._counts_rows(other)]
+        unnamed += [other for other in self.parameters if self._always_given(other) and not self._counts_rows(other)]
         for extra in self._additions(named[:_MAX_TRIED], unnamed[:_MAX_TRIED]):
             is_sure = all(other in named for other in extra)
             overlap = self._overlap(fields + extra) if self._is_unique(fields + extra + self.trials) else -1
@@ -152,11 +155,13 @@ class _Search:
     def _instead_of_counter(self, key: Key) -> Key | None:
         """The inputs, if the key only counts rows and the inputs it pairs are found elsewhere in the other run."""
         counter = key.fields[0]
-        if len(self.sides) != 2 or not self.inputs or counter in self.inputs or not self._may_count_rows(counter):
+        if len(self.sides) != 2 or counter in self.inputs or not self._may_count_rows(counter):
             return None
         inputs = tuple(
             field for field in self.inputs if rank_in(names.INPUTS, field) == rank_in(names.INPUTS, self.inputs[0])
-        )
+        ) or self._unnamed_input(key)
+        if not inputs:
+            return None
         before, after = self._cases(key.fields)
         texts = map_in_parallel(lambda side: key_digests(side, inputs), self.sides, len(before))
         if before.starts is None and after.starts is None:
@@ -179,6 +184,17 @@ class _Search:
             f"{counter} only counts rows and pairs different inputs, so {' with '.join(fields)} is used.",
             counter,
         )
+
+    def _unnamed_input(self, key: Key) -> tuple[str, ...]:
+        """Whatever its name, a text or list that tells the items apart and recurs in the other run describes a case."""
+        profile = self.sides[0].profile
+        for field in self.usable[: 3 * _MAX_TRIED]:
+            is_text = profile.types[field] in ("text", "composite") and not names.names_a_judgement(field)
+            is_category = profile.is_constant(field) or 0 < len(profile.fields[field].words or ()) < profile.items / 100
+            is_candidate = is_text and not is_category and field not in key.fields
+            if is_candidate and self._is_unique((field, *self.trials)) and self._overlap((field,)) >= 0.98:
+                return (field,)
+        return ()
 
     def _may_count_rows(self, field: str) -> bool:
         every = (side.profile.fields[field] for side in self.sides)
@@ -244,6 +260,13 @@ def _may_identify(side: Side, field: str) -> bool:
     if stats is None or stats.filled * 2 <= side.table.count:
         return False
     return side.roles.of(field) in ("key", "other", "input", "metadata")
+
+
+def _may_be_parameter(side: Side, field: str) -> bool:
+    """Whole numbers under a name of no known meaning may be what a benchmark was given, such as a size."""
+    is_unknown = field in side.roles.metrics and meaning(field) is None and field not in side.settings.metrics
+    is_named = field == side.settings.primary or leaf_name(field) in MEASUREMENTS
+    return is_unknown and not is_named and side.profile.types[field] == "number" and side.profile.fields[field].whole
 
 
 def _belongs_elsewhere(field: str) -> bool:

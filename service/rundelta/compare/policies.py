@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from rundelta.compare.comparability import listed
-from rundelta.compare.comparison import CANDIDATE, Comparison, PairStatus
+from rundelta.compare.comparison import CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.compare.deltas import Group
-from rundelta.compare.findings import pairs_of
-from rundelta.compare.movement import Move
+from rundelta.compare.findings import pairs_of, scores
+from rundelta.compare.losses import lost_result, lost_value
+from rundelta.compare.measures import Measure
 from rundelta.compare.names import resolve
 from rundelta.compare.side import Mishap
 from rundelta.model.columns import Flags
+from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import bad_parameter, counted, excerpt
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import GateReason, Summary
@@ -65,16 +67,28 @@ def breaches(
             names = ", ".join(excerpt(key, 60) for key in keys)
             yield GateReason(code, f"{counted(len(pairs), 'case')} {what}: {names}{more}.")
 
-    statuses = comparison.statuses()
+    def losses(measures: list[Measure]) -> Iterator[GateReason]:
+        """Of a policy's own metrics. A lost result is said already."""
+        for measure in measures if "unscored" not in allowed else ():
+            lost = lost_value(comparison, CANDIDATE, measure) & was_run & ~without_result
+            if measure.kind == "quality" or np.count_nonzero(lost[group]) > rows[measure.name].pairs > 0:
+                yield from cases("unscored", lost, f"lost {excerpt(measure.name, 60)}")
+
+    statuses, rows = comparison.statuses(), {row.metric: row for row in summary.deltas}
+    was_run = comparison.any_item(CANDIDATE, comparison.sides[CANDIDATE].mishaps() != Mishap.SKIP)
+    without_result = lost_result(comparison, CANDIDATE) & was_run
     yield from cases("pending", statuses == PairStatus.PENDING, "still to come")
     if "unscored" not in allowed:
-        was_run = comparison.any_item(CANDIDATE, comparison.sides[CANDIDATE].mishaps() != Mishap.SKIP)
-        yield from cases("unscored", (comparison.result_moves() == Move.LOST_SCORE) & was_run, "lost a score")
-    if not summary.pairing or not summary.pairing.paired:
-        yield GateReason("no_pairs", "The runs share no case, so nothing was compared.")
+        yield from cases("unscored", without_result, "lost a score")
+    yield from _check_wholeness(comparison, summary, allowed)
     for policy in policies:
         if isinstance(policy, Limit):
-            yield from _check_limit(policy, summary.deltas)
+            numeric = {name: row for name, row in rows.items() if row.transitions is None}
+            row = numeric[resolve("metric", policy.metric, numeric)]
+            yield from _check_limit(policy, row, allowed)
+            yield from losses([comparison.measures[row.metric]])
+        elif policy == "regression" and not comparison.can_judge:
+            yield GateReason("unchecked", f"{policy} cannot be checked: no verdict or score says what is better.")
         elif policy == "regression":
             yield from cases(policy, statuses == PairStatus.REGRESSED, "regressed")
         elif policy == "flaky_worse" and comparison.deciding:
@@ -84,23 +98,58 @@ def breaches(
             yield GateReason(policy, summary.note)
         elif policy == "significant":
             yield from _check_signals(summary.deltas)
+            yield from losses(scores(comparison))
+
+
+def _check_wholeness(comparison: Comparison, summary: Summary, allowed: Collection[str]) -> Iterator[GateReason]:
+    """A run that crashed leaves a sound file, and the cases that it never reached cannot regress."""
+    paired, removed = summary.pairing.paired if summary.pairing else 0, summary.counts.removed
+    if not paired:
+        yield GateReason("no_pairs", "The runs share no case, so nothing was compared.")
+    elif removed > paired and "removed" not in allowed:
+        yield GateReason("removed", f"The candidate lacks {removed:,} of the baseline's {removed + paired:,} cases.")
+    for warning in summary.warnings:
+        if warning.code == "unread_lines" and warning.code not in allowed:
+            yield GateReason(warning.code, warning.detail)
+    if any(comparison.awaiting) and comparison.has_trials:
+        before, after = (comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES)
+        is_behind = ((before < after) & comparison.awaiting[0]) | ((after < before) & comparison.awaiting[1])
+        if behind := np.count_nonzero(is_behind & comparison.pairing.shared()):
+            yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
 
 
 def _check_signals(rows: list[Delta]) -> Iterator[GateReason]:
-    scores = [row for row in rows if row.kind == "quality" and row.pairs]
-    if any(row.signal is None for row in scores):
+    judged = [row for row in rows if row.kind == "quality" and row.direction != "unknown"]
+    if not judged:
+        yield GateReason("unchecked", "significant cannot be checked: the runs have no verdict or quality metric.")
+    if any(row.signal is None and row.pairs for row in judged):
         raise bad_parameter(
             "Cases chosen by their outcome cannot be tested.", "Leave out that `where`, or `significant`."
         )
-    if fallen := [row.metric for row in scores if row.signal == "regressed"]:
+    if fallen := [row.metric for row in judged if row.signal == "regressed"]:
         yield GateReason("significant", f"{listed(fallen)} regressed beyond noise.")
 
 
-def _check_limit(limit: Limit, rows: list[Delta]) -> Iterator[GateReason]:
-    by_name = {row.metric: row for row in rows if row.transitions is None}
-    row = by_name[resolve("metric", limit.metric, by_name)]
-    is_share = row.kind == "quality" and (row.overall.candidate.max or 0) <= 1
+def _check_limit(limit: Limit, row: Delta, allowed: Collection[str]) -> Iterator[GateReason]:
+    top = max(row.overall.baseline.max or 0, row.overall.candidate.max or 0)
+    is_share, spread = row.kind == "quality" and top <= 1, row.overall.candidate
+    if row.metric == PASS_RATE and limit.on_change and not limit.in_percent and abs(limit.bound) > 1:
+        raise bad_parameter(
+            f"{limit.text} can never hold.", "Write a change in pass_rate as a fraction, such as -0.05."
+        )
+    if (
+        not limit.on_change
+        and row.kind == "quality"
+        and spread.missing > spread.count > 0
+        and "unscored" not in allowed
+    ):
+        total = spread.missing + spread.count
+        yield GateReason("unscored", f"{row.metric} rests on only {spread.count:,} of the candidate's {total:,} cases.")
     if limit.in_percent and not limit.on_change and row.kind == "quality":
+        if 1 < top <= 10:
+            raise bad_parameter(
+                f"{row.metric} reaches {top:g}, so it is no percentage.", "Give the limit on its scale."
+            )
         what, value, unit = "is", row.overall.candidate.mean, "%"
         value = None if value is None else value * (100 if is_share else 1)
     elif limit.in_percent:

@@ -24,7 +24,10 @@ from rundelta.model.vocabulary import leaf_name
 T = TypeVar("T")
 
 # Many runners put a failed assertion's message in `error`. That is a failure, not a mishap.
-_FAILED_ASSERTION = re.compile(r"\W*(assert|expected\b|expect\()", re.IGNORECASE)
+_FAILED_ASSERTION = re.compile(r"\W*(assert|expected\b|expect\(|(wrong|incorrect) (answer|output|result))", re.I)
+
+
+_SCORE = ("quality", "higher")
 
 
 class Mishap(IntEnum):
@@ -50,13 +53,32 @@ class Side:
         return self.memo.get((self.identity, name), compute)
 
     def beside(self, other: "Side") -> "Side":
-        """A score that is 0 or 1 in this run only by chance, as the other run shows, gives no verdict."""
+        """This run, without a verdict that the two runs together show to be none."""
+        if self._only_says_it_ran and other._only_says_it_ran:
+            return self._without_verdict(self.verdict_fields)
+        # A score may be 0 or 1 in this run only by chance.
         field = self.hints.pass_field
         is_chance = not other.verdict_fields and self.hints.primary in other.roles.metrics
         if not (field and self.hints.passes_by_score and is_chance):
             return self
-        hints = msgspec.structs.replace(self.hints, pass_field=None, roles=self.hints.roles | {field: "volatile"})
-        return Side(self.table, self.declared, hints, self.memo)
+        return self._without_verdict([field])
+
+    def _without_verdict(self, fields: list[str]) -> "Side":
+        roles = self.hints.roles | dict.fromkeys(fields, "volatile")
+        return Side(
+            self.table, self.declared, msgspec.structs.replace(self.hints, pass_field=None, roles=roles), self.memo
+        )
+
+    @property
+    def _only_says_it_ran(self) -> bool:
+        """`ok` is always true beside a score, or `success` is beside a score of 0 or 1."""
+        fields, stats = self.verdict_fields, self.profile.fields
+        if self.settings.pass_field or not fields:
+            return False
+        if not all(leaf_name(field) in names.WEAK_VERDICTS and stats[field].low == 1 for field in fields):
+            return False
+        scores = [name for name, each in self.roles.metrics.items() if (each.kind, each.direction) == _SCORE]
+        return bool(scores) and (leaf_name(fields[0]) == "ok" or stats[scores[0]].is_binary)
 
     @cached_property
     def verdict_fields(self) -> list[str]:
@@ -93,7 +115,7 @@ class Side:
 
     def _may_be_worded(self, field: str) -> bool:
         stats = self.profile.fields[field]
-        return stats.low is None or (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1)
+        return stats.low is None or stats.is_binary
 
     def _stated_verdicts(self) -> NDArray[np.int8]:
         def find() -> NDArray[np.int8]:

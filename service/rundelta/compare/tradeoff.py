@@ -3,6 +3,7 @@
 import numpy as np
 
 from rundelta.compare import statistics
+from rundelta.compare.comparability import listed
 from rundelta.compare.comparison import Comparison
 from rundelta.compare.deltas import Group
 from rundelta.model import vocabulary as names
@@ -35,6 +36,11 @@ def read_tradeoff(comparison: Comparison, group: Group, rows: list[Delta], gaps:
     reading = _reading(*moves, is_slight, is_steep)
     if moves[0] == "flat" and quality and quality.signal in ("improved", "regressed"):
         reading += f" Quality {'rose' if quality.signal == 'improved' else 'fell'} beyond noise, but by under 2 points."
+    # The reading goes by one metric of each kind, and must not pass over another that got worse.
+    headlines = {row.kind: row for row, move in zip((quality, cost, latency), moves, strict=True) if row and move}
+    fallen = [row.metric for row in tested if row.signal == "regressed" and row.kind in headlines]
+    if others := [name for name in fallen if headlines[comparison.measures[name].kind].signal != "regressed"]:
+        reading += f" But {listed(others)} got worse beyond noise."
     return Tradeoff(*moves, reading)
 
 
@@ -89,6 +95,8 @@ def _cost_move(comparison: Comparison, group: Group, row: Delta, noise: float) -
         changes = statistics.differences(*(side[group] for side in comparison.values(comparison.measures[row.metric])))
         return statistics.paired_numeric(changes[~np.isnan(changes)])
 
+    if row.lost + row.gained > row.pairs:
+        return "unclear"  # Most of one run's bill has no counterpart.
     found = comparison.remember(("total", row.metric), test) if isinstance(group, slice) else test()
     reach = _FLAT_SPEND * abs(row.baseline or 0)
     if _is_flat(found.changed, found.estimate, found.interval, -reach, reach):

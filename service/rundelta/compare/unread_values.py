@@ -16,7 +16,7 @@ from rundelta.model.verdicts import FAILING, PASSING
 from rundelta.replies.summary import Caution
 
 _MOST_FIELDS = 10
-_WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed")
+_WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed", "items_guessed")
 _NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
 _AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
 _AS_A_NUMBER = "Write a bare number, set `decimal` if a table has decimal commas, or list the field in `ignore`."
@@ -83,7 +83,7 @@ def _begins_like_a_number(stats: FieldStats, may_be_clock: bool) -> bool:
 def _unreadable(side: Side, field: str) -> Problem | None:
     stats = side.profile.fields[field]
     is_verdict = _is_verdict(side, field)
-    has_other_numbers = stats.low is not None and not (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1)
+    has_other_numbers = stats.low is not None and not stats.is_binary
     is_odd = stats.kinds[Kind.TEXT] or (field in side.verdict_fields and has_other_numbers)
     if not is_odd or field in side.settings.ignore or not (is_verdict or _is_number(side, field)):
         return None

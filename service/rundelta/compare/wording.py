@@ -1,6 +1,7 @@
 """A comparison in sentences."""
 
 from rundelta.compare.comparability import ONLY_WARN, listed
+from rundelta.compare.statistics import ALPHA
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import Caution, Summary, WarningCode
@@ -48,16 +49,22 @@ def movement(row: Delta) -> str:
     return f"{excerpt(row.metric, 40)} ({f'{row.percent:+,.1f}%' if in_percent else f'{row.delta or 0:+.3g}'})"
 
 
-def assessment(summary: Summary) -> str:
+def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered: bool) -> str:
+    """`never_scored` counts the shared cases that have a result in neither run."""
     counts = summary.counts
     if not summary.pairing or not summary.pairing.paired:
+        if is_filtered:
+            return "No shared case meets the conditions."
         return "No case is in both runs yet." if counts.pending or not summary.complete else "The runs share no case."
     if counts.regressed or counts.fixed:
         fixed = f"{counts.fixed:,} {'was' if counts.fixed == 1 else 'were'} fixed"
         cases = f"{counted(counts.regressed, 'case')} regressed and {fixed}"
-    else:
+    elif can_judge:
         cases = "No case regressed or was fixed"
+    else:
+        cases = f"No verdict or score says which run is better, and {counted(counts.changed, 'case')} changed"
     others = [f"{n:,} {name}" for name in ("flaky", "unscored", "pending") if (n := getattr(counts, name))]
+    others += [f"{never_scored:,} with no result in either run"] if never_scored else []
     cases += f" ({', '.join(others)})" if others else ""
     moved = [
         f"{listed(rows)} {signal}"
@@ -65,6 +72,11 @@ def assessment(summary: Summary) -> str:
         if (rows := [movement(row) for row in summary.deltas if row.signal == signal])
     ]
     signals = {row.signal for row in summary.deltas if row.pairs}
+    gaps = {floor.metric: floor.gap for floor in summary.noise_floor}
+    if overruled := [movement(row) for row in summary.deltas if _is_overruled(row, gaps)]:
+        cases += f"; {listed(overruled)} moved, but no more than between repeats"
+        if not moved:
+            return f"{cases}."
     if moved:
         return f"{cases}; beyond noise, {', and '.join(moved)}."
     if None in signals:
@@ -72,7 +84,12 @@ def assessment(summary: Summary) -> str:
     return f"{cases}; no metric moved{' beyond noise' if 'unclear' in signals else ''}." if signals else f"{cases}."
 
 
-def next_step(summary: Summary) -> str:
+def _is_overruled(row: Delta, gaps: dict[str, float]) -> bool:
+    is_significant = row.test is not None and row.test.p_adjusted is not None and row.test.p_adjusted < ALPHA
+    return is_significant and row.signal == "unclear" and abs(row.delta or 0) <= gaps.get(row.metric, -1) * (1 + 1e-9)
+
+
+def next_step(summary: Summary, can_judge: bool) -> str:
     codes = {warning.code for warning in summary.warnings}
     counts = summary.counts
     if step := next((step for code, step in _STEPS.items() if code in codes), None):
@@ -98,6 +115,8 @@ def next_step(summary: Summary) -> str:
         return "Run the baseline again under the same `config` label, to see how much of the gain is drift."
     if counts.fixed:
         return f'Confirm the fix "{excerpt(summary.fixes[0].dataset_item_id, 60)}": {summary.fixes[0].trace_url}'
+    if not can_judge and any(row.direction == "unknown" and row.transitions is None for row in summary.deltas):
+        return "Say what counts as better: set `pass`, or a metric's `direction`, in the view file."
     if counts.changed:
         return f"Read what differs in the {counted(counts.changed, 'changed case')}: see /diff."
     return "Compare again after your next change."

@@ -88,6 +88,11 @@ class FieldStats(Struct, frozen=True, array_like=True):
         return sum(self.kinds)
 
     @property
+    def is_binary(self) -> bool:
+        """Whether it has numbers, and each is 0 or 1."""
+        return self.low is not None and self.whole and self.low >= 0 and (self.high or 0) <= 1
+
+    @property
     def filled(self) -> int:
         return self.present - self.kinds[Kind.BLANK_WORD]
 

@@ -44,7 +44,7 @@ class Roles:
 
 
 _BY_HARNESS = "given by the harness's format"
-_MEASUREMENTS = ("value", "score", "result", "measurement", "mean", "avg", "median", "min", "max", "p50", "p95", "p99")
+MEASUREMENTS = ("value", "score", "result", "measurement", "mean", "avg", "median", "min", "max", "p50", "p95", "p99")
 _NAMES_OF: dict[Role, tuple[str, ...]] = {"input": names.INPUTS, "output": names.OUTPUTS, "reason": names.REASONS}
 
 
@@ -82,6 +82,11 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
     for name in verdicts:
         guesses[name] = Guess("verdict", why)
         metrics.pop(name, None)
+    # Beside a verdict or a score, an exit code may be the tests' own. A crash in a benchmark only looks quick.
+    for name in open_fields if not verdicts and not has_quality else ():
+        if leaf_name(name) in names.EXIT_CODES and name not in settings.metrics and name not in settings.roles:
+            guesses[name] = Guess("error", "named like an exit code")
+            metrics.pop(name, None)
     return Roles(guesses, metrics)
 
 
@@ -91,7 +96,7 @@ def _unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:
     wanted = [f"{leaf}_unit"]
     if metric.kind == "latency" and metric.direction == "lower" and not names_own_unit:
         wanted += ["time_unit", "unit", "units"]
-    elif leaf in _MEASUREMENTS or (is_alone and metric.kind == "other"):
+    elif leaf in MEASUREMENTS or (is_alone and metric.kind == "other"):
         wanted += ["unit", "units"]
     return None if metric.unit else _sibling(metric.name, wanted, profile)
 
@@ -107,6 +112,10 @@ def _describe_metric(name: str, profile: Profile, declared: Settings, hints: Set
     if _is_graded(name, profile) and not holds_pass_words(profile.fields[name]):
         return Metric(name, "quality", "unknown", "none", categorical=True)
     kind, direction = meaning(name) or ("other", "unknown")
+    # With a row for each metric, a score is only as directed as all the metrics that its rows name.
+    if leaf_name(name) in MEASUREMENTS and (namer := _sibling(name, ("metric", "metric_name", "scorer"), profile)):
+        directions = {(meaning(word) or (kind, direction))[1] for word in profile.fields[namer].words or ()}
+        direction = directions.pop() if len(directions) == 1 else "unknown"
     metric = Metric(name, kind, direction, "none" if direction == "unknown" else "name")
     threshold = None
     sources: tuple[tuple[Settings, DirectionSource], ...] = ((hints, "harness"), (declared, "declared"))
@@ -179,7 +188,7 @@ def _guess(name: str, profile: Profile) -> Guess:
     if kind == "number" and _is_measured(name, profile):
         if not profile.is_constant(name):
             return Guess("metric", "holds numbers")
-        if leaf in _MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
+        if leaf in MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
             return Guess("metric", "holds numbers, with a unit beside it")
     if kind == "boolean" and leaf.startswith(("hallucinat", "refus")):
         return Guess("metric", "named like a metric")
@@ -189,7 +198,7 @@ def _guess(name: str, profile: Profile) -> Guess:
 def _mishap(name: str, profile: Profile) -> Guess | None:
     """Fields that say an item has no result. A numeric `error` is a measurement, not a mishap."""
     stats, leaf, around = profile.fields[name], leaf_name(name), containers(name)
-    if leaf in names.SKIPS and not around:
+    if leaf in names.SKIPS and not around and (stats.high or 0) <= 1:  # More is a count of skipped parts.
         return Guess("skip", "named like a skip")
     is_number = stats.numeric * 2 > stats.filled and not (stats.whole and (stats.high or 0) >= 400)
     if around[:1] in (("error",), ("exception",)) and not stats.numeric:

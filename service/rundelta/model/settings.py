@@ -116,7 +116,11 @@ def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, lis
     problems: list[Problem] = []
     for name, value in entries.items():
         if name not in ENTRIES:
-            near = ", ".join(closest(name, (*ENTRIES, "compare")))
+            near = (
+                "compare"
+                if name in ("baseline", "base", "against")
+                else ", ".join(closest(name, (*ENTRIES, "compare")))
+            )
             problems.append(Problem("bad_setting", f'"{name}" is not a setting.', f"Use one of: {near}.", file=file))
             continue
         if name in ("key", "ignore") and isinstance(value, str):
@@ -145,5 +149,5 @@ _HOW_TO_WRITE = {
     "roles": "Give each field one of: input, output, expected, reason, error, skip, volatile, other.",
     "metadata": "Write an object of names and values.",
     "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
-    'other), a "threshold" or a "unit".',
+    'other), a "threshold" or a "unit". In TOML, quote a name with dots: [metrics."scores.f1"].',
 }

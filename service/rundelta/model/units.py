@@ -34,10 +34,13 @@ _SECONDS = _sizes(
 _BYTES = _sizes({1: "b byte bytes", 1e3: "kb", 1e6: "mb", 1e9: "gb", 2**10: "kib", 2**20: "mib", 2**30: "gib"})
 _DOLLARS = _sizes({1: "usd $ dollar dollars", 0.01: "cent cents"})
 _COUNTS = _sizes({1: "op ops operations iter iters it iterations", 1e3: "kops", 1e6: "mops"})
+_BIT_RATE = re.compile("([kKMG])(?:b/s|bps|bit/s)")
 _RATES = {"hz": "ops/s", "qps": "queries/s", "rps": "req/s", "fps": "frames/s", "tps": "ops/s"}
 
 
 def parse_unit(text: str) -> Unit:
+    if bits := _BIT_RATE.fullmatch(text.strip()):
+        return Unit("bytes per time", _BYTES[f"{bits[1].lower()}b"] / 8, "latency", "higher")
     spelled = text.strip().lower()
     amount, per = (*re.split(r"\s*/\s*|[ _]per[ _]", _RATES.get(spelled, spelled), maxsplit=1), "")[:2]
     each = "" if per in _COUNTS and _COUNTS[per] == 1 else per

@@ -54,7 +54,7 @@ def verdict_fields(
         # `success` and `ok` may only mean that the call returned, so a PASS/FAIL status outranks them.
         leaf = leaf_name(name)
         place = names.VERDICTS.index(leaf) if leaf in names.VERDICTS else names.VERDICTS.index("solved")
-        return not fields[name].filled, place > names.VERDICTS.index("solved"), name.count("."), place
+        return not fields[name].filled, leaf in names.WEAK_VERDICTS, name.count("."), place
 
     evident = [name for name in outside if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
     statuses = [name for name in outside if leaf_name(name) in names.STATUSES]
@@ -70,8 +70,18 @@ def verdict_fields(
         return named, "named like a verdict"
     if failed := [name for name in outside if leaf_name(name) == "failed" and _is_yes_or_no(name, profile)]:
         return failed[:1], "named like a verdict, with true for a failure"
+    if has_quality:
+        return [], ""
+    # With no score to go by, weaker evidence will do.
+    judged = [name for name in fields if leaf_name(name) in (*names.GRADES, *names.STATUSES, "label")]
+    worded = [name for name in judged if _says_pass_or_fail(fields[name])]
+    deep = [name for name in fields if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
+    if found := [name for name in worded + deep if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]:
+        return found, "holds a pass or a fail, and nothing else scores the item"
+    if failed := [name for name in outside if leaf_name(name) == "failed" and _is_two_valued(fields[name])]:
+        return failed[:1], "named like a verdict, with 1 for a failure"
     weak = [name for name in statuses if _holds_only(fields[name], _STATUS_WORDS)]
-    return ([] if has_quality else weak[:1]), "holds words such as ok and failed"
+    return weak[:1], "holds words such as ok and failed"
 
 
 def _is_yes_or_no(name: str, profile: Profile) -> bool:
@@ -81,7 +91,7 @@ def _is_yes_or_no(name: str, profile: Profile) -> bool:
 
 
 def _is_two_valued(stats: FieldStats) -> bool:
-    if stats.low is not None and not (stats.whole and stats.low >= 0 and (stats.high or 0) <= 1):
+    if stats.low is not None and not stats.is_binary:
         return False
     return (stats.numeric + stats.boolean) * 2 >= stats.filled or _holds_only(stats, _STATUS_WORDS)
 

@@ -40,12 +40,13 @@ CASE_NAMES = _listed("""
     example sample task task_name command title slug description""")
 ROW_COUNTERS = _listed("index idx row row_id row_index row_number unnamed_0 order position no nr num number i")
 INPUTS = _listed("""
-    input inputs question query user_input input_text problem problem_statement instruction vars doc
-    dataset_item_data prompt user_prompt text sentence source_text src""")
+    input inputs question query user_input user_message user_query input_text question_text problem
+    problem_statement instruction vars doc dataset_item_data prompt user_prompt text sentence source_text src""")
 OUTPUTS = _listed("""
     output outputs actual_output model_output evaluation_task_output response model_response completion prediction
-    predicted pred actual model_answer generated_answer generated_text generation answer solution reply got
-    hypothesis translation patch model_patch stdout result""")
+    predicted predicted_answer predicted_label final_answer extracted_answer pred actual model_answer
+    generated_answer generated_text generation answer solution reply got hypothesis translation patch model_patch
+    stdout result""")
 EXPECTED = _listed("""
     expected expected_output expected_answer reference references reference_answer reference_output target targets
     ground_truth gold gold_answer ideal correct_answer want""")
@@ -57,15 +58,16 @@ TRIALS = _listed("""
     repeat_index rep rollout""")
 # Fields that tell apart the cases under one id.
 DIMENSIONS = _listed("""
-    turn turn_id turn_index step provider model variant language lang locale split subset dataset suite classname
-    class module file group params param size input_size batch_size n threads concurrency workers backend platform
-    device dtype""")
+    turn turn_id turn_index turn_idx turn_number round step step_index step_number provider model variant language
+    lang locale split subset dataset suite classname class module file group params param size input_size
+    batch_size n threads concurrency workers backend platform device dtype""")
 SETUP = _listed("""
     temperature top_p top_k max_tokens max_new_tokens max_output_tokens timeout timeout_s timeout_ms timeout_seconds
     threshold pass_threshold version year weight max_score num_fewshot n_shot""")
 SETUP_CONTAINERS = _listed("config configuration params parameters settings hyperparameters metadata meta options env")
 SCORE_CONTAINERS = _listed("scores score feedback_scores named_scores grades ratings judges evaluations evals rubric")
 ASSERTION_LISTS = _listed("assertions assertion_results asserts checks expectations")
+JUDGES = _listed("judge judges grader graders scorer scorers evaluator evaluation grading")
 GRADES = _listed("grade rating score verdict judgement judgment judge_label quality severity")
 RAW_SAMPLES = _listed("times timings samples raw_samples durations")
 TRACE_LINKS = _listed("trace_url trace_link")
@@ -73,6 +75,8 @@ TRACE_LINKS = _listed("trace_url trace_link")
 VERDICTS = _listed("""
     passed pass is_passed is_pass did_pass pass_fail is_correct correct resolved is_resolved solved success is_success
     succeeded successful ok""")
+# These may only mean that the call returned.
+WEAK_VERDICTS = VERDICTS[VERDICTS.index("success") :]
 STATUSES = _listed("verdict status result outcome test_status test_result state judgement judgment")
 PASS_WORDS = frozenset(_listed("pass passed passing correct resolved xpass xfail \u2713 \u2714 \u2705"))
 FAIL_WORDS = frozenset(_listed("fail failed failing failure incorrect wrong unresolved \u2717 \u2718 \u274c"))
@@ -84,6 +88,7 @@ ERROR_WORDS = frozenset(
 )
 SKIP_WORDS = frozenset(_listed("skip skipped ignored pending not_run disabled"))
 ERRORS = _listed("error err exception error_message error_msg errored is_error has_error scoring_failed timed_out")
+EXIT_CODES = _listed("exit_code exitcode exit_status return_code returncode")
 SKIPS = _listed("skipped skip is_skipped skip_reason")
 
 _PER_RUN_IDS = frozenset(
@@ -99,6 +104,10 @@ def names_a_label(path: str) -> bool:
     """Whether a field's digits name something and measure nothing."""
     name = leaf_name(path)
     return name in CASE_IDS or name in CASE_NAMES or name.rpartition("_")[2] in _LABEL_ENDINGS
+
+
+def names_a_judgement(path: str) -> bool:
+    return is_inside(f"{path}.", (*SCORE_CONTAINERS, *ASSERTION_LISTS)) or not set(JUDGES).isdisjoint(words(path))
 
 
 def names_a_per_run_id(path: str) -> bool:

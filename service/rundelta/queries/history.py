@@ -5,9 +5,10 @@ from itertools import combinations, islice
 
 from msgspec.structs import replace
 
+from rundelta.compare.comparability import ONLY_WARN, metadata_cautions, metadata_changes
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
-from rundelta.queries.outlines import modified, run_outline
+from rundelta.queries.outlines import modified, run_metadata, run_outline
 from rundelta.replies.runs import TrendRow
 from rundelta.replies.summary import NoiseFloor
 from rundelta.store.snapshot import Snapshot
@@ -64,6 +65,9 @@ def noise_floor(context: Context, snapshot: Snapshot, baseline: Run, candidate: 
             for older, newer in combinations(reversed(repeats[label][:_REPEATS_EXAMINED]), 2):
                 if {older.id, newer.id} == {baseline.id, candidate.id} or older.is_copy_of(newer):
                     continue
+                described = (run_metadata(context, snapshot, run) for run in (older, newer))
+                if any(each.code not in ONLY_WARN for each in metadata_cautions(metadata_changes(*described))):
+                    continue  # Under another judge or dataset, it is no repeat.
                 one, other = (run_outline(context, snapshot, run, with_means=True) for run in (older, newer))
                 for metric, mean in (one.means or {}).items() if one.cases_digest == other.cases_digest else ():
                     if mean is not None and (other_mean := (other.means or {}).get(metric)) is not None:

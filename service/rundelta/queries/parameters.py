@@ -93,7 +93,8 @@ class GateQuery(CompareQuery, frozen=True, kw_only=True):
         ),
     ]
     allow: Annotated[
-        tuple[Literal["unscored"], ...], doc("Do not fail on cases that lost their score.", ["unscored"])
+        tuple[Literal["unscored", "removed", "unread_lines"], ...],
+        doc("Do not fail for lost scores, for lacking most cases, or for what could not be read.", ["unscored"]),
     ] = ()
 
 

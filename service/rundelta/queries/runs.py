@@ -9,9 +9,12 @@ from msgspec.structs import asdict, replace
 
 from rundelta.compare.keys import choose_key, fields_under
 from rundelta.compare.measures import find_measures
+from rundelta.compare.names import with_parents
 from rundelta.compare.side import Side
 from rundelta.compare.unread_values import value_problems
+from rundelta.model.field_names import as_spelled_in
 from rundelta.model.jsontext import Item
+from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import Problem, bad_parameter, closest, excerpt
 from rundelta.model.roles import Guess
 from rundelta.model.runs import Run
@@ -77,7 +80,8 @@ def get_run(context: Context, name: str) -> RunDetail:
         run = in_snapshot(snapshot, found)
         side = context.side(snapshot, run)
         summary = describe_run(context, snapshot, run)
-        summary = replace(summary, problems=[*summary.problems, *absent_declarations(run, side), *value_problems(side)])
+        found_later = [*absent_declarations(run, side), *_unknown_names(run, side), *value_problems(side)]
+        summary = replace(summary, problems=[*summary.problems, *found_later])
         return RunDetail(**asdict(summary), complete=run.state != "indexing", fields=_fields(side))
 
 
@@ -94,6 +98,22 @@ def absent_declarations(run: Run, side: Side) -> Iterator[Problem]:
         detail = f'`{setting}` is declared as "{excerpt(name)}", which no item of {run.name} has.'
         next_step = f"Correct `{setting}`. The closest fields: {', '.join(closest(name, known))}."
         yield Problem(f"{setting}_missing", detail, next_step, file=run.path)
+
+
+def _unknown_names(run: Run, side: Side) -> Iterator[Problem]:
+    """Only in the run's own view file, since a folder's settings may name what just some of its runs have."""
+    own, known = as_spelled_in(side.profile, run.view.own), [*with_parents(side.profile.fields), PASS_RATE]
+    named = {
+        "primary": [own.primary or ""],
+        "trial": [own.trial or ""],
+        "metrics": [*own.metrics],
+        "roles": [*own.roles],
+    }
+    for setting, fields in named.items() if side.table.count else ():
+        for name in (name for name in fields if name and name not in known):
+            detail = f'`{setting}` names "{excerpt(name)}", which no item of {run.name} has.'
+            next_step = f"Correct `{setting}`. The closest fields: {', '.join(closest(name, known))}."
+            yield Problem("bad_setting", detail, next_step, file=run.path)
 
 
 def _fields(side: Side) -> list[Field]:

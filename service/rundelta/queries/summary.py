@@ -10,6 +10,7 @@ from rundelta.compare import findings, wording
 from rundelta.compare.comparability import ONLY_WARN, case_cautions, metadata_cautions, metadata_changes
 from rundelta.compare.comparison import Comparison, PairStatus
 from rundelta.compare.deltas import above_noise, count_statuses, delta_rows
+from rundelta.compare.movement import Move
 from rundelta.compare.tradeoff import read_tradeoff
 from rundelta.compare.unread_values import guess_cautions, value_cautions
 from rundelta.model.problems import counted
@@ -32,6 +33,7 @@ class _FromCases:
 
     counts: Counts
     paired: int
+    never_scored: int
     cautions: list[Caution]
     regressions: list[Finding]
     fixes: list[Finding]
@@ -96,7 +98,7 @@ def _compared(matchup: Matchup, comparison: Comparison, baseline: RunSummary, ca
         status="compared",
         complete=matchup.complete,
         comparable=all(warning.code in ONLY_WARN for warning in warnings),
-        note=wording.note(warnings, found.paired),
+        note=" ".join([wording.note(warnings, found.paired), *_unused_settings(matchup)]),
         warnings=warnings,
         assessment="",
         next_step="",
@@ -121,7 +123,8 @@ def _compared(matchup: Matchup, comparison: Comparison, baseline: RunSummary, ca
         candidate=candidate,
         compare_url=matchup.context.links.compare(*matchup.runs, matchup.kept),
     )
-    return replace(summary, assessment=wording.assessment(summary), next_step=wording.next_step(summary))
+    assessment = wording.assessment(summary, comparison.can_judge, found.never_scored, bool(matchup.conditions))
+    return replace(summary, assessment=assessment, next_step=wording.next_step(summary, comparison.can_judge))
 
 
 def deltas_above_noise(matchup: Matchup) -> tuple[list[Delta], list[NoiseFloor]]:
@@ -140,9 +143,11 @@ def _from_cases(matchup: Matchup, comparison: Comparison) -> _FromCases:
     regressed, regressions = findings.flips(comparison, PairStatus.REGRESSED, group)
     fixed, fixes = findings.flips(comparison, PairStatus.FIXED, group)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
+    unscored = (comparison.result_moves() == Move.NEITHER_SCORED) & comparison.pairing.shared()
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
         paired=int(np.count_nonzero(comparison.pairing.shared()[group])),
+        never_scored=int(np.count_nonzero(unscored[group])) if comparison.deciding else 0,
         cautions=[*case_cautions(comparison, group), *value_cautions(comparison.sides)],
         regressions=regressions,
         fixes=fixes,
@@ -161,6 +166,13 @@ def _linked(matchup: Matchup, found: list[Finding]) -> list[Finding]:
     return [
         f if f.trace_url else replace(f, trace_url=links.case(*matchup.runs, f.dataset_item_id, kept)) for f in found
     ]
+
+
+def _unused_settings(matchup: Matchup) -> list[str]:
+    """What such a file says could have chosen another baseline, key or direction."""
+    problems = (problem for run in matchup.runs for problem in run.view.problems)
+    files = dict.fromkeys(each.file for each in problems if each.code in ("bad_settings_file", "bad_setting"))
+    return [f"Some of {file} could not be used: see the run's problems." for file in files]
 
 
 def _run_cautions(matchup: Matchup, counts: Counts) -> Iterator[Caution]:

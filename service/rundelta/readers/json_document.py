@@ -12,7 +12,15 @@ from rundelta.model.problems import Problem
 from rundelta.readers.harnesses.catalog import author_of
 from rundelta.readers.harnesses.harness import Harness, Path
 from rundelta.readers.json_cursor import Cut, JsonCursor, Malformed
-from rundelta.readers.layouts import Layout, find_layout, keyed_item, listed_item, note_wrapper, read_document
+from rundelta.readers.layouts import (
+    Layout,
+    find_layout,
+    keyed_item,
+    listed_item,
+    note_other_lists,
+    note_wrapper,
+    read_document,
+)
 from rundelta.readers.ndjson import LineDecoder, read_ndjson
 from rundelta.readers.reading import BATCH_ITEMS, Batch, Reading
 from rundelta.readers.source import Unreadable
@@ -37,7 +45,7 @@ def read_json(reading: Reading) -> Iterator[Batch]:
             return _read_harness(reading, harness)
         layout = find_layout(sketch, reading.declared.items)
         if layout and layout.kind in ("list", "keyed"):
-            return _stream(reading, layout)
+            return _stream(reading, layout, sketch)
         head = reading.source.whole()
     try:
         document = loads(head)
@@ -60,7 +68,7 @@ def _salvage(reading: Reading, data: bytes) -> Iterator[Batch]:
     if harness := author_of(reading, sketch):
         yield from _read_harness(reading, harness)
     elif layout and layout.kind in ("list", "keyed"):
-        yield from _stream(reading, layout)
+        yield from _stream(reading, layout, sketch)
     elif isinstance(fault, Cut) and data.lstrip(b" \t\r\n\xef\xbb\xbf")[:1] in (b"", b"{", b"["):
         _note_cut(reading, data.count(b"\n") + 1)
     else:
@@ -100,7 +108,7 @@ def _read_harness(reading: Reading, harness: Harness) -> Iterator[Batch]:
     return harness.read(reading, _records(reading, harness.lists, _one_by_one, rest), rest)
 
 
-def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
+def _stream(reading: Reading, layout: Layout, sketch: Any) -> Iterator[Batch]:
     wrapper: dict[str, Any] = {}
     batch = Batch([])
     position = 0
@@ -120,6 +128,7 @@ def _stream(reading: Reading, layout: Layout) -> Iterator[Batch]:
             yield found
     yield batch
     note_wrapper(reading, wrapper)
+    note_other_lists(reading, layout, sketch, wrapper)
 
 
 def _records(reading: Reading, paths: Sequence[Path], take: Taker[T], rest: dict[str, Any]) -> Iterator[T]:

@@ -49,6 +49,7 @@ def read_document(reading: Reading, document: Any) -> Iterator[Batch]:
         raise NotARun("it holds no list of results")
     if layout.path:
         note_wrapper(reading, _without(document, layout.path))
+        note_other_lists(reading, layout, document, document)
     return in_batches(_items(layout, layout.inside(document)))
 
 
@@ -212,6 +213,24 @@ def note_wrapper(reading: Reading, wrapper: dict[str, Any]) -> None:
     status = wrapper.get("status")
     if isinstance(status, str) and plain_name(status) in _UNFINISHED:
         reading.unfinished("still_running", f'The file gives its status as "{status}".')
+
+
+def note_other_lists(reading: Reading, layout: Layout, sketch: Any, document: Any) -> None:
+    """Lists of the same shape beside the one that was read. Beside a plain `results` they only repeat some of it."""
+    if reading.declared.items or layout.kind != "list" or not layout.path or plain_name(layout.path[-1]) in _ITEM_LISTS:
+        return
+    fields, siblings = _first_fields(layout.inside(sketch)), document
+    for name in layout.path[:-1]:
+        siblings = siblings.get(name, {})
+    shapes = {name: _first_fields(value) for name, value in siblings.items() if name != layout.path[-1]}
+    if others := [name for name, shape in shapes.items() if len(shape & fields) * 2 > len(shape | fields)]:
+        detail = f'Only the list "{excerpt(layout.path[-1])}" was read, and "{excerpt(others[0])}" holds results too.'
+        next_step = "Write all results in one list, or set `items` to the one to compare."
+        reading.problems.append(Problem("items_guessed", detail, next_step))
+
+
+def _first_fields(value: Any) -> set[str]:
+    return set(value[0]) if isinstance(value, list) and value and isinstance(value[0], dict) else set()
 
 
 def note_metadata(reading: Reading, fields: dict[str, Any]) -> None:

@@ -152,7 +152,14 @@ class Summary(Struct, frozen=True, kw_only=True):
 class GateReason(Struct, frozen=True):
     """One way in which the comparison fails a policy."""
 
-    code: Annotated[str, doc("The policy, or `blocked`, `not_ready`, `pending`, `unscored`.", "regression")]
+    code: Annotated[
+        str,
+        doc(
+            "The policy, `limit`, or what fails any policy: `blocked`, `no_baseline`, `not_ready`, `pending`, "
+            "`unscored`, `no_pairs`, `removed`, `unread_lines`, `unchecked`.",
+            "regression",
+        ),
+    ]
     detail: Annotated[str, doc("What was found.", "31 cases regressed: legal-advice and 30 more.")]
 
 

@@ -1,0 +1,41 @@
+"""Results that one run has and the other lacks. Means over what is left would hide them."""
+
+import numpy as np
+
+from rundelta.compare.comparison import SIDES, Comparison
+from rundelta.compare.measures import Measure
+from rundelta.compare.movement import Move
+from rundelta.compare.side import Mishap
+from rundelta.model.columns import Flags
+
+_LACKED_BY = (Move.GAINED_SCORE, Move.LOST_SCORE)
+
+
+def lost_result(comparison: Comparison, side: int) -> Flags:
+    """The pairs in which this side lacks the deciding result, or lacks it for more trials than the other side does."""
+    lost: Flags = comparison.result_moves() == _LACKED_BY[side]
+    if comparison.has_trials and comparison.deciding:
+        unscored = [_unscored_trials(comparison, each) for each in SIDES]
+        lost |= (unscored[side] > unscored[1 - side]) & (comparison.result_moves() >= Move.LEVEL)
+    return lost & comparison.pairing.shared()
+
+
+def _unscored_trials(comparison: Comparison, side: int) -> np.ndarray:
+    ran = comparison.cases[side].count(comparison.sides[side].mishaps() != Mishap.SKIP)
+    scored = sum(comparison.tallies(side, measure)[1] for measure in comparison.deciding)
+    return np.maximum(comparison.by_pair(side, ran, 0) - scored, 0)  # type: ignore[no-any-return]
+
+
+def lost_value(comparison: Comparison, side: int, measure: Measure) -> Flags:
+    lost: Flags = comparison.moves(measure) == _LACKED_BY[side]
+    return lost & comparison.pairing.shared()
+
+
+def lost_check(comparison: Comparison, side: int) -> Flags:
+    """The pairs in which this side lacks one of several checks, and the other side failed it."""
+    own, other = comparison.sides[side], comparison.sides[1 - side]
+    lost = np.zeros(len(comparison), np.bool_)
+    for field in set(own.verdict_fields) & set(other.verdict_fields) if len(other.verdict_fields) > 1 else ():
+        is_checked = comparison.any_item(side, ~np.isnan(own.numbers(field)))
+        lost |= comparison.any_item(1 - side, other.numbers(field) == 0) & ~is_checked
+    return lost & comparison.pairing.shared()
