@@ -117,14 +117,15 @@ def test_paired_means_match_a_plain_calculation(runs, seed):
     assert row["overall"]["candidate"]["mean"] == pytest.approx(sum(means[1].values()) / len(means[1]))
 
 
-def test_a_run_large_enough_for_threads_gives_the_plain_sums(runs):
+@pytest.mark.parametrize("named", ["c{}".format, int], ids=["texts", "numbers"])
+def test_a_run_large_enough_for_threads_gives_the_plain_sums(runs, named):
     rng = random.Random(3)
     before = [
-        {"id": f"c{n}", "passed": rng.random() < 0.8, "score": rng.randrange(1000) / 1000, "latency_ms": n % 977 + 1}
+        {"id": named(n), "passed": rng.random() < 0.8, "score": rng.randrange(1000) / 1000, "latency_ms": n % 977 + 1}
         for n in range(LEAST_ROWS + 10_000)
     ]
     after = [item | {"passed": False, "score": 0.5} if rng.random() < 0.1 else item for item in before]
-    regressed = sorted(new["id"] for old, new in zip(before, after, strict=True) if old["passed"] > new["passed"])
+    regressed = sorted(str(new["id"]) for old, new in zip(before, after, strict=True) if old["passed"] > new["passed"])
     rng.shuffle(after)
     compared = runs.compare(before, after)
     assert compared.get()["counts"]["regressed"] == len(regressed)

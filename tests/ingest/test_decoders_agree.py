@@ -12,7 +12,9 @@ from rundelta.ingest import blocks
 from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Ended, Job, Read
 from rundelta.model.columns import Column
+from rundelta.model.drafts import ColumnBuilder, draft
 from rundelta.model.encoding import encode
+from rundelta.model.flatten import Values
 from rundelta.model.jsontext import all_canonical, canonical, dumps, loads, mended
 from rundelta.model.limits import Limits
 from rundelta.model.profile import Profile
@@ -162,3 +164,7 @@ def test_a_list_of_texts_encodes_as_each_would_alone(seed):
     column, labels = encode(texts)
     assert cells(column) == cells(Column.of_cells(list(map(scalar_cell, texts))))
     assert sorted(labels) == sorted({text for text in texts if text and len(text) <= SHORT_TEXT})
+    builder = ColumnBuilder()
+    for first in (0, 100):
+        builder.add(first, draft(Values.of(texts[first : first + 100]), 10))
+    assert builder.finish(200)[1] == labels

@@ -231,7 +231,7 @@ class Comparison:
         run = self.cases[side]
         if not len(run):
             return cases
-        return np.where(cases >= 0, run.items[cases if run.starts is None else run.starts[cases]], -1)
+        return np.where(cases >= 0, run.items.take(cases if run.starts is None else run.starts.take(cases)), -1)
 
     def file_order(self) -> Indices:
         """Pairs in the baseline's order, then the added ones in the candidate's."""

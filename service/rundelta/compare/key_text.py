@@ -22,7 +22,7 @@ def key_text(parts: Sequence[str], digest: int) -> str:
 
 def stand_as_keys(texts: Sequence[str]) -> bool:
     """Whether each is its own `key_text`, as the only part of a key."""
-    return all(texts) and max(map(len, texts), default=0) <= _LONGEST
+    return all(0 < length <= _LONGEST for length in set(map(len, texts)))
 
 
 def unkeyed_text(side: int, position: int) -> str:

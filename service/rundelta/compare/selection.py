@@ -40,6 +40,7 @@ def changed_fields(comparison: Comparison, fields: Sequence[str] | None) -> dict
     return shown
 
 
+_KEYS_AT_ONCE = 50_000
 _UNDECIDED = (Move.LEVEL, Move.NEITHER_SCORED)
 
 
@@ -91,7 +92,7 @@ def _order(comparison: Comparison, sort: str) -> Indices:
     if name == "key":
 
         def by_key() -> Indices:
-            pieces = np.array_split(order, len(order) // 200_000 + 1)
+            pieces = np.array_split(order, len(order) // _KEYS_AT_ONCE + 1)
             return order.take(order_of_texts(map(comparison.key_texts, pieces)))
 
         return comparison.remember("key order", by_key)[::sign]

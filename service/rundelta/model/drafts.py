@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rundelta.model.columns import Column, distinct
+from rundelta.model.columns import Column
 from rundelta.model.encoding import encode_field
 from rundelta.model.flatten import Values
+from rundelta.model.ordering import order_of
 from rundelta.model.text_encoding import as_digests, hashed, may_spell, repeats
 from rundelta.model.values import Kind
 
@@ -71,10 +72,13 @@ class ColumnBuilder:
                 columns.append(_column(kind, b"".join(part.cells for part in parts if isinstance(part, Draft))))
         column = Column.join(columns)
         labels = list(chain.from_iterable(self._labels))
-        # Sorting digests is far quicker than hashing texts, and shows that a column of ids has nothing to drop.
-        if len(labels) > 1000 and len(distinct(column.digests())) == np.count_nonzero(column.kinds):
-            return column, labels
-        return column, list(dict.fromkeys(labels))
+        if len(labels) != count:
+            return column, list(dict.fromkeys(labels))
+        # Each item has its label, and sorting their digests is far quicker than hashing the texts.
+        order = order_of(column.digests())
+        ordered = column.digests().take(order)
+        firsts = np.append(order[:1], order[1:][ordered[1:] != ordered[:-1]])
+        return column, labels if len(firsts) == count else list(map(labels.__getitem__, np.sort(firsts).tolist()))
 
     def _pad_to(self, count: int) -> None:
         if count > self._count:

@@ -37,12 +37,13 @@ def order_of_texts(pieces: Iterable[Sequence[str]]) -> Indices:
     """By code point, as UTF-8 sorts. The texts come in pieces, since Python's strings take several times their size."""
     data = b"".join([*map(_nul_ended, pieces), bytes(8)])
     ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-8] == 0)
-    lengths = np.diff(ends, prepend=-1) - 1
-    word_at = np.ndarray(len(data) - 7, ">u8", data, strides=(1,))
+    lengths = (np.diff(ends, prepend=-1) - 1).astype(np.int32)
+    word_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     order: Indices | None = None
     for offset in reversed(range(0, int(lengths.max(initial=0)), _DIGIT_BYTES)):
         left = np.maximum(lengths - offset, 0)
-        digits = word_at[ends - left] & _FIRST_BYTES.take(left, mode="clip")
+        digits = word_at[ends - left].byteswap(inplace=True)
+        digits &= _FIRST_BYTES.take(left, mode="clip")
         if (digits != digits[0]).any():
             order = order_of(digits) if order is None else order.take(order_of(digits.take(order)))
     return np.arange(len(ends)) if order is None else order

@@ -25,11 +25,11 @@ class Snapshot:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
-    def cells(self, revision: int, field: str) -> dict[int, bytes]:
+    def cells(self, revision: int, field: str, first: int, last: int) -> dict[int, bytes]:
         """By block. CROSS JOIN makes it one look-up a block, however many fields there are."""
-        query = """SELECT block, cells FROM blocks CROSS JOIN columns
-                   ON columns.revision = blocks.revision AND block = number AND field = ? WHERE blocks.revision = ?"""
-        return dict(self._rows(query, field, revision))
+        query = """SELECT block, cells FROM blocks CROSS JOIN columns USING (revision)
+                   WHERE revision = ? AND field = ? AND block = number AND number BETWEEN ? AND ?"""
+        return dict(self._rows(query, revision, field, first, last))
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
         return self._value(

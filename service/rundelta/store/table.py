@@ -16,7 +16,7 @@ from rundelta.model.jsontext import Item, loads
 from rundelta.model.memo import Memo
 from rundelta.model.profile import FieldStats, Profile
 from rundelta.model.runs import BlockHeader, Run
-from rundelta.model.values import Kind, canonical_text, number_text, spelled_value
+from rundelta.model.values import LARGEST_EXACT, Kind, canonical_text, number_text, spelled_value
 from rundelta.store.bodies import fetch_bodies
 from rundelta.store.packing import unpack_column, unpack_labels
 from rundelta.store.snapshot import Snapshot
@@ -40,6 +40,7 @@ class StoredTable:
         self._revision = run.revision.id if run.revision else 0
         self._edition = run.revision.edition if run.revision else 0
         self.count = run.items if count is None else count
+        self._last_labels: tuple[Hashable, list[str]] = None, []  # One piece of a column ends where the next begins.
         self._last_bodies: dict[int, bytes] = {}  # A page asks for its items, and then again for their keys.
 
     @cached_property
@@ -53,11 +54,9 @@ class StoredTable:
         return self._memo.get(("profile", self.identity), self._build_profile)
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
-        is_folded = field in folded or field in self.profile.folded
-        cells = self._snapshot.cells(self._revision, field)
-        parts = [self._block_column(header, field, is_folded, cells.get(header.number)) for header in self._headers]
-        column = Column.join(parts).take(slice(self.count))
-        return column.as_spelled() if field in self.profile.spelled_fields else column
+        return self._joined(self._headers, field, field in folded or field in self.profile.folded).take(
+            slice(self.count)
+        )
 
     def texts(self, field: str, rows: Indices) -> list[str]:
         listed = self._listed_texts(field, rows)
@@ -68,21 +67,26 @@ class StoredTable:
         stats = self.profile.fields.get(field)
         if not len(rows) or not stats or stats.words is not None or field in self.profile.spelled_fields:
             return None
-        low, high = (bisect_right(self._contents.firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
-        if stats.present != self.count or len(rows) < _ITEMS_AT_ONCE * (high - low):
+        headers = self._headers_around(rows)
+        if stats.present != self.count or len(rows) < _ITEMS_AT_ONCE * (len(headers) - 1):
             return None
         texts: list[str] = []
-        for header in self._contents.headers[low : high + 1]:
-            texts += unpack_labels(self._snapshot.labels(self._revision, header.number, field))
-            if self._contents.firsts[low] + len(texts) != header.first + header.items:
+        for header in headers:
+            if self._last_labels[0] != (header.number, field):
+                packed = self._snapshot.labels(self._revision, header.number, field)
+                self._last_labels = (header.number, field), unpack_labels(packed)
+            texts += self._last_labels[1]
+            if headers[0].first + len(texts) != header.first + header.items:
                 return None
-        places = rows - self._contents.firsts[low]
+        places = rows - headers[0].first
         if (np.diff(places) == 1).all():
             return texts[places[0] : places[-1] + 1]
         return list(map(texts.__getitem__, places.tolist()))
 
     def _texts_by_digest(self, field: str, rows: Indices) -> list[str]:
-        column = self.column(field).take(rows)
+        column = self._column_at(field, rows)
+        if (column.kinds == Kind.NUMBER).all() and self._are_exact_integers(field):
+            return list(map(str, column.numbers().astype(np.int64).tolist()))
         digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
         kinds, numbers = column.kinds[firsts], column.numbers()[firsts]
         texts = np.full(len(digests), "", dtype=object)
@@ -99,6 +103,26 @@ class StoredTable:
             texts[some] = list(map(canonical_text, values))
         found: list[str] = texts[places].tolist()
         return found
+
+    def _are_exact_integers(self, field: str) -> bool:
+        stats = self.profile.fields.get(field)
+        return bool(stats and stats.whole and max(-(stats.low or 0), stats.high or 0) <= LARGEST_EXACT)
+
+    def _column_at(self, field: str, rows: Indices) -> Column:
+        """Loads only the blocks from the first row's to the last's."""
+        if not len(rows):
+            return Column.missing(0)
+        headers = self._headers_around(rows)
+        return self._joined(headers, field, field in self.profile.folded).take(rows - headers[0].first)
+
+    def _headers_around(self, rows: Indices) -> list[BlockHeader]:
+        low, high = (bisect_right(self._contents.firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
+        return self._contents.headers[low : high + 1]
+
+    def _joined(self, headers: list[BlockHeader], field: str, is_folded: bool) -> Column:
+        cells = self._snapshot.cells(self._revision, field, headers[0].number, headers[-1].number) if headers else {}
+        column = Column.join([self._block_column(each, field, is_folded, cells.get(each.number)) for each in headers])
+        return column.as_spelled() if field in self.profile.spelled_fields else column
 
     def items(self, rows: Sequence[int]) -> list[Item]:
         items = self._parsed(rows)
