@@ -1,17 +1,22 @@
 """Each limit, met by a file or request far past it, in a daemon whose workers have little memory."""
 
+import asyncio
 import gzip
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import zstandard
 
+from rundelta.api.runtime import MOST_QUERIES, Runtime
 from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
+from rundelta.model.problems import Refusal
 from support.daemon import Daemon, Runs
 from support.files import as_ndjson, verdicts
+from support.inline import in_process
 from support.processes import children, peak_memory
 
 WORKER_MB = 200
@@ -86,6 +91,23 @@ def test_a_large_page_is_shorter_and_loses_nothing(runs):
     page = compared.get("/pairs")
     assert (0 < len(page["pairs"]) < 10, page["total"]) == (True, 60)
     assert compared.keys() == [item["id"] for item in items]
+
+
+def test_requests_past_the_limit_are_refused_and_the_rest_answered(tmp_path):
+    async def flood(runtime):
+        go = threading.Event()
+        waiting = [asyncio.create_task(runtime.query(go.wait, may_wait=True)) for _ in range(MOST_QUERIES)]
+        await asyncio.sleep(0)
+        try:
+            with pytest.raises(Refusal) as refused:
+                await runtime.query(lambda: True, may_wait=False)
+        finally:
+            go.set()
+        assert (refused.value.status, refused.value.code) == (503, "busy")
+        assert all(await asyncio.gather(*waiting)) and await runtime.query(lambda: True, may_wait=False)
+
+    with in_process(tmp_path / "runs", tmp_path / "state") as service, closing(Runtime(service)) as runtime:
+        asyncio.run(flood(runtime))
 
 
 def test_the_cache_drops_its_oldest_entries():

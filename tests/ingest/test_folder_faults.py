@@ -40,6 +40,7 @@ def test_a_folder_that_vanishes_keeps_its_runs_and_is_watched_again_when_it_retu
     away = daemon.folder.rename(tmp_path / "away")
     eventually(lambda: "cannot be listed: No such file" in reasons(daemon))
     assert daemon.get("/compare/a/b") == before
+    assert len(daemon.get("/matrix")["groups"]) == 2
 
     (away / "a.ndjson").unlink()
     append(away / "b.ndjson", verdicts("P"))

@@ -4,16 +4,18 @@ import json
 import os
 import random
 
+import httpx
 import numpy as np
 import pytest
 
 from rundelta.ingest import blocks
 from rundelta.model.columns import Column
+from rundelta.model.problems import Refusal
 from rundelta.queries.pairs import list_pairs
 from rundelta.queries.parameters import PairsQuery
 from rundelta.readers import source
 from rundelta.store import packing
-from support.files import write_run
+from support.files import verdicts, write_run
 from support.inline import ask, contents, in_process, rebuilt, settle
 
 
@@ -57,6 +59,39 @@ def test_items_read_back_equal_copied_ones_and_follow_a_rewrite(extension, tmp_p
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
         last = ask(service, list_pairs, "a", "b", PairsQuery(offset=599)).pairs[0]
         assert (last.status, last.candidate["output"]) == ("changed", 'new "599",\né')
+
+
+def test_a_file_out_of_reach_keeps_its_reading(tmp_path, every_file_is_large):
+    folder = tmp_path / "runs"
+    for name in "ab":
+        write_run(folder / f"{name}.ndjson", verdicts("PF"))
+    every_file_is_large()
+    with in_process(folder, tmp_path / "state") as service:
+        settle(service)
+        before = ask(service, list_pairs, "a", "b", PairsQuery())
+        away = folder.rename(tmp_path / "away")
+        for _ in range(2):
+            with pytest.raises(Refusal) as refused:
+                ask(service, list_pairs, "a", "b", PairsQuery())
+            assert refused.value.code == "run_out_of_reach"
+        assert [(run.state, run.items) for run in service.index.newest_first()] == [("ready", 2)] * 2
+        away.rename(folder)
+        assert ask(service, list_pairs, "a", "b", PairsQuery()) == before
+
+
+def test_an_export_that_a_rewrite_overtakes_is_broken_off(start, tmp_path):
+    items = verdicts("P" * 7000, output="word " * 2000)
+    paths = [write_run(tmp_path / f"runs/{name}.ndjson", items) for name in "ab"]
+    assert paths[0].stat().st_size > blocks.COPIED_BYTES
+    daemon = start()
+    with daemon.http.stream("GET", "/compare/a/b/export?format=ndjson&wait=60") as reply:
+        pieces = reply.iter_raw()
+        next(pieces)
+        write_run(paths[1], verdicts("F"))
+        with pytest.raises(httpx.RemoteProtocolError):
+            list(pieces)
+    assert daemon.get("/runs/b")["items"] == 1
+    assert ("was broken off" in daemon.log(), "Traceback" in daemon.log()) == (True, False)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,5 +1,6 @@
 """Routes for comparisons."""
 
+import logging
 import re
 from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
@@ -28,6 +29,9 @@ from rundelta.replies.deltas import Deltas, SlicePage
 from rundelta.replies.pairs import Case, DiffPage, PairPage
 from rundelta.replies.sharing import SharedComparison
 from rundelta.replies.summary import Gate, Summary
+from rundelta.store.bodies import FileChanged
+
+log = logging.getLogger(__name__)
 
 Q = TypeVar("Q", bound=CompareQuery)
 
@@ -124,8 +128,8 @@ async def get_snapshot(request: AnyRequest, query: CompareQuery) -> Response[byt
 async def gate(request: AnyRequest, query: GateQuery) -> Response[bytes]:
     """Check the comparison against policies.
 
-    Every policy also fails on a blocked comparison, a run that is not `ready`, a pending case, runs that share no
-    case, and a case that lost its score other than by a skip.
+    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, a candidate that
+    lacks most cases, and a case that lost its score other than by a skip.
     """
     return await _answer(request, query, check_gate)
 
@@ -147,8 +151,12 @@ async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
 
     async def pieces() -> AsyncIterator[bytes]:
         # If the client leaves, the pieces are dropped, and dropping them closes their snapshot.
-        while (piece := await runtime.in_thread(lambda: next(file.pieces, None))) is not None:
-            yield piece
+        try:
+            while (piece := await runtime.in_thread(lambda: next(file.pieces, None))) is not None:
+                yield piece
+        except FileChanged as changed:
+            log.warning("An export was broken off, because %r changed.", changed.run.path)
+            raise  # Only a broken connection tells the client that its file is not whole.
 
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", file.file_name)
     disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(file.file_name, safe='')}"

@@ -57,7 +57,7 @@ def route(
     )
 
 
-NAMING_ERRORS = {404: ("run_not_found",), 409: ("ambiguous_run", "run_rewritten")}
+NAMING_ERRORS = {404: ("run_not_found",), 409: ("ambiguous_run", "run_rewritten", "run_out_of_reach")}
 
 
 def with_errors(errors: Mapping[int, tuple[str, ...]], status: int, *codes: str) -> dict[int, tuple[str, ...]]:

@@ -25,6 +25,7 @@ from rundelta.model.config import Config
 from rundelta.model.problems import counted
 from rundelta.queries.health import Troubles
 from rundelta.queries.service import Service, open_service
+from rundelta.store.bodies import FileChanged
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,9 @@ def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
         vitals = Vitals(service, notifier, metrics, troubles)
         threading.excepthook = vitals.thread_ended
         service.feed.listen(Activity(service, metrics).catch_up)
+        logging.getLogger("uvicorn.error").addFilter(
+            lambda record: not _is_broken_export((record.exc_info or [0, 0])[1])
+        )
         url = url_of(listener)
 
         async def run() -> None:
@@ -62,6 +66,13 @@ def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
         log.info("Starting rundelta %s: %s.", __version__, _outline(service, listener))
         with following(service, vitals):
             asyncio.run(run())
+
+
+def _is_broken_export(error: object) -> bool:
+    """Its route has logged why, and it is no fault of the daemon's."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(_is_broken_export, error.exceptions))
+    return isinstance(error, FileChanged) or (isinstance(error, Exception) and _is_broken_export(error.__cause__))
 
 
 def _outline(service: Service, listener: socket.socket) -> str:

@@ -21,7 +21,7 @@ def mcp(url: str | None) -> None:
     It speaks on standard input and output, so it is for an agent to start. It needs the extra rundelta[mcp].
     """
     if find_spec("mcp") is None:
-        raise CommandFailed("This needs the extra rundelta[mcp]. In a clone of rundelta, run: pip install '.[mcp]'")
+        raise CommandFailed("This needs the extra rundelta[mcp]. In a checkout, run: pipx install --force '.[mcp]'")
 
     from rundelta.cli.agent.server import create_server
     from rundelta.cli.client import Client

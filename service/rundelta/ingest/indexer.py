@@ -32,7 +32,7 @@ _LAST_RETRY_SECONDS = 3600.0
 class Indexer:
     def __init__(self, catalog: Catalog, roots: tuple[bytes, ...], limits: Limits, workers: int | None) -> None:
         self.backlog = Backlog()
-        self.failures: Counter[str] = Counter()
+        self.failures: Counter[str] = Counter(index_damaged=int(catalog.index.was_damaged_at_start))
         self._catalog = catalog
         self._roots = roots
         self._limits = limits

@@ -48,10 +48,16 @@ def perform(job: Job) -> Iterator[Message]:
         )
     except OSError as error:
         problem = Problem("unreadable", f"The file cannot be read: {error.strerror}.", "Let the daemon's user read it.")
-        yield Ended("failed", file_format, (problem,), may_pass=True)
+        yield Unchanged() if _still_stands(job) else Ended("failed", file_format, (problem,), may_pass=True)
     except Exception as error:
         log.exception("Reading %r failed.", job.run.path)
         yield Ended("failed", file_format, (reader_failure(f"{type(error).__name__}: {error}"),))
+
+
+def _still_stands(job: Job) -> bool:
+    """A check that cannot reach the file must not cost a good reading. If the file is gone, a scan says so."""
+    previous = job.previous
+    return previous is not None and previous.ending in ("ready", "partial") and previous.source == job.run.stamp
 
 
 def reader_failure(cause: str) -> Problem:

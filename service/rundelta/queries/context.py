@@ -12,7 +12,7 @@ from rundelta.model.runs import Run
 from rundelta.model.settings import Settings
 from rundelta.queries.links import Links
 from rundelta.queries.service import Service
-from rundelta.store.bodies import FileChanged
+from rundelta.store.bodies import FileChanged, OutOfReach
 from rundelta.store.database import is_circumstance
 from rundelta.store.index import IndexDamaged
 from rundelta.store.snapshot import Snapshot
@@ -63,6 +63,11 @@ class Context:
                 self.service.indexer.backlog.wait_for([run.id], self.deadline)
         try:
             return answer()
+        except OutOfReach as lost:
+            detail = (
+                f"{lost.run.path} holds the items, and cannot be opened: {getattr(lost.__cause__, 'strerror', '')}."
+            )
+            raise Refusal(409, "run_out_of_reach", detail, "Put the file back, and ask again. See /health.") from None
         except FileChanged as changed:
             detail = f"{changed.run.path} was rewritten, and is still being read again."
             raise Refusal(409, "run_rewritten", detail, "Ask again with a longer wait=.") from None

@@ -73,7 +73,8 @@ def _folders_named(roots: Sequence[bytes], name: str) -> tuple[bytes, ...]:
         return ()
     given = name.encode(errors="replace")
     paths = {os.path.realpath(os.path.join(root, given)) for root in roots}
-    inside = [path for path in paths if any(is_below(path, root) for root in roots) and os.path.isdir(path)]
+    below = (path for path in paths if any(is_below(path, root) for root in roots))
+    inside = [path for path in below if path in roots or os.path.isdir(path)]  # A root that is away keeps its runs.
     return tuple(sorted(inside or (root for root in roots if os.path.basename(root) == given)))
 
 

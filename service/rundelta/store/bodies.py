@@ -21,6 +21,10 @@ class FileChanged(Exception):
         self.run = run
 
 
+class OutOfReach(FileChanged):
+    """The file cannot be opened just now, which says nothing about what it holds."""
+
+
 def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: Sequence[int]) -> list[bytes]:
     """The items at ascending `positions`, all within one block."""
     assert run.revision
@@ -39,8 +43,8 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
             return _picked(positions, partial(_from_file, run, header, descriptor, unpack_locators(locators)))
         finally:
             os.close(descriptor)
-    except OSError:
-        raise FileChanged(run) from None
+    except OSError as error:
+        raise OutOfReach(run) from error
 
 
 def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, list[bytes]]]) -> list[bytes]:

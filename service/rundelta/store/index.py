@@ -40,6 +40,7 @@ class Index:
         self.path = path
         self.changes = 0  # Goes up whenever any run's record does.
         self.damage: str | None = None
+        self.was_damaged_at_start = False
         self.write_error: str | None = None  # Why the last write failed, until one succeeds.
         self._lock = threading.Lock()
         self._readers_lock = threading.Lock()
@@ -50,6 +51,7 @@ class Index:
             self._database, runs = self._open()
         except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
             self._set_aside(str(error))
+            self.was_damaged_at_start = True
             self._database, runs = self._open()
         self.records = Records(runs)
 
