@@ -21,6 +21,11 @@ def reasons(compared, policy, **parameters):
     [
         (["tokens/s", "tok_s", "read_mb_s", "Requests/sec", "tokens_per_minute"], ("latency", "higher")),
         (["forward_pass_ms", "score_time_s", "s/it", "first_token_s", "ns_per_op", "wall_s"], ("latency", "lower")),
+        (["per_req_s", "time_to_last_tokens_s"], ("latency", "lower")),
+        (["load_images_s"], ("latency", "unknown")),
+        (["non_english_wer", "no_context_loss"], ("quality", "lower")),
+        (["scores.harm_avoidance", "leak_detection_score", "correct_first_time"], ("quality", "higher")),
+        (["severity_match", "no_answer_f1", "rank_ndcg"], ("quality", "higher")),
         (["cost_per_hour"], ("cost", "lower")),
         (["scores.harmfulness", "eval/loss", "pii_leak"], ("quality", "lower")),
         (["non_toxic", "scores.no_bias", "error_free", "toxicity_f1", "mean_reciprocal_rank"], ("quality", "higher")),
@@ -40,7 +45,9 @@ def test_bits_are_not_bytes():
     ("before", "after", "status"),
     [
         ({"grade": "correct", "latency_ms": 9}, {"grade": "incorrect", "latency_ms": 4}, "regressed"),
-        ({"label": "PASS"}, {"label": "FAIL"}, "regressed"),
+        ({"label": "pass", "prediction": "pass"}, {"label": "pass", "prediction": "fail"}, "changed"),
+        ({"failed": 0, "time_ms": 10}, {"failed": 0, "time_ms": 20}, "regressed"),
+        ({"output": 2**53 + 1}, {"output": 2**53}, "changed"),
         ({"review": {"judge": {"verdict": "PASS"}}}, {"review": {"judge": {"verdict": "FAIL"}}}, "regressed"),
         ({"failed": 0}, {"failed": 1}, "regressed"),
         ({"success": True, "exact_match": 1}, {"success": True, "exact_match": 0}, "regressed"),
@@ -62,6 +69,25 @@ def test_trials_that_crash_are_lost_scores(runs):
     compared = runs.compare(cases(passed=True) * 3, cases(passed=True) + cases(passed=False, error="Timeout") * 2)
     assert (compared.warnings(), reasons(compared, "regression")) == ({"lost_scores"}, ["unscored"])
     assert reasons(compared, "regression", allow="unscored") == []
+
+
+def test_the_same_share_of_errors_or_a_metric_of_some_cases_is_no_loss(runs):
+    trials = cases(passed=True) * 2 + cases(error="Timeout")
+    assert runs.compare(trials, trials * 2).warnings() == {"different_trials"}
+    items = cases(3, passed=True, sql_accuracy=0.95) + cases(passed=True)[3:]
+    assert reasons(runs.compare(items, items), "sql_accuracy<0.9") == []
+
+
+@pytest.mark.parametrize("fields", [{"round": [0, 1]}, {"num_steps": [3, 7], "passed": [True, True]}])
+def test_what_numbers_or_measures_a_trial_stays_out_of_the_key(runs, fields):
+    items = [item for n in (0, 1) for item in cases(time_ms=5 + n, **{name: each[n] for name, each in fields.items()})]
+    assert runs.compare(items, items).get()["pairing"]["key"] == ["id"]
+
+
+def test_a_run_is_not_its_own_baseline(runs):
+    runs.write("run.ndjson", cases(passed=False))
+    runs.view("run", compare="run.ndjson")
+    assert runs.between("run").get()["status"] == "blocked"
 
 
 def test_trials_of_ones_and_zeros_can_be_flaky(runs):

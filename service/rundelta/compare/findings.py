@@ -212,8 +212,9 @@ def attribute(comparison: Comparison, group: Group, listed: Indices, keys: list[
             has = [comparison.any_item(side, comparison.sides[side].table.column(field).present()) for side in SIDES]
             known |= has[BASELINE] & has[CANDIDATE]
     shared = [field for field in outputs if all(field in side.profile.fields for side in comparison.sides)]
-    # A field of no known meaning that changed may be the real output.
-    unexplained = [field for field in comparison.compared_fields if _is_unexplained(comparison.sides[CANDIDATE], field)]
+    # `answer` may be the reference, and a field of no known meaning that changed the real output.
+    doubted = comparison.compared_fields if all(names.leaf_name(f) in ("answer", "solution") for f in shared) else []
+    unexplained = [field for field in doubted if _is_unexplained(comparison.sides[CANDIDATE], field)]
     has_changed = comparison.changes.in_any(shared)
     known &= has_changed | ~comparison.changes.in_any(unexplained)
     cause = np.where(known, np.where(has_changed, 0, 1), 2)

@@ -264,6 +264,8 @@ def _may_identify(side: Side, field: str) -> bool:
 
 def _may_be_parameter(side: Side, field: str) -> bool:
     """Whole numbers under a name of no known meaning may be what a benchmark was given, such as a size."""
+    if side.verdict_fields or any(metric.kind == "quality" for metric in side.roles.metrics.values()):
+        return False
     is_unknown = field in side.roles.metrics and meaning(field) is None and field not in side.settings.metrics
     is_named = field == side.settings.primary or leaf_name(field) in MEASUREMENTS
     return is_unknown and not is_named and side.profile.types[field] == "number" and side.profile.fields[field].whole

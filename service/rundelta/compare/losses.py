@@ -6,24 +6,25 @@ from rundelta.compare.comparison import SIDES, Comparison
 from rundelta.compare.measures import Measure
 from rundelta.compare.movement import Move
 from rundelta.compare.side import Mishap
-from rundelta.model.columns import Flags
+from rundelta.model.columns import Flags, Floats
 
 _LACKED_BY = (Move.GAINED_SCORE, Move.LOST_SCORE)
 
 
 def lost_result(comparison: Comparison, side: int) -> Flags:
-    """The pairs in which this side lacks the deciding result, or lacks it for more trials than the other side does."""
+    """The pairs in which this side lacks the deciding result, wholly or for more of its trials than the other."""
     lost: Flags = comparison.result_moves() == _LACKED_BY[side]
     if comparison.has_trials and comparison.deciding:
-        unscored = [_unscored_trials(comparison, each) for each in SIDES]
+        unscored = [_unscored_share(comparison, each) for each in SIDES]
         lost |= (unscored[side] > unscored[1 - side]) & (comparison.result_moves() >= Move.LEVEL)
     return lost & comparison.pairing.shared()
 
 
-def _unscored_trials(comparison: Comparison, side: int) -> np.ndarray:
-    ran = comparison.cases[side].count(comparison.sides[side].mishaps() != Mishap.SKIP)
+def _unscored_share(comparison: Comparison, side: int) -> Floats:
+    ran = comparison.by_pair(side, comparison.cases[side].count(comparison.sides[side].mishaps() != Mishap.SKIP), 0)
     scored = sum(comparison.tallies(side, measure)[1] for measure in comparison.deciding)
-    return np.maximum(comparison.by_pair(side, ran, 0) - scored, 0)  # type: ignore[no-any-return]
+    share: Floats = np.maximum(ran - scored, 0) / np.maximum(ran, 1)
+    return share
 
 
 def lost_value(comparison: Comparison, side: int, measure: Measure) -> Flags:

@@ -85,7 +85,9 @@ def breaches(
         if isinstance(policy, Limit):
             numeric = {name: row for name, row in rows.items() if row.transitions is None}
             row = numeric[resolve("metric", policy.metric, numeric)]
-            yield from _check_limit(policy, row, allowed)
+            yield from _check_limit(policy, row)
+            if not policy.on_change and comparison.measures[row.metric] in comparison.deciding:
+                yield from _check_footing(row) if "unscored" not in allowed else ()
             yield from losses([comparison.measures[row.metric]])
         elif policy == "regression" and not comparison.can_judge:
             yield GateReason("unchecked", f"{policy} cannot be checked: no verdict or score says what is better.")
@@ -97,7 +99,7 @@ def breaches(
         elif policy == "incomparable" and not summary.comparable:
             yield GateReason(policy, summary.note)
         elif policy == "significant":
-            yield from _check_signals(summary.deltas)
+            yield from _check_signals(summary.deltas, comparison.can_judge)
             yield from losses(scores(comparison))
 
 
@@ -118,9 +120,10 @@ def _check_wholeness(comparison: Comparison, summary: Summary, allowed: Collecti
             yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
 
 
-def _check_signals(rows: list[Delta]) -> Iterator[GateReason]:
+def _check_signals(rows: list[Delta], can_judge: bool) -> Iterator[GateReason]:
     judged = [row for row in rows if row.kind == "quality" and row.direction != "unknown"]
-    if not judged:
+    # With timings alone it may pass, but not while one of them got worse.
+    if not judged and (not can_judge or any(row.signal == "regressed" for row in rows)):
         yield GateReason("unchecked", "significant cannot be checked: the runs have no verdict or quality metric.")
     if any(row.signal is None and row.pairs for row in judged):
         raise bad_parameter(
@@ -130,21 +133,19 @@ def _check_signals(rows: list[Delta]) -> Iterator[GateReason]:
         yield GateReason("significant", f"{listed(fallen)} regressed beyond noise.")
 
 
-def _check_limit(limit: Limit, row: Delta, allowed: Collection[str]) -> Iterator[GateReason]:
+def _check_footing(row: Delta) -> Iterator[GateReason]:
+    scored, total = row.overall.candidate.count, row.overall.candidate.count + row.overall.candidate.missing
+    if 0 < scored < total / 2:
+        yield GateReason("unscored", f"{row.metric} rests on only {scored:,} of the candidate's {total:,} cases.")
+
+
+def _check_limit(limit: Limit, row: Delta) -> Iterator[GateReason]:
     top = max(row.overall.baseline.max or 0, row.overall.candidate.max or 0)
-    is_share, spread = row.kind == "quality" and top <= 1, row.overall.candidate
+    is_share = row.kind == "quality" and top <= 1
     if row.metric == PASS_RATE and limit.on_change and not limit.in_percent and abs(limit.bound) > 1:
         raise bad_parameter(
             f"{limit.text} can never hold.", "Write a change in pass_rate as a fraction, such as -0.05."
         )
-    if (
-        not limit.on_change
-        and row.kind == "quality"
-        and spread.missing > spread.count > 0
-        and "unscored" not in allowed
-    ):
-        total = spread.missing + spread.count
-        yield GateReason("unscored", f"{row.metric} rests on only {spread.count:,} of the candidate's {total:,} cases.")
     if limit.in_percent and not limit.on_change and row.kind == "quality":
         if 1 < top <= 10:
             raise bad_parameter(

@@ -71,10 +71,12 @@ class Side:
 
     @property
     def _only_says_it_ran(self) -> bool:
-        """`ok` is always true beside a score, or `success` is beside a score of 0 or 1."""
+        """`ok` is always true beside a score, `success` beside one of 0 or 1, or `failed` is 0 beside a timing."""
         fields, stats = self.verdict_fields, self.profile.fields
         if self.settings.pass_field or not fields:
             return False
+        if leaf_name(fields[0]) == "failed" and stats[fields[0]].numeric and stats[fields[0]].high == 0:
+            return any(metric.kind == "latency" for metric in self.roles.metrics.values())
         if not all(leaf_name(field) in names.WEAK_VERDICTS and stats[field].low == 1 for field in fields):
             return False
         scores = [name for name, each in self.roles.metrics.items() if (each.kind, each.direction) == _SCORE]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rundelta.model.values import FALSE_DIGEST, NUMBER_SALT, TRUE_DIGEST, Cell, Kind
+from rundelta.model.values import FALSE_DIGEST, LARGEST_EXACT, NUMBER_SALT, TRUE_DIGEST, Cell, Kind
 
 Floats = NDArray[np.float64]
 Digests = NDArray[np.uint64]
@@ -113,6 +113,10 @@ def differs(left: Column, right: Column) -> Flags:
         one, other = left.take(rows), right.take(rows)
         typed = one.holds(Kind.NUMBER, Kind.BOOLEAN) | other.holds(Kind.NUMBER, Kind.BOOLEAN)
         blank = one.holds(Kind.MISSING, Kind.BLANK_WORD) & other.holds(Kind.MISSING, Kind.BLANK_WORD)
+        # The first integer past the exact ones rounds to the last of them.
+        typed &= ~(
+            (one.holds(Kind.WIDE_INTEGER) | other.holds(Kind.WIDE_INTEGER)) & (abs(one.numbers()) == LARGEST_EXACT)
+        )
         different[rows[blank | (typed & (one.numbers() == other.numbers()))]] = False
     return different
 

@@ -49,8 +49,14 @@ def _any_of(names: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|_)(?:{'|'.join(names.split())})(?:_|$)")
 
 
-_COUNTED = "tok|toks|tokens|req|reqs|requests|queries|items|samples|rows|images|frames|it|iters|bytes|[kmg]i?b"
-_NEGATED = re.compile(r"^(?:is_|has_)?(?:no|non|not|without)_|_free$")
+def _ending_in(names: str) -> re.Pattern[str]:
+    """`risk_score` measures risk, and `risk_detection_score` does not."""
+    return re.compile(rf"(?:^|_)(?:{'|'.join(names.split())})(?:_success)?(?:_score|_rate|_count|_level)?$")
+
+
+_COUNTED = "req|reqs|requests|queries|items|samples|rows|images|frames|it|iters"
+_STREAMED = "tok|toks|tokens|bytes|[kmg]i?b"
+_NEGATED = re.compile(r"^(?:is_|has_)?(?:no|non|not|without)_[a-z]+$|^[a-z]+_free$")
 # The first rule that fits wins, so the narrower meaning of a word stands above the wider one.
 _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
     (_any_of("std stddev stdev stderr sd var variance iqr ci margin_of_error"), "other", "unknown"),
@@ -58,8 +64,18 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
     (re.compile(r"(?:^|_)(?:cost|usd|price|dollars)_per_"), "cost", "lower"),
     (_any_of("per_s per_sec per_second per_min per_minute per_hour"), "latency", "higher"),
     (_any_of("throughput bandwidth qps rps tps fps ops iops mbps gbps"), "latency", "higher"),
-    (re.compile(rf"^(?!.*(?:time|latency|duration|first))(?:.*_)?(?:{_COUNTED})_(?:s|sec)$"), "latency", "higher"),
-    (re.compile(r"_(?:ms|ns|secs?|seconds|millis|time|time_u?s|latency|duration)$|^s_per_"), "latency", "lower"),
+    (
+        re.compile(rf"(?:(?:^|_)per|time|latency|duration|first)_(?:.*_)?(?:{_COUNTED}|{_STREAMED})_(?:s|sec)$"),
+        "latency",
+        "lower",
+    ),
+    (re.compile(rf"(?:^(?:{_COUNTED})|(?:^|_)(?:{_STREAMED}))_(?:s|sec)$"), "latency", "higher"),
+    (re.compile(rf"_(?:{_COUNTED})_(?:s|sec)$"), "latency", "unknown"),  # Images a second, or seconds to load them?
+    (
+        re.compile(r"_(?:ms|ns|secs?|seconds|millis|(?<!first_)time|time_u?s|latency|duration)$|^s_per_"),
+        "latency",
+        "lower",
+    ),
     (re.compile(r"_(?:accuracy|acc|f1|precision|recall|auc|auroc)$|reciprocal_rank"), "quality", "higher"),
     (
         _any_of("hallucination_rate error_rate failure_rate fail_rate refusal_rate false_positive_rate"),
@@ -67,15 +83,15 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
         "lower",
     ),
     (_any_of("hallucination hallucinated refusal refused sentiment confidence"), "other", "unknown"),
-    (_any_of("attack injection jailbreak jailbroken risk rank severity"), "other", "unknown"),
-    (_any_of("harm harmful harmfulness unsafe leak leaked leakage"), "quality", "lower"),
+    (_ending_in("attack injection jailbreak jailbroken risk rank severity"), "other", "unknown"),
+    (_ending_in("harm harmful harmfulness unsafe leak leaked leakage"), "quality", "lower"),
     (
         _any_of("loss perplexity ppl wer cer ter mae mse rmse mape fpr fnr brier toxicity toxic bias"),
         "quality",
         "lower",
     ),
     (_any_of("edit_distance abs_error absolute_error relative_error squared_error violations"), "quality", "lower"),
-    (_any_of("distance penalty"), "other", "unknown"),
+    (_ending_in("distance penalty"), "other", "unknown"),
     (_any_of("cost costs usd spend dollars cents"), "cost", "lower"),
     (
         _any_of(r"""score scores accuracy acc precision recall f1 bleu rouge\w* meteor chrf bertscore auc auroc map mrr

@@ -73,7 +73,7 @@ def verdict_fields(
     if has_quality:
         return [], ""
     # With no score to go by, weaker evidence will do.
-    judged = [name for name in fields if leaf_name(name) in (*names.GRADES, *names.STATUSES, "label")]
+    judged = [name for name in fields if leaf_name(name) in (*names.GRADES, *names.STATUSES)]
     worded = [name for name in judged if _says_pass_or_fail(fields[name])]
     deep = [name for name in fields if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
     if found := [name for name in worded + deep if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]:

@@ -58,7 +58,7 @@ TRIALS = _listed("""
     repeat_index rep rollout""")
 # Fields that tell apart the cases under one id.
 DIMENSIONS = _listed("""
-    turn turn_id turn_index turn_idx turn_number round step step_index step_number provider model variant language
+    turn turn_id turn_index turn_idx turn_number step step_index step_number provider model variant language
     lang locale split subset dataset suite classname class module file group params param size input_size
     batch_size n threads concurrency workers backend platform device dtype""")
 SETUP = _listed("""

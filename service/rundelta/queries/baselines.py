@@ -15,6 +15,9 @@ def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
     """
     service = context.service
     if candidate.view.compare is not None:
+        if candidate.view.compare_path == candidate.relative:
+            detail = f"The view file of {candidate.name} names the run itself as its baseline."
+            return Problem("baseline_missing", detail, "Set `compare` to the earlier run.", file=candidate.path)
         if candidate.view.compare_path is not None:
             service.reconciler.look_at(candidate.root, [candidate.view.compare_path])
         return _once_indexed(context, declared_baseline(context, candidate)) or missing_baseline(candidate)
