@@ -51,7 +51,7 @@ TABLES = {
     "notes above": "Model:,bot-2\nDate:,2026-03-01\n\n" + sheet(),
     "comments above": "# written by eval.py\n# seed=1, n=4\n" + sheet(),
     "empty rows": f"\n\n{HEADER}\n\n,,,,,\n{BODY} \n,,,,,\n\n",
-    "empty columns at the end": sheet(lineterminator=",,\n"),
+    "empty columns at the end": sheet(lineterminator="\r\n").replace("\r\n", ",,\n"),
     "header written again": sheet(rows=ROWS[:2]) + "\ufeff" + sheet(rows=ROWS[2:]),
     "code fence": f"```csv\n{sheet()}```\n",
     "rule under the header": f"{HEADER}\n---,-----,---,---,---,---\n{BODY}",
