@@ -72,10 +72,7 @@ class StoredTable:
             return None
         texts: list[str] = []
         for header in headers:
-            if self._last_labels[0] != (header.number, field):
-                packed = self._snapshot.labels(self._revision, header.number, field)
-                self._last_labels = (header.number, field), unpack_labels(packed)
-            texts += self._last_labels[1]
+            texts += self._block_labels(header, field)
             if headers[0].first + len(texts) != header.first + header.items:
                 return None
         places = rows - headers[0].first
@@ -170,12 +167,19 @@ class StoredTable:
             return encode(field_values(items, [field]).get(field, [None] * len(items)))[0]
         return unpack_column(cells, header.items) if cells else Column.missing(header.items)
 
+    def _block_labels(self, header: BlockHeader, field: str) -> list[str]:
+        name, labels = self._last_labels  # Read once, since another thread of the query may replace it.
+        if name != (header.number, field):
+            labels = unpack_labels(self._snapshot.labels(self._revision, header.number, field))
+            self._last_labels = (header.number, field), labels
+        return labels
+
     def _labels(self, field: str, rows: Indices) -> dict[int, str]:
         """The short texts of the blocks that hold `rows`, by digest."""
         blocks = np.unique(np.searchsorted(self._contents.firsts, rows, side="right") - 1).tolist()
         labels: dict[int, str] = {}
         for block in blocks:
-            texts = unpack_labels(self._snapshot.labels(self._revision, self._contents.headers[block].number, field))
+            texts = self._block_labels(self._contents.headers[block], field)
             labels.update(zip(encode(texts)[0].digests().tolist(), texts, strict=True))
         return labels
 
