@@ -4,7 +4,7 @@ from litestar import Response
 
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import respond
-from rundelta.api.routing import route, with_errors
+from rundelta.api.routing import NAMING_ERRORS, route, with_errors
 from rundelta.api.runtime import answer, run_query
 from rundelta.queries.matrix import get_matrix
 from rundelta.queries.matrix_cases import matrix_cases
@@ -15,7 +15,7 @@ from rundelta.replies.matrix import Matrix, MatrixCasePage
 _ERRORS = {
     400: ("unknown_field", "unknown_metric"),
     404: ("run_not_found", "suite_not_found", "folder_not_found"),
-    409: ("ambiguous_run", "ambiguous_suite", "run_rewritten"),
+    409: (*NAMING_ERRORS[409], "ambiguous_suite"),
 }
 _PAGE_ERRORS = with_errors(with_errors(_ERRORS, 400, "bad_cursor"), 409, "stale_cursor")
 # The rest of its policy is in the page, so that a saved copy has it too.

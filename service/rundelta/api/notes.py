@@ -6,7 +6,7 @@ import msgspec
 from litestar import Response
 
 from rundelta.api.requests import AnyRequest
-from rundelta.api.routing import route
+from rundelta.api.routing import FILE_FAULTS, route
 from rundelta.api.runtime import answer
 from rundelta.queries import notes
 from rundelta.queries.notes import CaseNoteBody, DeleteNoteQuery, NotesQuery, SectionBody
@@ -14,7 +14,7 @@ from rundelta.queries.parameters import WaitQuery
 from rundelta.replies.notes import Note, NotePage
 
 _NOT_FOUND = ("run_not_found", "suite_not_found", "folder_not_found")
-_AMBIGUOUS = ("ambiguous_run", "ambiguous_suite", "run_rewritten")
+_AMBIGUOUS = ("ambiguous_run", "ambiguous_suite", *FILE_FAULTS)
 _ADD_ERRORS = {400: ("bad_body", "unknown_field"), 404: (*_NOT_FOUND, "case_not_found"), 409: (*_AMBIGUOUS, "blocked")}
 
 

@@ -57,7 +57,8 @@ def route(
     )
 
 
-NAMING_ERRORS = {404: ("run_not_found",), 409: ("ambiguous_run", "run_rewritten", "run_out_of_reach")}
+FILE_FAULTS = ("run_rewritten", "run_out_of_reach")  # Any route that reads a large run's items can give these.
+NAMING_ERRORS = {404: ("run_not_found",), 409: ("ambiguous_run", *FILE_FAULTS)}
 
 
 def with_errors(errors: Mapping[int, tuple[str, ...]], status: int, *codes: str) -> dict[int, tuple[str, ...]]:

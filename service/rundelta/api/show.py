@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import SAFE_HEADERS
-from rundelta.api.routing import NAMING_ERRORS, route, with_errors
+from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, route, with_errors
 from rundelta.api.runtime import Runtime, answer, base_url, runtime_of
 from rundelta.model.events import Event
 from rundelta.model.jsontext import dumps
@@ -83,7 +83,7 @@ def _parse_body(data: bytes, is_form: bool) -> ShowBody:
     return body
 
 
-@route("GET", "/show", WaitQuery, Shown, {409: ("run_rewritten",)})
+@route("GET", "/show", WaitQuery, Shown, {409: FILE_FAULTS})
 async def current_show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     """Give the current show request. A new run never changes it."""
     return await answer(request, query.wait, showing.current_show)

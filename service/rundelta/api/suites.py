@@ -7,7 +7,7 @@ from litestar import Response
 from msgspec import Struct
 
 from rundelta.api.requests import AnyRequest, path_name
-from rundelta.api.routing import route
+from rundelta.api.routing import FILE_FAULTS, route
 from rundelta.api.runtime import answer
 from rundelta.model.problems import Refusal
 from rundelta.queries import suites
@@ -15,7 +15,7 @@ from rundelta.queries.parameters import ListQuery, PageQuery, WaitQuery
 from rundelta.replies.describe import doc
 from rundelta.replies.runs import FlakyPage, SuitePage, SuiteSummary, TrendPage
 
-_ERRORS = {400: ("bad_cursor",), 404: ("suite_not_found",), 409: ("ambiguous_suite", "run_rewritten")}
+_ERRORS = {400: ("bad_cursor",), 404: ("suite_not_found",), 409: ("ambiguous_suite", *FILE_FAULTS)}
 _PIN_ERRORS = {
     400: ("bad_body",),
     404: ("suite_not_found", "run_not_found"),

@@ -10,7 +10,7 @@ from litestar import Response
 
 from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import encode, respond
-from rundelta.api.routing import NAMING_ERRORS, route
+from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, route
 from rundelta.api.runtime import answer, run_query, runtime_of
 from rundelta.model.limits import MB
 from rundelta.model.problems import Refusal
@@ -36,7 +36,7 @@ _SUITE_ERRORS = {404: ("suite_not_found",), 409: ("ambiguous_suite",)}
 _ITEM_ERRORS = {
     400: ("unsupported_filter", "unknown_metric"),
     404: ("suite_not_found", "run_not_found"),
-    409: ("ambiguous_suite", "ambiguous_run", "wrong_suite", "still_indexing", "blocked", "run_rewritten"),
+    409: ("ambiguous_suite", "ambiguous_run", "wrong_suite", "still_indexing", "blocked", *FILE_FAULTS),
 }
 _EXPERIMENT_LINES = Annotated[
     str, doc("One experiment a line.", '{"id":"3f9a1c0b7d2e","name":"run-42","dataset_name":"nightly"}\n')
