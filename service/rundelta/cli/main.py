@@ -5,10 +5,10 @@ import sys
 import click
 
 from rundelta import __version__
-from rundelta.cli import report
 from rundelta.cli.compare import compare
 from rundelta.cli.mcp import mcp
 from rundelta.cli.output import WENT_WRONG, CommandFailed, complain
+from rundelta.cli.report import report
 from rundelta.cli.runs import runs
 from rundelta.cli.serve import serve
 from rundelta.cli.show import show
@@ -26,7 +26,7 @@ Exit status: 0 done, 1 a --fail-on policy failed, 2 anything else went wrong.
 
 
 @click.group(
-    commands=[compare, serve, runs, show, mcp, *report.COMMANDS],
+    commands=[compare, serve, runs, show, mcp, report],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=_EXAMPLES,
 )

@@ -45,6 +45,3 @@ def report(folder: Path, output: Path | None, state: Path | None, no_notes: bool
     if opens:
         open_in_browser(page.absolute().as_uri())
     return 0
-
-
-COMMANDS: list[click.Command] = [report]

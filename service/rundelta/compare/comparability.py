@@ -7,7 +7,7 @@ import numpy as np
 
 from rundelta.compare.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.compare.deltas import Group
-from rundelta.compare.losses import lost_check, lost_result, lost_value
+from rundelta.compare.losses import lost_check, lost_result, lost_value, short_of_trials
 from rundelta.compare.outline import shortened
 from rundelta.compare.side import Side
 from rundelta.model import vocabulary as names
@@ -181,14 +181,10 @@ def _other_scales(comparison: Comparison, group: Group) -> Iterator[Caution]:
 def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
     if not comparison.has_trials:
         return
-    before, after = (comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES)
     # A run that is still going may yet catch up.
-    uneven = ((before < after) & (not comparison.awaiting[BASELINE])) | (
-        (after < before) & (not comparison.awaiting[CANDIDATE])
-    )
-    if differing := _count(uneven & comparison.pairing.shared(), group):
+    if differing := _count(short_of_trials(comparison, is_growing=False), group):
         yield Caution("different_trials", f"The number of trials differs in {counted(differing, 'case')}.")
-    elif _count((before != after) & comparison.pairing.shared(), group):
+    elif _count(short_of_trials(comparison, is_growing=True), group):
         yield Caution("unfinished", "A run that is still being written has fewer trials than the other.")
 
 

@@ -89,6 +89,10 @@ class Comparison:
         return [PASSES] if self.by_verdict else self.primary
 
     @property
+    def numeric_metrics(self) -> list[str]:
+        return [name for name, measure in self.measures.items() if not measure.categorical]
+
+    @property
     def has_trials(self) -> bool:
         return any(cases.starts is not None for cases in self.cases)
 

@@ -66,7 +66,7 @@ def _spread(comparison: Comparison, side: int, measure: Measure, group: Group, h
 def _is_rate(comparison: Comparison, measure: Measure) -> bool:
     """Whether every item's value is 0 or 1."""
     every = [side.profile.fields[measure.field] for side in comparison.sides if measure.field in side.profile.fields]
-    is_binary = all(stats.whole and (stats.low or 0) >= 0 and (stats.high or 0) <= 1 for stats in every)
+    is_binary = all(stats.low is None or stats.is_binary for stats in every)
     return is_binary and measure.kind in ("quality", "other") and measure.unit is None
 
 
@@ -188,12 +188,15 @@ def _signal(row: Delta, test: Test) -> Signal:
     return "improved" if (row.delta > 0) == (row.direction == "higher") else "regressed"
 
 
+def is_within_gap(row: Delta, gap: float) -> bool:
+    return abs(row.delta or 0) <= gap * (1 + 1e-9)
+
+
 def above_noise(rows: list[Delta], gaps: Mapping[str, float]) -> list[Delta]:
     """A delta no larger than the gap between two runs of one configuration is no finding, whatever its p."""
     return [
         replace(row, signal="unclear")
-        if row.signal in ("improved", "regressed", "changed")
-        and abs(row.delta or 0) <= gaps.get(row.metric, 0) * (1 + 1e-9)
+        if row.signal in ("improved", "regressed", "changed") and is_within_gap(row, gaps.get(row.metric, 0))
         else row
         for row in rows
     ]

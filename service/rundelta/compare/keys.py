@@ -155,7 +155,7 @@ class _Search:
     def _instead_of_counter(self, key: Key) -> Key | None:
         """The inputs, if the key only counts rows and the inputs it pairs are found elsewhere in the other run."""
         counter = key.fields[0]
-        if len(self.sides) != 2 or counter in self.inputs or not self._may_count_rows(counter):
+        if len(self.sides) != 2 or counter in self.inputs or not all(_is_numbered(s, counter) for s in self.sides):
             return None
         inputs = tuple(
             field for field in self.inputs if rank_in(names.INPUTS, field) == rank_in(names.INPUTS, self.inputs[0])
@@ -196,10 +196,6 @@ class _Search:
                 return (field,)
         return ()
 
-    def _may_count_rows(self, field: str) -> bool:
-        every = (side.profile.fields[field] for side in self.sides)
-        return all(stats.numeric == stats.present or _NUMBERED.fullmatch(stats.sample or "") for stats in every)
-
     def _counts_rows(self, field: str) -> bool:
         return all(counts_rows(side, field) for side in self.sides)
 
@@ -236,18 +232,24 @@ class _Search:
 
 def counts_rows(side: Side, field: str) -> bool:
     """Whether a field holds 0, 1, 2… or 1, 2, 3…, perhaps after a fixed word, as in q1, q2, q3."""
+    if not _is_numbered(side, field):
+        return False
     stats = side.profile.fields[field]
     if stats.numeric == stats.present:
         numbers = side.table.column(field).numbers()
-    elif _NUMBERED.fullmatch(stats.sample or ""):
+    else:
         found = map(_NUMBERED.fullmatch, side.table.texts(field, np.arange(side.table.count)))
         numbers = np.array([int(each[1]) if each else np.nan for each in found])
-    else:
-        return False
     values = np.unique(numbers)
     # A run that is unfinished or lost a line has gaps.
     is_dense = values[-1] - values[0] < 2 * len(values) and (values == np.floor(values)).all()
     return bool(is_dense and 0 <= values[0] <= 1 + len(values) / 10 and len(values) * 50 >= side.table.count**0.5)
+
+
+def _is_numbered(side: Side, field: str) -> bool:
+    """As far as the profile tells, with no column read."""
+    stats = side.profile.fields[field]
+    return stats.numeric == stats.present or bool(_NUMBERED.fullmatch(stats.sample or ""))
 
 
 def _occurs(wanted: Digests, among: Digests) -> np.ndarray:

@@ -27,6 +27,16 @@ def _unscored_share(comparison: Comparison, side: int) -> Floats:
     return share
 
 
+def short_of_trials(comparison: Comparison, is_growing: bool) -> Flags:
+    """The shared pairs in which a run has fewer trials than the other. `is_growing` says which runs count."""
+    sizes = [comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES]
+    short = np.zeros(len(comparison), np.bool_)
+    for side in SIDES:
+        if comparison.awaiting[side] == is_growing:
+            short |= sizes[side] < sizes[1 - side]
+    return short & comparison.pairing.shared()
+
+
 def lost_value(comparison: Comparison, side: int, measure: Measure) -> Flags:
     lost: Flags = comparison.moves(measure) == _LACKED_BY[side]
     return lost & comparison.pairing.shared()

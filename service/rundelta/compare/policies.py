@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rundelta.compare.comparability import listed
-from rundelta.compare.comparison import CANDIDATE, SIDES, Comparison, PairStatus
+from rundelta.compare.comparison import CANDIDATE, Comparison, PairStatus
 from rundelta.compare.deltas import Group
 from rundelta.compare.findings import pairs_of, scores
-from rundelta.compare.losses import lost_result, lost_value
+from rundelta.compare.losses import lost_result, lost_value, short_of_trials
 from rundelta.compare.measures import Measure
 from rundelta.compare.names import resolve
 from rundelta.compare.side import Mishap
@@ -113,11 +113,8 @@ def _check_wholeness(comparison: Comparison, summary: Summary, allowed: Collecti
     for warning in summary.warnings:
         if warning.code == "unread_lines" and warning.code not in allowed:
             yield GateReason(warning.code, warning.detail)
-    if any(comparison.awaiting) and comparison.has_trials:
-        before, after = (comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES)
-        is_behind = ((before < after) & comparison.awaiting[0]) | ((after < before) & comparison.awaiting[1])
-        if behind := np.count_nonzero(is_behind & comparison.pairing.shared()):
-            yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
+    if comparison.has_trials and (behind := np.count_nonzero(short_of_trials(comparison, is_growing=True))):
+        yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
 
 
 def _check_signals(rows: list[Delta], can_judge: bool) -> Iterator[GateReason]:

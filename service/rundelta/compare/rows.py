@@ -50,11 +50,14 @@ def pair_rows(comparison: Comparison, pairs: Indices, fields: Sequence[str] | No
 
 
 def whole_case(comparison: Comparison, pair: int, complete: bool) -> Case:
-    one = np.array([pair])
-    row = next(pair_rows(comparison, one))
+    row = next(pair_rows(comparison, np.array([pair])))
     changes = [WordChange(c.field, c.baseline, c.candidate, c.delta, _words(c)) for c in row.changes]
-    items = TrialItems(*(_trial_items(comparison, side, one, None)[0] for side in SIDES))
+    items = every_trial(comparison, pair)
     return Case(row.key, row.status, row.position, row.baseline, row.candidate, changes, row.trials, items, complete)
+
+
+def every_trial(comparison: Comparison, pair: int) -> TrialItems:
+    return TrialItems(*(_trial_items(comparison, side, np.array([pair]), None)[0] for side in SIDES))
 
 
 def _words(change: Change) -> Any:

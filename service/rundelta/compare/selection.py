@@ -99,8 +99,7 @@ def _order(comparison: Comparison, sort: str) -> Indices:
     if name == "regressions":
         return order.take(order_of_numbers(-sign * move_counts(comparison, Move.WORSE).take(order).astype(np.float64)))
     if name.startswith("delta:"):
-        numeric = [metric for metric, measure in comparison.measures.items() if not measure.categorical]
-        measure = comparison.measures[resolve("metric", name.removeprefix("delta:"), numeric)]
+        measure = comparison.measures[resolve("metric", name.removeprefix("delta:"), comparison.numeric_metrics)]
         return order.take(order_of_numbers(sign * differences(*comparison.values(measure)).take(order)))
     raise bad_parameter(
         f'"{excerpt(sort)}" is not a sort order.', "Use position, key, regressions or delta:METRIC, with - to reverse."

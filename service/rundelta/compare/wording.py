@@ -1,6 +1,7 @@
 """A comparison in sentences."""
 
 from rundelta.compare.comparability import ONLY_WARN, listed
+from rundelta.compare.deltas import is_within_gap
 from rundelta.compare.statistics import ALPHA
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.deltas import Delta
@@ -86,7 +87,7 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
 
 def _is_overruled(row: Delta, gaps: dict[str, float]) -> bool:
     is_significant = row.test is not None and row.test.p_adjusted is not None and row.test.p_adjusted < ALPHA
-    return is_significant and row.signal == "unclear" and abs(row.delta or 0) <= gaps.get(row.metric, -1) * (1 + 1e-9)
+    return is_significant and row.signal == "unclear" and row.metric in gaps and is_within_gap(row, gaps[row.metric])
 
 
 def next_step(summary: Summary, can_judge: bool) -> str:

@@ -75,10 +75,9 @@ def _composites(values: Sequence[Any], max_nesting: int) -> Column | None:
         spelled = all_canonical(list(filter(None, values)))
     except RecursionError:
         return None
-    if max(map(len, spelled), default=0) > 2 * max_nesting:
-        long = (data for data in spelled if len(data) > 2 * max_nesting)
-        if any(data.count(b"[") + data.count(b"{") > max_nesting for data in long):
-            return None
+    is_any_long = max(map(len, spelled), default=0) > 2 * max_nesting
+    if is_any_long and any(_might_be_deep(data, max_nesting) for data in spelled):
+        return None
     is_filled = np.frombuffer(bytes(map(bool, values)), np.bool_)
     digests = np.zeros(len(values), np.uint64)
     digests[is_filled] = as_digests(b"".join(map(xxh3_64_digest, spelled)))
@@ -92,7 +91,10 @@ def _composite_cell(value: Any, max_nesting: int) -> Cell:
         data = canonical(value)
     except RecursionError:
         raise TooDeep from None
-    might_be_deep = len(data) > 2 * max_nesting and data.count(b"[") + data.count(b"{") > max_nesting
-    if might_be_deep and nesting(value) > max_nesting:
+    if _might_be_deep(data, max_nesting) and nesting(value) > max_nesting:
         raise TooDeep
     return Kind.COMPOSITE, math.nan, xxh3_64_intdigest(data)
+
+
+def _might_be_deep(data: bytes, max_nesting: int) -> bool:
+    return len(data) > 2 * max_nesting and data.count(b"[") + data.count(b"{") > max_nesting

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 
-from rundelta.compare.comparison import Comparison
 from rundelta.compare.names import resolve
 from rundelta.compare.rows import STATUS_NAMES
 from rundelta.compare.selection import Selection, select
@@ -20,14 +19,10 @@ class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
     sample: Annotated[int, doc("The most cases to give.", 2000, ge=1, le=10_000)] = 2000
 
 
-def numeric_metrics(comparison: Comparison) -> list[str]:
-    return [name for name, measure in comparison.measures.items() if not measure.categorical]
-
-
 def case_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
     with open_matchup(context, baseline, candidate, query) as matchup:
         comparison = matchup.compared()
-        metric = resolve("metric", query.metric, numeric_metrics(comparison))
+        metric = resolve("metric", query.metric, comparison.numeric_metrics)
         before, after = comparison.values(comparison.measures[metric])
         pairs = select(comparison, Selection(conditions=matchup.conditions))
         scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]

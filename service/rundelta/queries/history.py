@@ -1,11 +1,13 @@
 """What a suite's other runs say: its trend and its noise floor."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import combinations, islice
 
 from msgspec.structs import replace
 
 from rundelta.compare.comparability import ONLY_WARN, metadata_cautions, metadata_changes
+from rundelta.compare.outline import Outline
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.outlines import modified, run_metadata, run_outline
@@ -65,15 +67,22 @@ def noise_floor(context: Context, snapshot: Snapshot, baseline: Run, candidate: 
             for older, newer in combinations(reversed(repeats[label][:_REPEATS_EXAMINED]), 2):
                 if {older.id, newer.id} == {baseline.id, candidate.id} or older.is_copy_of(newer):
                     continue
-                described = (run_metadata(context, snapshot, run) for run in (older, newer))
-                if any(each.code not in ONLY_WARN for each in metadata_cautions(metadata_changes(*described))):
-                    continue  # Under another judge or dataset, it is no repeat.
                 one, other = (run_outline(context, snapshot, run, with_means=True) for run in (older, newer))
-                for metric, mean in (one.means or {}).items() if one.cases_digest == other.cases_digest else ():
-                    if mean is not None and (other_mean := (other.means or {}).get(metric)) is not None:
-                        gap = abs(other_mean - mean)
-                        if metric not in floors or gap > floors[metric].gap:
-                            floors[metric] = NoiseFloor(metric, gap, label, [older.id, newer.id])
+                wider = {name: gap for name, gap in _gaps(one, other) if name not in floors or gap > floors[name].gap}
+                if wider and _measure_alike(context, snapshot, older, newer):
+                    floors |= {name: NoiseFloor(name, gap, label, [older.id, newer.id]) for name, gap in wider.items()}
         if floors:
             return list(floors.values())
     return []
+
+
+def _gaps(one: Outline, other: Outline) -> Iterator[tuple[str, float]]:
+    for metric, mean in (one.means or {}).items() if one.cases_digest == other.cases_digest else ():
+        if mean is not None and (other_mean := (other.means or {}).get(metric)) is not None:
+            yield metric, abs(other_mean - mean)
+
+
+def _measure_alike(context: Context, snapshot: Snapshot, one: Run, other: Run) -> bool:
+    """Under another judge or dataset, a run is no repeat."""
+    changes = metadata_changes(*(run_metadata(context, snapshot, run) for run in (one, other)))
+    return all(caution.code in ONLY_WARN for caution in metadata_cautions(changes))

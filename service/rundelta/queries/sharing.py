@@ -6,22 +6,19 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from rundelta.compare.comparison import SIDES, Comparison, PairStatus
+from rundelta.compare.comparison import Comparison, PairStatus
 from rundelta.compare.findings import move_counts
 from rundelta.compare.movement import Move
-from rundelta.compare.rows import pair_rows
+from rundelta.compare.rows import every_trial, pair_rows
 from rundelta.compare.selection import Selection, select
 from rundelta.model.columns import Indices
-from rundelta.model.jsontext import Item
 from rundelta.model.limits import MB
 from rundelta.model.roles import Role
-from rundelta.queries.charts import numeric_metrics
 from rundelta.queries.context import Context
 from rundelta.queries.links import Links
 from rundelta.queries.matchup import Matchup, open_matchup
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.summary import summarise
-from rundelta.replies.pairs import Pair, TrialItems
 from rundelta.replies.sharing import SharedComparison, SharedPair
 from rundelta.replies.summary import Summary
 
@@ -46,7 +43,7 @@ def pack(matchup: Matchup, statuses: tuple[PairStatus, ...] = ()) -> SharedCompa
     comparison = matchup.compared()
     pairs = select(comparison, Selection(statuses, conditions=matchup.conditions))
     places = _most_important(comparison, pairs, summary)
-    metrics = numeric_metrics(comparison)
+    metrics = comparison.numeric_metrics
     held: dict[int, SharedPair] = {}
     room, passed_over = matchup.context.service.config.limits.max_page_mb * MB, 0
     for place, row in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
@@ -75,19 +72,11 @@ def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterato
             values[:, column, side] = each[pairs]
     severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
     for place, row in enumerate(pair_rows(comparison, pairs)):
-        trials = _trials(comparison, pairs[place : place + 1], row)
+        is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
+        trials = every_trial(comparison, int(pairs[place])) if is_repeated else None
         yield SharedPair(
             **msgspec.structs.asdict(row), items=trials, values=values[place].tolist(), severity=severities[place]
         )
-
-
-def _trials(comparison: Comparison, pair: Indices, row: Pair) -> TrialItems | None:
-    def items(side: int) -> list[Item]:
-        case = int(comparison.pairing.case(side, pair)[0])
-        return comparison.sides[side].table.items(comparison.cases[side].items_of(case).tolist()) if case >= 0 else []
-
-    is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
-    return TrialItems(*map(items, SIDES)) if is_repeated else None
 
 
 def _roles(comparison: Comparison) -> dict[str, Role]:

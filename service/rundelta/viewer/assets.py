@@ -66,11 +66,12 @@ def _in_own_scope(name: str) -> str:
     return f'modules["{name}"] = await (async () => {{\n{body}\nreturn {{ {exported} }};\n}})();\n'
 
 
-def offline_page(title: str, entry: str, styles: Sequence[str], data: Any) -> bytes:
+def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, policy: str | None = None) -> bytes:
     """A page that runs `entry`, and can neither load nor send anything. `embeddedData` in json.js gives it `data`."""
     script = bundle(entry)
     style = "\n".join(static_files()[name] for name in styles)
-    policy = f"{LOCKED_DOWN}; img-src data:; script-src {_hash_source(script)}; style-src {_hash_source(style)}"
+    if policy is None:
+        policy = f"{LOCKED_DOWN}; img-src data:; script-src {_hash_source(script)}; style-src {_hash_source(style)}"
     # In JSON a "<" can only stand inside a string, where its escape means the same and cannot end the element.
     embedded = dumps(msgspec.to_builtins(data)).decode().replace("<", "\\u003c")
     return f"""<!doctype html>

@@ -1,8 +1,5 @@
 """The matrix's report as one page."""
 
-import re
-from typing import Any
-
 from msgspec import Struct
 
 from rundelta.replies.matrix import Matrix, MatrixCase
@@ -14,7 +11,6 @@ _WITH_FRAMES = (
     "default-src 'none'; base-uri about:; form-action 'none'; img-src data:; font-src data:; media-src data:; "
     "style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 )
-_POLICY = re.compile(rb'(?<="Content-Security-Policy" content=")[^"]*')
 
 
 class CaseTable(Struct, frozen=True):
@@ -33,7 +29,6 @@ class OwnReport(Struct, frozen=True):
 def report_page(
     title: str, overview: str, matrix: Matrix, tables: list[CaseTable], reports: dict[str, OwnReport]
 ) -> bytes:
-    data: dict[str, Any] = {"title": title, "overview": overview, "matrix": matrix, "tables": tables}
-    page = offline_page(title, "report.js", ["theme.css", "report.css"], data | {"reports": reports})
-    has_frames = any(report.html for report in reports.values())
-    return _POLICY.sub(_WITH_FRAMES.encode(), page, count=1) if has_frames else page
+    data = {"title": title, "overview": overview, "matrix": matrix, "tables": tables, "reports": reports}
+    policy = _WITH_FRAMES if any(report.html for report in reports.values()) else None
+    return offline_page(title, "report.js", ["theme.css", "report.css"], data, policy)

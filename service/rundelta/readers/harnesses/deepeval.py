@@ -6,9 +6,9 @@ from typing import Any
 
 from rundelta.model.jsontext import Item
 from rundelta.model.metrics import Direction
-from rundelta.model.settings import MetricSetting, Reported, Settings
+from rundelta.model.settings import MetricSetting, Settings
 from rundelta.model.values import canonical_text
-from rundelta.readers.harnesses.harness import COMMON, Harness, tokens
+from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate, tokens
 from rundelta.readers.harnesses.records import (
     first_at,
     given,
@@ -59,8 +59,7 @@ def _tidy(reading: Reading, cases: Iterable[Item], document: Item) -> Iterator[I
         spool.add(item, only(item, "name", "input", "expected", "context"))
     run = object_at(document, _LATEST) or document
     passed, every = number(run.get("testPassed")), total([run.get("testPassed"), run.get("testFailed")])
-    reported = Reported.of({"pass_rate": passed / every}, errors="failed") if passed is not None and every else None
-    own = Settings(suite=text_at(run, "datasetAlias"), reported=reported)
+    own = Settings(suite=text_at(run, "datasetAlias"), reported=reported_pass_rate(passed, every))
     reading.hints = own.over(scores.settings()).over(_FIELDS)
     stated = {"dataset": run.get("datasetAlias"), "dataset_version": run.get("datasetVersion")}
     stated |= {"identifier": run.get("identifier"), "test_file": run.get("testFile")}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem
-from rundelta.model.settings import MetricSetting, Settings
+from rundelta.model.settings import MetricSetting, Reported, Settings
 from rundelta.readers.harnesses.records import given, number
 from rundelta.readers.reading import Batch, Reading, in_batches
 
@@ -65,3 +65,8 @@ class Harness:
 
 def tokens(**counts: object) -> Item:
     return given({name: number(count) for name, count in counts.items()})
+
+
+def reported_pass_rate(passed: float | None, every: float | None) -> Reported | None:
+    """Of a harness that counts an error as a failure."""
+    return Reported.of({"pass_rate": passed / every}, errors="failed") if passed is not None and every else None

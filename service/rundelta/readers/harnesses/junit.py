@@ -9,9 +9,9 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from rundelta.model.jsontext import Item
-from rundelta.model.settings import Reported, Settings
+from rundelta.model.settings import Settings
 from rundelta.model.values import spelled_value
-from rundelta.readers.harnesses.harness import COMMON, Harness
+from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate
 from rundelta.readers.harnesses.records import given, number, only, without_secrets
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.layouts import note_metadata
@@ -153,7 +153,7 @@ def _tidy(reading: Reading, cases: Iterable[Item], report: Item) -> Iterator[Ite
         key=("classname", "name") if any(classname for classname, _ in first_places) else ("name",),
         apart=tuple(sorted(apart)),
         # As a build sees it. Writers disagree on what a suite's own counts take in.
-        reported=Reported.of({"pass_rate": passed / ran}, errors="failed") if ran else None,
+        reported=reported_pass_rate(passed, ran),
     )
     reading.hints = own.over(_FIELDS)
     note_metadata(reading, without_secrets(report["metadata"]))

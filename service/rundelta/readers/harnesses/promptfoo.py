@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import Reported, Settings
 from rundelta.model.values import canonical_text
-from rundelta.readers.harnesses.harness import COMMON, Harness, tokens
+from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate, tokens
 from rundelta.readers.harnesses.records import (
     SCORE,
     at,
@@ -167,7 +167,7 @@ def _criterion(assertion: Item) -> str:
 
 def _reported(stats: Item) -> Reported | None:
     passed, every = number(stats.get("successes")), total(stats.get(n) for n in ("successes", "failures", "errors"))
-    return Reported.of({"pass_rate": passed / every}, errors="failed") if passed is not None and every else None
+    return reported_pass_rate(passed, every)
 
 
 def _metadata(export: Item, models: dict[str, None]) -> Item:

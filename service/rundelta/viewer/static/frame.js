@@ -1,8 +1,7 @@
 // What surrounds every page: the bar at the top, the choice of light or dark, and the keys.
 
 import { h, svg } from "./dom.js";
-
-const THEME = "rundelta theme";
+import { chooseTheme, otherTheme, restoreTheme, systemTheme } from "./theme.js";
 
 /** Returns the element that pages go in. `wrapBrand` may make a link of the name. */
 export function frame(wrapBrand, ...inBar) {
@@ -11,7 +10,7 @@ export function frame(wrapBrand, ...inBar) {
   const main = h("main", { tabindex: -1 });
   const bar = h("div", null, h("strong", { class: "brand" }, wrapBrand([logo, "rundelta"])), h("span", { class: "spacer" }), inBar, theme);
   document.body.append(h("header", { class: "bar" }, bar), main, keysHint());
-  withStorage((storage) => storage.getItem(THEME) && (document.documentElement.dataset.theme = storage.getItem(THEME)));
+  restoreTheme();
   addEventListener("keydown", onKey);
   return main;
 }
@@ -22,19 +21,8 @@ function keysHint() {
 }
 
 function switchTheme() {
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
-  root.dataset.theme = theme;
-  withStorage((storage) => (theme === system ? storage.removeItem(THEME) : storage.setItem(THEME, theme)));
-}
-
-function withStorage(use) {
-  try {
-    use(localStorage);
-  } catch {
-    // A browser may deny a page storage. The choice then lasts as long as the page.
-  }
+  const theme = otherTheme();
+  chooseTheme(theme, theme !== systemTheme());
 }
 
 function onKey(event) {

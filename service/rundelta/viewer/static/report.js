@@ -5,8 +5,8 @@ import { counted } from "./format.js";
 import { embeddedData } from "./json.js";
 import { comparisonTab } from "./report-comparison.js";
 import { groupTab } from "./report-group.js";
+import { chooseTheme, otherTheme, restoreTheme } from "./theme.js";
 
-const THEME = "rundelta theme";
 const data = embeddedData();
 const { groups } = data.matrix;
 
@@ -18,25 +18,15 @@ function heading() {
 }
 
 function themeButton() {
-  const root = document.documentElement;
-  const isDark = () => (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
-  const name = () => fill(button, isDark() ? "Light theme" : "Dark theme");
+  const name = () => fill(button, otherTheme() === "light" ? "Light theme" : "Dark theme");
   const button = h("button", {
     onclick() {
-      root.dataset.theme = isDark() ? "light" : "dark";
+      chooseTheme(otherTheme(), true);
       name();
-      unlessDenied(() => localStorage.setItem(THEME, root.dataset.theme));
     },
   });
-  unlessDenied(() => localStorage.getItem(THEME) && (root.dataset.theme = localStorage.getItem(THEME)));
+  restoreTheme();
   return name();
-}
-
-/** A browser may deny a page storage. The choice then lasts as long as the page. */
-function unlessDenied(use) {
-  try {
-    use();
-  } catch {}
 }
 
 function address(group, run) {
