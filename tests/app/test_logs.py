@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from rundelta.model.log_lines import line_handler
+from rundelta.model.daemon.log_lines import line_handler
 from support.daemon import PATIENCE, eventually
 from support.files import append, as_ndjson, verdicts, write_run
 from support.processes import children, run_first
@@ -59,7 +59,9 @@ def test_a_files_name_cannot_forge_a_line_or_reach_the_terminal(runs):
 
 
 def test_the_token_is_in_no_log_and_no_worker(start, monkeypatch):
-    run_first(monkeypatch, "import rundelta.queries.runs as runs\nruns.get_run = lambda context, name: {}[name]")
+    run_first(
+        monkeypatch, "import rundelta.queries.runs.listing as runs\nruns.get_run = lambda context, name: {}[name]"
+    )
     daemon = start(token=TOKEN, log_level="debug")
     daemon.http.headers["Authorization"] = f"Bearer {TOKEN}"
     assert daemon.http.get(f"/runs/{TOKEN}").status_code == 500

@@ -58,7 +58,9 @@ def test_a_signal_ends_streams_waits_and_workers(start, cause):
 
 
 def test_neither_a_query_nor_a_client_holds_it_up(start, monkeypatch):
-    run_first(monkeypatch, "import time, rundelta.queries.runs as runs\nruns.get_run = lambda *_: time.sleep(1e6)")
+    run_first(
+        monkeypatch, "import time, rundelta.queries.runs.listing as runs\nruns.get_run = lambda *_: time.sleep(1e6)"
+    )
     daemon = start()
     with (
         unanswered(daemon, "GET /runs/any HTTP/1.1\r\nHost: localhost\r\n\r\n"),

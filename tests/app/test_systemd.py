@@ -124,7 +124,9 @@ def test_the_status_follows_health(start, manager):
 
 
 def test_a_dead_thread_ends_the_pings(start, manager, monkeypatch):
-    run_first(monkeypatch, "from rundelta.ingest.watcher import Watcher\nWatcher._supervise = lambda self: 1 / 0")
+    run_first(
+        monkeypatch, "from rundelta.ingest.folders.watcher import Watcher\nWatcher._supervise = lambda self: 1 / 0"
+    )
     daemon = start(environment={"NOTIFY_SOCKET": manager.address, "WATCHDOG_USEC": "4000"})
     manager.next("READY=1")
     eventually(lambda: "thread ended (ZeroDivisionError)" in " ".join(daemon.get("/health")["reasons"]))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rundelta.model.config import Config
+from rundelta.model.daemon.config import Config
 from rundelta.queries.health import health
 from rundelta.queries.service import open_service
 from support.daemon import eventually

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rundelta.model.metrics import meaning
-from rundelta.model.units import parse_unit
+from rundelta.meaning.names.metrics import metric_meaning
+from rundelta.meaning.names.units import parse_unit
 
 
 def cases(count=12, **fields):
@@ -34,7 +34,7 @@ def reasons(compared, policy, **parameters):
     ],
 )
 def test_what_a_name_means(names, expected):
-    assert {name: meaning(name) for name in names} == dict.fromkeys(names, expected)
+    assert {name: metric_meaning(name) for name in names} == dict.fromkeys(names, expected)
 
 
 def test_bits_are_not_bytes():

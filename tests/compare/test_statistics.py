@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from rundelta.compare import statistics
+from rundelta.stats import significance
 
 CASES = json.loads((Path(__file__).parents[1] / "fixtures/statistics.json").read_text())
 
@@ -67,18 +67,20 @@ def test_costs(runs, given, expected):
 
 @cases("holm")
 def test_holm(given, expected):
-    assert statistics.holm(given["p"]) == near(expected["p_adjusted"])
+    assert significance.holm(given["p"]) == near(expected["p_adjusted"])
 
 
 @cases("mann_whitney")
 def test_raw_timings(given, expected):
     samples = [np.array(given[side], float) for side in ("baseline", "candidate")]
-    assert statistics.mann_whitney(*samples) == near((expected["u_baseline"], expected["p"]))
-    assert statistics.can_separate(*map(len, samples)) == (len(samples[0]) > 3)
+    assert significance.mann_whitney(*samples) == near((expected["u_baseline"], expected["p"]))
+    assert significance.can_separate(*map(len, samples)) == (len(samples[0]) > 3)
 
 
 def test_fisher_agrees_with_scipy():
     for total, other_total in ((3, 3), (4, 9), (10, 10)):
         for passed, other_passed in product(range(total + 1), range(other_total + 1)):
             table = [[passed, total - passed], [other_passed, other_total - other_passed]]
-            assert statistics.fisher_exact(passed, total, other_passed, other_total) == near(fisher_exact(table).pvalue)
+            assert significance.fisher_exact(passed, total, other_passed, other_total) == near(
+                fisher_exact(table).pvalue
+            )

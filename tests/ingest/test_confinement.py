@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rundelta.ingest.confinement import Outside, open_inside, status_inside
+from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
 
 
 @pytest.fixture

@@ -11,18 +11,18 @@ import pytest
 from rundelta.ingest import blocks
 from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Ended, Job, Read
-from rundelta.model.columns import Column
-from rundelta.model.drafts import ColumnBuilder, draft
-from rundelta.model.encoding import encode
-from rundelta.model.flatten import Values
+from rundelta.meaning.fields.profile import Profile
+from rundelta.model.columns.builder import ColumnBuilder, draft
+from rundelta.model.columns.column import Column
+from rundelta.model.columns.encoding import Values, encode
+from rundelta.model.columns.values import SHORT_TEXT, scalar_cell
 from rundelta.model.jsontext import all_canonical, canonical, dumps, loads, mended
 from rundelta.model.limits import Limits
-from rundelta.model.profile import Profile
 from rundelta.model.runs import Run, Stamp
-from rundelta.model.values import SHORT_TEXT, scalar_cell
-from rundelta.readers import json_document, source
-from rundelta.readers.json_cursor import JsonCursor
-from rundelta.readers.learned import LearnedDecoder
+from rundelta.readers.formats import json_document
+from rundelta.readers.formats.json_cursor import JsonCursor
+from rundelta.readers.formats.learned import LearnedDecoder
+from rundelta.readers.sources import source
 from rundelta.store.packing import unpack_column, unpack_frame, unpack_labels
 
 ODD_VALUES = [

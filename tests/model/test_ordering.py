@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from rundelta.model.ordering import order_of, order_of_numbers, order_of_texts
+from rundelta.model.columns.ordering import order_of, order_of_numbers, order_of_texts
 
 NUMBERS = [0.0, -0.0, 0.3, 0.1 + 0.2, -0.3, -0.1 - 0.2, np.nan, -np.nan, np.inf, -np.inf, 5e-324, 7]
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from rundelta.ingest import blocks
-from rundelta.model.columns import Column
+from rundelta.model.columns.column import Column
 from rundelta.model.problems import Refusal
-from rundelta.queries.pairs import list_pairs
+from rundelta.queries.compare.pairs import list_pairs
 from rundelta.queries.parameters import PairsQuery
-from rundelta.readers import source
+from rundelta.readers.sources import source
 from rundelta.store import packing
 from support.files import verdicts, write_run
 from support.inline import ask, contents, in_process, rebuilt, settle

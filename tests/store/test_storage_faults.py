@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from rundelta.model.problems import CannotStart, Refusal
-from rundelta.queries.pairs import list_pairs
+from rundelta.queries.compare.pairs import list_pairs
+from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.parameters import CompareQuery, PairsQuery
-from rundelta.queries.summary import compare_runs
 from rundelta.store.state import Pin
 from support.daemon import COMMAND, clean_environment, eventually
 from support.files import append, verdicts, write_run

@@ -11,12 +11,12 @@ import msgspec
 
 from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Ended, Job, Read
-from rundelta.model.config import Config
+from rundelta.model.daemon.config import Config
 from rundelta.model.jsontext import loads
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp
 from rundelta.queries.context import Context
-from rundelta.queries.outlines import describe_run
+from rundelta.queries.runs.descriptions import describe_run
 from rundelta.queries.service import open_service
 from rundelta.readers.registry import run_file
 from rundelta.store.packing import unpack_frame

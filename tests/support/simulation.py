@@ -9,12 +9,13 @@ from itertools import count
 
 import numpy as np
 
-from rundelta.compare.comparison import Comparison
-from rundelta.compare.deltas import EVERY_PAIR, delta_rows
-from rundelta.compare.side import Side
-from rundelta.model.encoding import encode
+from rundelta.analysis.pair.comparison import Comparison
+from rundelta.analysis.pair.deltas import EVERY_PAIR, delta_rows
+from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.reading import Side
+from rundelta.model.columns.encoding import encode
+from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.memo import Memo
-from rundelta.model.profile import FieldStats, Profile
 from rundelta.model.settings import NO_SETTINGS
 
 FAMILIES = ("pass_rate", "quality", "cost", "latency", "tokens")

@@ -5,10 +5,10 @@ from rundelta.viewer import assets
 from support.browser import browser, page  # noqa: F401
 
 DRAWING = """
-import { barChart, intervalChart, lineChart as line, scatterChart } from "./charts.js";
-import { h } from "./dom.js";
-import { asText } from "./format.js";
-import { embeddedData } from "./json.js";
+import { barChart, intervalChart, lineChart as line, scatterChart } from "./shared/charts.js";
+import { h } from "./shared/dom.js";
+import { asText } from "./shared/format.js";
+import { embeddedData } from "./shared/json.js";
 
 const { series, values } = embeddedData();
 document.body.append(
@@ -32,7 +32,7 @@ def test_an_offline_page_draws_its_data_and_keeps_text_as_text(page, tmp_path, w
     points = [{"x": "a", "y": 1}, {"x": "b", "y": None}, {"x": markup, "y": -2.5}]
     data = {"series": [{"points": points}], "values": [markup, {"id": 2**70 + 1}, "12345678901234567890", 0.1 + 0.2]}
     file = tmp_path / "page.html"
-    file.write_bytes(assets.offline_page(markup, "drawing.js", ["theme.css"], data))
+    file.write_bytes(assets.offline_page(markup, "drawing.js", ["shared/theme.css"], data))
     page.goto(file.as_uri())
     expect(page.locator("p")).to_have_text(
         [markup, '{"id":1180591620717411303425}', "12345678901234567890", "0.30000000000000004"]
@@ -47,7 +47,7 @@ def test_an_offline_page_draws_its_data_and_keeps_text_as_text(page, tmp_path, w
     ("source", "complaint"),
     [
         ("export default 1;", "cannot be inlined"),
-        ('import * as dom from "./dom.js";', "cannot be inlined"),
+        ('import * as dom from "./shared/dom.js";', "cannot be inlined"),
         ('const end = "</script>";', "cannot be inlined"),
         ('import { a } from "./odd.js";', "import each other"),
     ],

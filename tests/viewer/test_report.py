@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from rundelta.compare.matrix import figures
+from rundelta.analysis.matrix import amounts
 from rundelta.viewer.assets import bundle
 from support.browser import browser, open_page, page  # noqa: F401
 from support.matrix import NEW_ANOVA, OLD_ANOVA, passing, priced, write_directory, write_models
@@ -183,4 +183,4 @@ def test_the_sections_round_as_the_tables_do(page):
     values = [0, 0.0004, 0.00405, 0.04, 0.125, 0.4825, 0.8925, 0.9996, 1, 4.815, 1234.5]
     spell = f'async (values) => {{ {script} const {{ amount }} = modules["report-parts.js"];'
     spell += ' return values.map((value) => ["share", "usd"].map((unit) => amount({ unit }, value))) }'
-    assert page.evaluate(spell, values) == [[figures.percentage(each), figures.dollars(each)] for each in values]
+    assert page.evaluate(spell, values) == [[amounts.percentage(each), amounts.dollars(each)] for each in values]

@@ -47,7 +47,7 @@ def test_every_file_that_the_page_names_is_served(shared_daemon, path):
 
 @pytest.mark.parametrize("name", ["nothing.js", "..%2Fpages.py"])
 def test_no_other_file_is(shared_daemon, name):
-    assert shared_daemon.http.get(f"/viewer/{name}").json()["code"] == "file_not_found"
+    assert shared_daemon.http.get(f"/viewer/shared/{name}").json()["code"] == "file_not_found"
 
 
 def test_links_in_replies_lead_a_browser_to_the_viewer(compared, shared_daemon):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from rundelta.api import sessions
-from rundelta.model.addresses import host_name, is_address, is_loopback, origin_of
-from rundelta.model.config import Config
+from rundelta.model.daemon.addresses import host_name, is_address, is_loopback, origin_of
+from rundelta.model.daemon.config import Config
 from rundelta.model.problems import Refusal, excerpt
 
 Headers = Mapping[str, str]  # By lower-case name.

@@ -5,10 +5,10 @@ from litestar.datastructures import State
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from rundelta.api.guard import Guard
-from rundelta.api.metrics import Metrics
-from rundelta.api.opik.compare_url import ANY_FORM, ROUTED_FORM
 from rundelta.api.responses import answer_error
 from rundelta.api.routes import ROUTES
+from rundelta.api.routes.metrics import Metrics
+from rundelta.api.routes.opik_url import ANY_FORM, ROUTED_FORM
 from rundelta.api.runtime import Runtime
 from rundelta.api.spec import spec_json
 from rundelta.api.timing import timed

@@ -10,8 +10,8 @@ from litestar.types import ASGIApp, HTTPScope, Message, Receive, Scope, Send
 from rundelta.api.access import Access, Headers, origin_refusal
 from rundelta.api.responses import PROBLEM_JSON, SAFE_HEADERS, encode, failure_of
 from rundelta.api.sign_in import POLICY, sign_in_page
-from rundelta.model.addresses import is_address
-from rundelta.model.config import Config
+from rundelta.model.daemon.addresses import is_address
+from rundelta.model.daemon.config import Config
 from rundelta.model.problems import Refusal
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from rundelta import __version__
 from rundelta.api.responses import PROBLEM_JSON
 from rundelta.api.routes import ROUTES
 from rundelta.api.routing import Route
-from rundelta.model.config import DEFAULT_PORT
+from rundelta.model.daemon.config import DEFAULT_PORT
 from rundelta.replies.service import Failure
 
 Schema = dict[str, Any]

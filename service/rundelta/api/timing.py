@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from rundelta.api.metrics import Metrics
+from rundelta.api.routes.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import logging
 import threading
 from typing import NamedTuple
 
-from rundelta.api.metrics import Metrics
-from rundelta.model.events import Event
+from rundelta.api.routes.metrics import Metrics
+from rundelta.model.daemon.events import Event
 from rundelta.model.problems import counted
 from rundelta.model.runs import Revision, Run, Stamp
 from rundelta.queries.service import Service

@@ -14,14 +14,14 @@ from litestar.types import ASGIApp
 
 from rundelta import __version__
 from rundelta.api.application import create_application
-from rundelta.api.metrics import Metrics
+from rundelta.api.routes.metrics import Metrics
 from rundelta.api.runtime import Runtime
 from rundelta.app.activity import Activity
 from rundelta.app.following import following
 from rundelta.app.listener import listen, url_of
 from rundelta.app.systemd import Notifier
 from rundelta.app.vitals import Vitals
-from rundelta.model.config import Config
+from rundelta.model.daemon.config import Config
 from rundelta.model.problems import counted
 from rundelta.queries.health import Troubles
 from rundelta.queries.service import Service, open_service

@@ -8,9 +8,9 @@ from datetime import UTC
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from rundelta.app.vitals import Vitals
-from rundelta.compare import statistics
+from rundelta.queries.runs.show import act_on_show_files
 from rundelta.queries.service import Service
-from rundelta.queries.show import act_on_show_files
+from rundelta.stats import significance
 
 _UPKEEP_SECONDS = 20
 
@@ -34,7 +34,7 @@ def following(service: Service, vitals: Vitals) -> Iterator[None]:
         watcher.start()
     vitals.job("scan", scan)()  # It only lists files, and without it the first request could find a full folder empty.
     scheduler.start()
-    threading.Thread(target=statistics.special, name="import", daemon=True).start()
+    threading.Thread(target=significance.special, name="import", daemon=True).start()
     try:
         yield
     finally:

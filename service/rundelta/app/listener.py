@@ -3,8 +3,8 @@
 import logging
 import socket
 
-from rundelta.model.addresses import is_loopback
-from rundelta.model.config import Config
+from rundelta.model.daemon.addresses import is_loopback
+from rundelta.model.daemon.config import Config
 from rundelta.model.problems import CannotStart
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import MutableMapping
 
-from rundelta.model.log_lines import escaped
+from rundelta.model.daemon.log_lines import escaped
 
 log = logging.getLogger(__name__)
 

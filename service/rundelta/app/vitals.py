@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from rundelta.api.metrics import Metrics
+from rundelta.api.routes.metrics import Metrics
 from rundelta.app.systemd import Notifier
 from rundelta.queries.health import Troubles, health
 from rundelta.queries.service import Service

@@ -13,7 +13,7 @@ import msgspec
 
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed
-from rundelta.model.addresses import is_loopback
+from rundelta.model.daemon.addresses import is_loopback
 from rundelta.replies.service import Failure
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from rundelta.model.addresses import host_name, origin_of
-from rundelta.model.config import Config, Token
+from rundelta.model.daemon.addresses import host_name, origin_of
+from rundelta.model.daemon.config import Config, Token
 from rundelta.model.limits import Limits
 from rundelta.model.problems import CannotStart, closest
 

@@ -5,13 +5,13 @@ import sys
 import click
 
 from rundelta import __version__
-from rundelta.cli.compare import compare
-from rundelta.cli.mcp import mcp
+from rundelta.cli.commands.compare import compare
+from rundelta.cli.commands.mcp import mcp
+from rundelta.cli.commands.report import report
+from rundelta.cli.commands.runs import runs
+from rundelta.cli.commands.serve import serve
+from rundelta.cli.commands.show import show
 from rundelta.cli.output import WENT_WRONG, CommandFailed, complain
-from rundelta.cli.report import report
-from rundelta.cli.runs import runs
-from rundelta.cli.serve import serve
-from rundelta.cli.show import show
 from rundelta.cli.tuning import tune_malloc, tune_numpy
 
 _EXAMPLES = """\b

@@ -12,17 +12,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from rundelta.analysis.gate.policies import parse_policy
 from rundelta.cli.output import CommandFailed
-from rundelta.compare.policies import parse_policy
 from rundelta.model.problems import Refusal
-from rundelta.queries import markdown
+from rundelta.queries.compare.export import export
+from rundelta.queries.compare.gate import check_gate
+from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.context import Context
-from rundelta.queries.export import export
-from rundelta.queries.gate import check_gate
 from rundelta.queries.parameters import CompareQuery, ExportQuery, GateQuery
-from rundelta.queries.summary import compare_runs
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import Finding, Gate, Summary
+from rundelta.replies.text import markdown
 
 # Both runs were named, so a view file's `compare` was neither needed nor looked for.
 _ABOUT_DECLARED_BASELINES = ("baseline_missing", "baseline_outside")

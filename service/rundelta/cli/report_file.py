@@ -9,8 +9,8 @@ from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed, harmless, remark, write
 from rundelta.cli.scratch import scratch_folder
 from rundelta.model.problems import counted
-from rundelta.queries.matrix_parameters import ReportQuery
-from rundelta.queries.report import make_report
+from rundelta.queries.matrix.parameters import ReportQuery
+from rundelta.queries.matrix.report import make_report
 from rundelta.replies.matrix import Matrix
 
 DEFAULT_FOLDER = "comparison-report"

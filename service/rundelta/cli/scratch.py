@@ -16,8 +16,8 @@ from rich.progress import Progress
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed, harmless, remark
 from rundelta.cli.terminal import progress_bars
-from rundelta.ingest.paths import is_skipped, is_skipped_name
-from rundelta.ingest.sidecars import FOLDER_SETTINGS, VIEW_SUFFIX
+from rundelta.ingest.folders.paths import is_skipped, is_skipped_name
+from rundelta.ingest.folders.view_files import FOLDER_SETTINGS, VIEW_SUFFIX
 from rundelta.model.runs import Run, printable, run_id
 from rundelta.queries.context import Context
 from rundelta.queries.service import Service, open_service

@@ -11,12 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from rundelta.cli.output import harmless, write
-from rundelta.compare.comparability import ONLY_WARN
 from rundelta.model.problems import counted
-from rundelta.queries import cells
 from rundelta.replies.deltas import Delta
 from rundelta.replies.runs import RunPage, RunSummary
-from rundelta.replies.summary import Finding, Summary
+from rundelta.replies.summary import ONLY_WARN, Finding, Summary
+from rundelta.replies.text import summary_parts
 
 _SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
 _STATE_STYLES = {"failed": "red", "partial": "yellow", "indexing": "dim"}
@@ -45,7 +44,7 @@ def print_comparison(summary: Summary) -> None:
 def print_run(run: RunSummary) -> None:
     passing = "" if run.pass_rate is None else f", {run.pass_rate:.1%} pass"
     heading = _text(f"{run.name}: {_state(run)}, {counted(run.items, 'item')}{passing}", "bold")
-    problems = (_text(line, "yellow") for line in cells.run_problem_lines(run))
+    problems = (_text(line, "yellow") for line in summary_parts.run_problem_lines(run))
     _print([heading, *problems, _text("It has no baseline to be compared with."), _link(run.url)])
 
 
@@ -100,7 +99,7 @@ def _comparison(summary: Summary) -> Iterator[RenderableType]:
     yield _text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
     yield _text(summary.note, "" if summary.comparable else "yellow")
     yield from (_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
-    yield from (_text(line, "yellow") for line in cells.problem_lines(summary))
+    yield from (_text(line, "yellow") for line in summary_parts.problem_lines(summary))
     if summary.pairing:
         yield _text(summary.pairing.reason, "dim")
     yield from ("", _text(summary.assessment, "bold"))
@@ -121,7 +120,7 @@ def _cases(title: str, findings: list[Finding], total: int, colour: str, summary
         return
     yield from ("", _text(f"{title} ({total:,})", f"bold {colour}"))
     for finding in findings:
-        remarks = [finding.assertion or "", *cells.case_remarks(summary, finding)]
+        remarks = [finding.assertion or "", *summary_parts.case_remarks(summary, finding)]
         key = _text(finding.dataset_item_id, "bold")
         yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
         for label, said in (("input", finding.input), ("reason", finding.reason)):
@@ -135,7 +134,7 @@ def _metrics(rows: list[Delta]) -> Table:
     figures = ["Baseline", "Candidate", "Delta", "95% interval"]
     table = _table(["Metric", *figures, "Signal"], right=figures)
     for row in rows:
-        *texts, signal = cells.metric_label(row), *cells.metric_cells(row)
+        *texts, signal = summary_parts.metric_label(row), *summary_parts.metric_cells(row)
         table.add_row(*map(_text, texts), _text(signal, _SIGNAL_STYLES.get(signal, "dim")))
     return table
 
@@ -144,6 +143,6 @@ def _differences(summary: Summary) -> Iterator[RenderableType]:
     if not summary.metadata_diff:
         return
     yield from ("", _text("What differs", "bold"))
-    yield from (_text(f"- {name}: {before} → {after}") for name, before, after in cells.differences(summary))
-    if more := len(summary.metadata_diff[cells.DIFFERENCES_LISTED :]):
+    yield from (_text(f"- {name}: {before} → {after}") for name, before, after in summary_parts.differences(summary))
+    if more := len(summary.metadata_diff[summary_parts.DIFFERENCES_LISTED :]):
         yield _text(f"…and {more} more; --json lists them.", "dim")

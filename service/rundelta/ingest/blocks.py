@@ -4,15 +4,15 @@ from collections import defaultdict
 
 from xxhash import xxh3_64
 
-from rundelta.model.drafts import ColumnBuilder, Part, draft
-from rundelta.model.encoding import TooDeep
-from rundelta.model.flatten import MAX_SPLIT_DEPTH, Members, Shape, flatten
+from rundelta.meaning.fields.flatten import MAX_SPLIT_DEPTH, Members, Shape, flatten
+from rundelta.model.columns.builder import ColumnBuilder, Part, draft
+from rundelta.model.columns.encoding import TooDeep
+from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.jsontext import Item, dumps, nesting
 from rundelta.model.limits import MB, Limits
-from rundelta.model.places import Places
+from rundelta.model.lines.offsets import Offsets
+from rundelta.model.lines.row_form import RowForm
 from rundelta.model.problems import Problem
-from rundelta.model.profile import FieldStats
-from rundelta.model.row_form import RowForm
 from rundelta.model.runs import BlockHeader, Mark, Span
 from rundelta.readers.member_batch import MemberBatch
 from rundelta.readers.reading import Batch
@@ -97,7 +97,7 @@ class BlockBuilder:
             self._locators += locate_items(first, places, batch.offset)
             self._row_form = batch.form
         else:
-            places = Places.of_bodies(list(map(dumps, batch.items))) if places is None or batch.form else places
+            places = Offsets.of_bodies(list(map(dumps, batch.items))) if places is None or batch.form else places
             self._frames += pack_frames(first, places) if places else ()
         self.items += len(places)
         self.size += len(places.data)

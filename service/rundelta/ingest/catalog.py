@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from rundelta.model.events import EventType, Feed
+from rundelta.model.daemon.events import EventType, Feed
 from rundelta.model.runs import BlockHeader, Run
 from rundelta.store.index import Index
 from rundelta.store.packing import Block

@@ -7,17 +7,17 @@ import time
 from collections.abc import Iterator
 
 from rundelta.ingest.blocks import BlockBuilder
-from rundelta.ingest.companions import read_inside
-from rundelta.ingest.confinement import Outside, open_inside, status_inside
 from rundelta.ingest.continuity import checksum, find_start
+from rundelta.ingest.folders.companions import read_inside
+from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
 from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Message, Read, Unchanged
-from rundelta.model.flatten import MAX_TOP_FIELDS, Shape
+from rundelta.meaning.fields.flatten import MAX_TOP_FIELDS, Shape
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Mark, Run, Stamp, printable
 from rundelta.readers import registry
 from rundelta.readers.reading import Folder, NotARun, Reading
-from rundelta.readers.source import Source, Unreadable
+from rundelta.readers.sources.source import Source, Unreadable
 
 log = logging.getLogger(__name__)
 

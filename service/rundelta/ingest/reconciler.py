@@ -11,13 +11,19 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from rundelta.ingest.catalog import Catalog
-from rundelta.ingest.companions import RunDirectories, companion_stamps
-from rundelta.ingest.confinement import status_inside
+from rundelta.ingest.folders.companions import RunDirectories, companion_stamps
+from rundelta.ingest.folders.confinement import status_inside
+from rundelta.ingest.folders.listing import (
+    SHOW_FILES,
+    as_run_file,
+    bears_on_folders_below,
+    bears_on_its_folder,
+    list_folder,
+)
+from rundelta.ingest.folders.paths import below, is_below, is_skipped, joined
+from rundelta.ingest.folders.survey import Sighting, Survey
+from rundelta.ingest.folders.view_files import BARE_VIEW, VIEW_SUFFIX, Sidecars
 from rundelta.ingest.indexer import Indexer
-from rundelta.ingest.listing import SHOW_FILES, as_run_file, bears_on_folders_below, bears_on_its_folder, list_folder
-from rundelta.ingest.paths import below, is_below, is_skipped, joined
-from rundelta.ingest.sidecars import BARE_VIEW, VIEW_SUFFIX, Sidecars
-from rundelta.ingest.survey import Sighting, Survey
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp, View, printable, run_id
 from rundelta.readers.registry import READERS_VERSION, RunFile

@@ -19,7 +19,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     from rundelta.ingest.job import perform
-    from rundelta.model.log_lines import line_handler
+    from rundelta.model.daemon.log_lines import line_handler
 
     logging.basicConfig(handlers=[line_handler(sys.stderr, os.environ)])
     replies = os.fdopen(os.dup(1), "wb")

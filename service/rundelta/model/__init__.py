@@ -1,1 +1,1 @@
-"""Runs, fields, settings and problems. Nothing here does I/O."""
+"""Values, columns, runs, settings and problems: data types. Nothing here guesses or does I/O."""

@@ -67,3 +67,9 @@ def excerpt(text: str, length: int = 80) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(words: list[str], most: int = 3) -> str:
+    shown = [excerpt(word, 60) for word in words[:most]]
+    shown += [f"{len(words) - most:,} more"] if len(words) > most else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.lines.row_form import RowForm
 from rundelta.model.problems import Problem
-from rundelta.model.profile import FieldStats
-from rundelta.model.row_form import RowForm
 from rundelta.model.settings import NO_SETTINGS, Settings
 
 State = Literal["indexing", "ready", "partial", "failed"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from rundelta.compare.side import Side
+from rundelta.meaning.reading import Side
 from rundelta.model.problems import Refusal
 from rundelta.model.runs import Run
 from rundelta.model.settings import Settings

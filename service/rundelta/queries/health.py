@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 
 from rundelta import __version__
-from rundelta.ingest.paths import is_below
+from rundelta.ingest.folders.paths import is_below
 from rundelta.model.limits import MB
 from rundelta.model.runs import printable
 from rundelta.queries.service import Service

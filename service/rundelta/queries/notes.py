@@ -8,16 +8,16 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from rundelta.compare.case_names import item_keys
-from rundelta.compare.comparison import CANDIDATE, SIDES
+from rundelta.analysis.pair.comparison import CANDIDATE, SIDES
+from rundelta.meaning.cases.descriptions import item_keys
 from rundelta.model.problems import Refusal, excerpt
+from rundelta.queries.compare.opening import AUTO, Matchup, open_matchup
 from rundelta.queries.context import Context
-from rundelta.queries.lineup import Lineup, find_lineup
-from rundelta.queries.matchup import AUTO, Matchup, open_matchup
-from rundelta.queries.naming import find_run
-from rundelta.queries.outlines import timestamp
+from rundelta.queries.matrix.selection import Lineup, find_lineup
 from rundelta.queries.paging import next_page, open_cursor, within_budget
 from rundelta.queries.parameters import CompareQuery, PageQuery, Query
+from rundelta.queries.runs.descriptions import timestamp
+from rundelta.queries.runs.naming import find_run
 from rundelta.replies.describe import doc
 from rundelta.replies.notes import Note, NoteId, NotePage, SectionName
 from rundelta.store.state import NoteFilter, StoredNote

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rundelta.ingest.catalog import Catalog
+from rundelta.ingest.folders.paths import is_below
+from rundelta.ingest.folders.watcher import Notice, Watcher
 from rundelta.ingest.indexer import Indexer
-from rundelta.ingest.paths import is_below
 from rundelta.ingest.reconciler import Reconciler
-from rundelta.ingest.watcher import Notice, Watcher
-from rundelta.model.config import Config
-from rundelta.model.events import Feed
+from rundelta.model.daemon.config import Config
+from rundelta.model.daemon.events import Feed
 from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
 from rundelta.model.problems import CannotStart

@@ -7,12 +7,12 @@ from typing import Any
 
 from rundelta.model.jsontext import Item, loads, nesting
 from rundelta.model.limits import Limits
-from rundelta.model.places import Places
+from rundelta.model.lines.offsets import Offsets
+from rundelta.model.lines.row_form import RowForm
 from rundelta.model.problems import Problem
-from rundelta.model.row_form import RowForm
 from rundelta.model.runs import Mark
 from rundelta.model.settings import NO_SETTINGS, Settings
-from rundelta.readers.source import Source
+from rundelta.readers.sources.source import Source
 
 BATCH_ITEMS = 1000
 
@@ -24,7 +24,7 @@ class Batch:
     items: list[Item]
     problems: list[Problem] = field(default_factory=list)
     lines: Sequence[int] | None = None  # Each item's line.
-    places: Places | None = None  # Each item as the file spells it, where that is a line of JSON or a table's row.
+    places: Offsets | None = None  # Each item as the file spells it, where that is a line of JSON or a table's row.
     form: RowForm | None = None  # What turns such a row into an item.
     offset: int | None = None  # Where the text of `places` starts, in a file without packing.
     # A reader that can start in the middle of the file gives the bytes it used up and where they end.

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rundelta.readers.delimited import read_delimited
-from rundelta.readers.harnesses import inspect_log, junit, lm_eval, run_directory
+from rundelta.readers.formats.json_document import read_json
+from rundelta.readers.formats.misnamed import holds_one_document
+from rundelta.readers.formats.ndjson import read_ndjson
+from rundelta.readers.formats.tables.delimited import read_delimited
+from rundelta.readers.formats.toon import read_toon
+from rundelta.readers.harnesses import junit
 from rundelta.readers.harnesses.catalog import through_harness
-from rundelta.readers.json_document import read_json
-from rundelta.readers.misnamed import holds_one_document
-from rundelta.readers.ndjson import read_ndjson
+from rundelta.readers.harnesses.evals import inspect_log, lm_eval, run_directory
 from rundelta.readers.reading import Batch, Reader, Reading
-from rundelta.readers.toon import read_toon
 
 # Raise this when a reader gives other items for the same bytes. Every run is then read again.
 READERS_VERSION = 3

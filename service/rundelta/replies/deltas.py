@@ -7,9 +7,9 @@ from msgspec import Struct
 from rundelta.model.metrics import Direction, DirectionSource, MetricKind
 from rundelta.replies.describe import doc
 from rundelta.replies.runs import Complete, Next
+from rundelta.stats.significance import Method
 
 Signal = Literal["improved", "regressed", "changed", "unclear", "unchanged"]
-Method = Literal["mcnemar_mid_p", "paired_t", "sign_mid_p"]
 MetricName = Annotated[str, doc("The metric.", "scores.accuracy")]
 
 
@@ -121,3 +121,7 @@ class SlicePage(Deltas, frozen=True):
     slices: Annotated[list[Slice], doc("The largest slices first.")]
     total: Annotated[int, doc("How many slices there are.", 1)]
     next: Next
+
+
+def is_within_gap(row: Delta, gap: float) -> bool:
+    return abs(row.delta or 0) <= gap * (1 + 1e-9)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from rundelta.model.cost_sources import CostClass
+from rundelta.meaning.names.setup import CostClass
 from rundelta.model.metrics import Direction, MetricKind
 from rundelta.model.runs import State
 from rundelta.replies.deltas import MetricName, Signal, Test

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
+from rundelta.meaning.fields.profile import FieldType
+from rundelta.meaning.roles import Role
 from rundelta.model.metrics import Direction, MetricKind
 from rundelta.model.problems import Problem
-from rundelta.model.profile import FieldType
-from rundelta.model.roles import Role
 from rundelta.model.runs import State
 from rundelta.model.settings import ErrorRule
 from rundelta.replies.describe import doc

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from rundelta.model.roles import Role
+from rundelta.meaning.roles import Role
 from rundelta.replies.describe import doc
 from rundelta.replies.pairs import Pair, TrialItems
 from rundelta.replies.summary import Summary

@@ -13,6 +13,7 @@ WarningCode = Literal[
     "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing",
     "lost_scores", "mixed_cost_sources",
 ]  # fmt: skip
+ONLY_WARN: tuple[WarningCode, ...] = ("lost_scores", "mixed_cost_sources")
 Move = Literal["up", "flat", "down", "unclear"]
 OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
 _CASE_URL = "http://127.0.0.1:8642/compare/9c2e51d07a44/3f9a1c0b7d2e/case?key=legal-advice"

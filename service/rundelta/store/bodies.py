@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from rundelta.model.lines.offsets import split_lines
 from rundelta.model.runs import BlockHeader, Run
-from rundelta.model.text_lines import split_lines
 from rundelta.store.packing import unpack_frame, unpack_locators
 from rundelta.store.snapshot import Snapshot
 

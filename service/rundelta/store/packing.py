@@ -10,10 +10,9 @@ import zstandard
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from rundelta.model.columns import Column, Floats
-from rundelta.model.places import Places
+from rundelta.model.columns.column import Column, Floats
+from rundelta.model.lines.offsets import Offsets, split_lines
 from rundelta.model.runs import BlockHeader
-from rundelta.model.text_lines import split_lines
 
 FRAME_BYTES = 32 * 1024  # Small, because a sorted page takes one item from each of 200 of them.
 
@@ -97,7 +96,7 @@ def unpack_labels(data: bytes | None) -> list[str]:
     return orjson.loads(_decompress(data)) if data else []
 
 
-def pack_frames(first: int, lines: Places) -> Iterator[tuple[int, bytes]]:
+def pack_frames(first: int, lines: Offsets) -> Iterator[tuple[int, bytes]]:
     text = memoryview(lines.data)
     for group in lines.in_groups(FRAME_BYTES):
         yield first + group[0][0], _compress(b"".join([text[start:end] for _, start, end in group]))
@@ -107,7 +106,7 @@ def unpack_frame(data: bytes) -> list[bytes]:
     return split_lines(_decompress(data))
 
 
-def locate_items(first: int, places: Places, offset: int) -> Iterator[Locator]:
+def locate_items(first: int, places: Offsets, offset: int) -> Iterator[Locator]:
     text = memoryview(places.data)
     for row, start, end in chain.from_iterable(places.in_groups(FRAME_BYTES)):
         yield first + row, offset + start, end - start, xxh3_64_intdigest(text[start:end])

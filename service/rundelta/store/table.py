@@ -9,14 +9,16 @@ from itertools import groupby
 import numpy as np
 from msgspec.structs import replace
 
-from rundelta.model.columns import Column, Indices
-from rundelta.model.encoding import encode
-from rundelta.model.flatten import ancestors, field_values
+from rundelta.meaning.fields.flatten import field_values
+from rundelta.meaning.fields.profile import Profile
+from rundelta.model.columns.column import Column, Indices
+from rundelta.model.columns.encoding import encode
+from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.columns.values import LARGEST_EXACT, Kind, canonical_text, number_text, spelled_value
+from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item, loads
 from rundelta.model.memo import Memo
-from rundelta.model.profile import FieldStats, Profile
 from rundelta.model.runs import BlockHeader, Run
-from rundelta.model.values import LARGEST_EXACT, Kind, canonical_text, number_text, spelled_value
 from rundelta.store.bodies import fetch_bodies
 from rundelta.store.packing import unpack_column, unpack_labels
 from rundelta.store.snapshot import Snapshot

@@ -2,11 +2,12 @@
 
 import base64
 import hashlib
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import cache
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,17 +19,21 @@ MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml
 # With these, no string can become markup or code, even through a fault of ours.
 LOCKED_DOWN = "default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 
-_IMPORT = re.compile(r'^import \{([\w\s,]+)\} from "\./([\w-]+\.js)";$', re.MULTILINE)
+_IMPORT = re.compile(r'^import \{([\w\s,]+)\} from "(\.[\w./-]+\.js)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async function|function|class|const) (\w+))", re.MULTILINE)
 _NOT_UNDERSTOOD = re.compile(r"^(?:import|export)\b.*|</script|<!--", re.MULTILINE | re.IGNORECASE)
 
 
 @cache
 def static_files() -> dict[str, str]:
-    """Each file's text by its name. A name from a request is looked up here, and never reaches the disk."""
-    folder = files("rundelta.viewer") / "static"
-    found = (file for file in folder.iterdir() if file.name.rpartition(".")[2] in MEDIA_TYPES)
-    return {file.name: file.read_text(encoding="utf-8") for file in found}
+    """Each file's text by its path. A name from a request is looked up here, and never reaches the disk."""
+    top = Path(__file__).parent / "static"
+    found = (file for file in top.rglob("*") if file.suffix[1:] in MEDIA_TYPES)
+    return {file.relative_to(top).as_posix(): file.read_text(encoding="utf-8") for file in found}
+
+
+def _resolved(importer: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(importer), path))
 
 
 def modules_of(entry: str) -> list[str]:
@@ -40,7 +45,7 @@ def modules_of(entry: str) -> list[str]:
             raise ValueError(f"These modules import each other: {', '.join(importers)}.")
         if name not in ordered:
             for _, imported in _IMPORT.findall(static_files()[name]):
-                visit(imported, (*importers, name))
+                visit(_resolved(name, imported), (*importers, name))
             ordered[name] = None
 
     visit(entry, ())
@@ -59,7 +64,9 @@ def bundle(entry: str) -> str:
 def _in_own_scope(name: str) -> str:
     source = static_files()[name]
     exported = ", ".join(found for _, found in _EXPORT.findall(source))
-    body = _IMPORT.sub(lambda found: f'const {{{found[1].replace(" as ", ": ")}}} = modules["{found[2]}"];', source)
+    body = _IMPORT.sub(
+        lambda m: f'const {{{m[1].replace(" as ", ": ")}}} = modules["{_resolved(name, m[2])}"];', source
+    )
     body = _EXPORT.sub(r"\1", body)
     if left := _NOT_UNDERSTOOD.search(body):
         raise ValueError(f"{name} cannot be inlined, because of: {left[0]}")
@@ -70,6 +77,7 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
     """A page that runs `entry`, and can neither load nor send anything. `embeddedData` in json.js gives it `data`."""
     script = bundle(entry)
     style = "\n".join(static_files()[name] for name in styles)
+    icon = base64.b64encode(static_files()["shared/icon.svg"].encode()).decode()
     if policy is None:
         policy = f"{LOCKED_DOWN}; img-src data:; script-src {_hash_source(script)}; style-src {_hash_source(style)}"
     # In JSON a "<" can only stand inside a string, where its escape means the same and cannot end the element.
@@ -82,7 +90,7 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
 <title>{escape(title)}</title>
-<link rel="icon" href="data:image/svg+xml;base64,{base64.b64encode(static_files()["icon.svg"].encode()).decode()}">
+<link rel="icon" href="data:image/svg+xml;base64,{icon}">
 <style>{style}</style>
 </head>
 <body>

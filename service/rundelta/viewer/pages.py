@@ -8,7 +8,7 @@ from rundelta.viewer.assets import LOCKED_DOWN, modules_of, offline_page
 POLICY = (
     f"{LOCKED_DOWN}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-ancestors 'none'"
 )
-_STYLES = ("theme.css", "viewer.css")
+_STYLES = ("shared/theme.css", "shared/viewer.css")
 
 
 @cache
@@ -17,17 +17,17 @@ def served_page(depth: int) -> bytes:
     folder = "../" * depth + "viewer"
     styles = "\n".join(f'<link rel="stylesheet" href="{folder}/{name}">' for name in _STYLES)
     # Without these the browser would learn of each level of imports only after fetching the one before.
-    modules = "\n".join(f'<link rel="modulepreload" href="{folder}/{name}">' for name in modules_of("served.js"))
+    modules = "\n".join(f'<link rel="modulepreload" href="{folder}/{name}">' for name in modules_of("start/served.js"))
     return f"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>rundelta</title>
-<link rel="icon" href="{folder}/icon.svg">
+<link rel="icon" href="{folder}/shared/icon.svg">
 {styles}
 {modules}
-<script type="module" src="{folder}/served.js"></script>
+<script type="module" src="{folder}/start/served.js"></script>
 </head>
 <body>
 <noscript>The viewer needs JavaScript. A program gets JSON: see /openapi.json.</noscript>
@@ -37,4 +37,4 @@ def served_page(depth: int) -> bytes:
 
 
 def saved_page(title: str, snapshot: Any) -> bytes:
-    return offline_page(title, "saved.js", _STYLES, snapshot)
+    return offline_page(title, "start/saved.js", _STYLES, snapshot)

@@ -31,4 +31,4 @@ def report_page(
 ) -> bytes:
     data = {"title": title, "overview": overview, "matrix": matrix, "tables": tables, "reports": reports}
     policy = _WITH_FRAMES if any(report.html for report in reports.values()) else None
-    return offline_page(title, "report.js", ["theme.css", "report.css"], data, policy)
+    return offline_page(title, "report/report.js", ["shared/theme.css", "report/report.css"], data, policy)

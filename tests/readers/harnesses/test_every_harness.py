@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import pytest
 
+from rundelta.readers.formats.json_document import SKETCH_BYTES
 from rundelta.readers.harnesses.catalog import HARNESSES
-from rundelta.readers.json_document import SKETCH_BYTES
 from support import harness_logs as logs
 from support.examples import PROJECT
 from support.files import append

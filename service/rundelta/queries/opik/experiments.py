@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from rundelta.model.problems import bad_parameter
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
-from rundelta.queries.naming import find_run
 from rundelta.queries.opik.parameters import LARGEST_PAGE, ExperimentsQuery, OpikExperimentSearch
-from rundelta.queries.outlines import modified, run_metadata, run_outline
-from rundelta.queries.suites import find_suite
+from rundelta.queries.runs.descriptions import modified, run_metadata, run_outline
+from rundelta.queries.runs.naming import find_run
+from rundelta.queries.suites.listing import find_suite
 from rundelta.replies.opik import OpikDataset, OpikExperiment, OpikExperimentPage, OpikMeanScore
 
 

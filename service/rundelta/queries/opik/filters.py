@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from rundelta.compare.measures import Measure, item_values
-from rundelta.compare.names import resolve
-from rundelta.compare.side import Side
-from rundelta.model.columns import Flags
+from rundelta.meaning.metrics import Measure, item_values
+from rundelta.meaning.reading import Side
+from rundelta.model.columns.column import Flags
+from rundelta.model.field_paths import resolve
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {

@@ -7,23 +7,23 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from rundelta.compare.case_names import item_keys
-from rundelta.compare.cases import Cases, group_cases
-from rundelta.compare.keys import choose_key
-from rundelta.compare.side import Side
-from rundelta.model.columns import Digests, Flags, locate
+from rundelta.meaning.cases.descriptions import item_keys
+from rundelta.meaning.cases.grouping import Cases, group_cases
+from rundelta.meaning.cases.keys import choose_key
+from rundelta.meaning.reading import Side
+from rundelta.model.columns.column import Digests, Flags, locate
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.model.runs import Run
 from rundelta.model.settings import BY_POSITION, Settings
-from rundelta.queries.baselines import find_baseline, is_usable
+from rundelta.queries.compare.baselines import find_baseline, is_usable
 from rundelta.queries.context import Context, in_snapshot
-from rundelta.queries.history import suite_runs
-from rundelta.queries.naming import find_run
 from rundelta.queries.opik.experiments import find_dataset
 from rundelta.queries.opik.filters import matching_items, parse_filters
 from rundelta.queries.opik.parameters import ItemsQuery
 from rundelta.queries.opik.rows import Trial, as_row, find_scores, read_trials
-from rundelta.queries.runs import absent_declarations
+from rundelta.queries.runs.listing import absent_declarations
+from rundelta.queries.runs.naming import find_run
+from rundelta.queries.suites.history import suite_runs
 from rundelta.replies.opik import OpikRowPage
 from rundelta.store.snapshot import Snapshot
 

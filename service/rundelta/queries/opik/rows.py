@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rundelta.compare.findings import Fields, as_fields
-from rundelta.compare.measures import PASSES, Measure, find_measures, item_values
-from rundelta.compare.side import Side
-from rundelta.model import vocabulary as names
-from rundelta.model.flatten import ancestors, assertion_name, assertion_verdict, is_within
+from rundelta.analysis.pair.findings import Fields, as_fields
+from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict
+from rundelta.meaning.metrics import PASSES, Measure, find_measures, item_values
+from rundelta.meaning.names import fields as names
+from rundelta.meaning.reading import Side
+from rundelta.meaning.roles import Role
+from rundelta.model.columns.values import canonical_text
+from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.jsontext import Item, canonical
-from rundelta.model.roles import Role
-from rundelta.model.values import canonical_text
 from rundelta.queries.paging import cut
 from rundelta.replies.opik import OpikAssertion, OpikItem, OpikRow, OpikScore
 

@@ -6,10 +6,9 @@ from typing import Any
 
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem
-from rundelta.readers.harnesses import (
+from rundelta.readers.harnesses.benchmarks import google_benchmark, hyperfine, pytest_benchmark
+from rundelta.readers.harnesses.evals import (
     deepeval,
-    google_benchmark,
-    hyperfine,
     inspect_log,
     langfuse,
     lm_eval,
@@ -17,7 +16,6 @@ from rundelta.readers.harnesses import (
     opik_suite,
     promptfoo,
     promptfoo_table,
-    pytest_benchmark,
 )
 from rundelta.readers.harnesses.harness import Harness
 from rundelta.readers.harnesses.records import object_at

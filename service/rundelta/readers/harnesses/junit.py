@@ -8,15 +8,15 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
+from rundelta.model.columns.values import spelled_value
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import Settings
-from rundelta.model.values import spelled_value
+from rundelta.readers.formats.layouts import note_metadata
 from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate
 from rundelta.readers.harnesses.records import given, number, only, without_secrets
 from rundelta.readers.harnesses.spool import TRIAL, Spool
-from rundelta.readers.layouts import note_metadata
 from rundelta.readers.reading import Batch, NotARun, Reading
-from rundelta.readers.source import Unreadable
+from rundelta.readers.sources.source import Unreadable
 
 _HEAD_BYTES = 64 * 1024
 _SUITE_TAG = re.compile(rb"<(\w+:)?testsuites?[\s>/]")

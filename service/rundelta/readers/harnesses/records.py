@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from rundelta.meaning.names.fields import plain_name
 from rundelta.model.jsontext import Item, loads
 from rundelta.model.settings import MetricSetting
-from rundelta.model.vocabulary import plain_name
 
 SCORE = MetricSetting("higher", "quality")
 SECONDS = MetricSetting("lower", "latency", unit="s")

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rundelta.meaning.names.metrics import metric_meaning
+from rundelta.model.columns.field_stats import MAX_WORDS
 from rundelta.model.jsontext import Item
-from rundelta.model.metrics import Direction, meaning
-from rundelta.model.profile import MAX_WORDS
+from rundelta.model.metrics import Direction
 from rundelta.model.settings import DeclaredRole, MetricSetting, Settings
 from rundelta.readers.harnesses.records import given, number
 
@@ -75,7 +76,7 @@ class Scores:
         values = self._values.get(name or "")
         if name is None or values is None or not (values.has_number and values.is_binary) or values.words:
             return False
-        return (self._setting(name).direction or (meaning(field_of(name)) or ("", ""))[1]) == "higher"
+        return (self._setting(name).direction or (metric_meaning(field_of(name)) or ("", ""))[1]) == "higher"
 
     def settings(self) -> Settings:
         roles: dict[str, DeclaredRole] = {"scores": "other"}
@@ -90,7 +91,7 @@ class Scores:
         if name in self.directions:
             return MetricSetting(self.directions[name], "quality")
         # `within_time` and `under_token_limit` are checks, not a timing and a count.
-        is_check = self._values[name].is_binary and (meaning(field_of(name)) or ("quality",))[0] != "quality"
+        is_check = self._values[name].is_binary and (metric_meaning(field_of(name)) or ("quality",))[0] != "quality"
         return MetricSetting("higher", "quality") if is_check else MetricSetting()
 
 

@@ -1,0 +1,1 @@
+"""The policies that pass or fail a comparison."""

@@ -1,0 +1,87 @@
+"""Best Value, Highly Variable and Not Viable, each by a rule that docs/matrix.md states."""
+
+from collections.abc import Sequence
+
+from rundelta.analysis.matrix.amounts import amount, distance, dollars, percentage
+from rundelta.analysis.matrix.groups import Group
+from rundelta.analysis.matrix.standings import Row, Standings, is_tie
+from rundelta.replies.matrix import Badge
+
+Badges = dict[str, dict[Badge, str]]  # For each group, why it has each of its badges.
+
+# Shares of the primary metric's scale.
+_VARIABLE_GAP = 0.15
+_LOW_SCORE = 0.25
+_CLOSE_TO_BEST = 0.10
+# Where scores are low, a tenth of the scale is most of the leader's score.
+_SHARE_OF_BEST = 0.75
+_SAME_CASES = 0.9
+# Costs that are this close are no reason to choose.
+_SAME_COST = 1.05
+_ROUNDING = 1e-9
+
+
+def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) -> Badges:
+    badges: Badges = {name: {} for name in standings.order}
+    for group in groups:
+        name, earned = group.name, badges[group.name]
+        if reason := _not_viable(standings, group):
+            earned["Not Viable"] = reason
+        if standings.primary and not group.is_broken and (reason := _highly_variable(standings.primary, name)):
+            earned["Highly Variable"] = reason
+    if standings.primary and measure_alike:
+        for name, reason in _best_value(standings, standings.primary, badges).items():
+            badges[name]["Best Value"] = reason
+    return badges
+
+
+def _not_viable(standings: Standings, group: Group) -> str | None:
+    if group.is_broken:
+        return f"{percentage(group.error_share)} of its items have an error in place of a result."
+    name, row = group.name, standings.primary
+    if row is None or not row.best or row.gauge.direction != "higher":
+        return None
+    leader = row.best[0]
+    height, top = row.height(name), row.height(leader)
+    if height is None or top is None or height >= min(_LOW_SCORE, top / 2) or not standings.beats(row, leader, name):
+        return None
+    ours, theirs = (amount(row.gauge, row.means[each]) for each in (name, leader))
+    return f"Its {row.gauge.name} is {ours}, against {theirs} for {leader}."
+
+
+def _highly_variable(row: Row, name: str) -> str | None:
+    gap = row.cells[name].gap
+    if not gap or gap <= (_VARIABLE_GAP + _ROUNDING) * row.width:
+        return None
+    return f"Its runs are {distance(row.gauge, gap)} apart on {row.gauge.name}."
+
+
+def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str]:
+    viable = [name for name in standings.order if name in row.merits and "Not Viable" not in badges[name]]
+    costs = {name: cost for name, cost in standings.costs.items() if name in row.merits}
+    if not viable or not costs or max(costs.values()) <= _SAME_COST * min(costs.values()):
+        return {}
+    leader = viable[0]
+
+    def keeps_up(name: str) -> bool:
+        is_close = row.merits[leader] - row.merits[name] <= (_CLOSE_TO_BEST + _ROUNDING) * row.width
+        if row.gauge.direction == "higher" and (top := row.height(leader)) is not None:
+            is_close &= (row.height(name) or 0) >= max(_ROUNDING, _SHARE_OF_BEST * top - _ROUNDING)
+        rivals = [(score, other) for score in (row, *standings.scores) for other in viable if other != name]
+        return is_close and not any(standings.beats(score, other, name) for score, other in rivals)
+
+    # A leader that errored on the hard cases, or never ran them, sets no standard.
+    most = max(cell.scored for cell in row.cells.values())
+    for name in viable:
+        contrast = standings.contrast(row, leader, name)
+        if name != leader and (contrast.pairs if contrast else 0) < _SAME_CASES * most:
+            return {}
+    fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
+    cheap = [name for name in fit if costs[name] <= _SAME_COST * costs[fit[0]]]
+    best = max((row.merits[name] for name in cheap), default=0.0)
+    rule = f"group that is near the best {row.gauge.name} and behind on no score beyond noise"
+    return {
+        name: f"At {dollars(costs[name])} a case, it is {'' if name == fit[0] else 'about '}the cheapest {rule}."
+        for name in cheap
+        if is_tie(row.merits[name], best)
+    }

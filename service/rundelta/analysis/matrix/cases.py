@@ -1,0 +1,85 @@
+"""One metric, case by group."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from rundelta.analysis.matrix.groups import Grouping, Member
+from rundelta.analysis.matrix.metrics import Gauge, read
+from rundelta.analysis.matrix.pooling import Tally, pool, values_by_run
+from rundelta.meaning.cases.descriptions import item_keys
+from rundelta.meaning.fields.flatten import field_values
+from rundelta.model.columns.column import Digests, Floats, Indices, locate
+from rundelta.model.columns.values import canonical_text
+from rundelta.model.problems import excerpt
+from rundelta.replies.matrix import Figure, MatrixCase
+
+CaseOrder = Literal["position", "spread", "worst"]
+
+
+def choose_cases(grouping: Grouping, gauge: Gauge, order: CaseOrder, only_differing: bool) -> Digests:
+    """Ties go by position."""
+    every = grouping.digests
+    chosen = _by_position(grouping)
+    if order == "position" and not only_differing:
+        return every[chosen]
+    tally = Tally.of(len(every), (pool(group, gauge).at(every) for group in grouping.groups))
+    spreads = tally.spreads()
+    if only_differing:
+        chosen = chosen[spreads[chosen] > 0]
+    ranks: dict[CaseOrder, Floats] = {
+        "spread": -spreads,
+        "worst": -tally.mean if gauge.direction == "lower" else tally.mean,
+    }
+    return every[chosen[np.argsort(ranks[order][chosen], kind="stable")] if order in ranks else chosen]
+
+
+def _by_position(grouping: Grouping) -> Indices:
+    """The first run's cases in its order, then those that each further run adds."""
+    places = np.full(len(grouping.digests), -1, np.int64)
+    for number, member in enumerate(grouping.members):
+        found = locate(member.cases.digests, grouping.digests)
+        is_new = places[found] < 0
+        places[found[is_new]] = (number << 32) + member.cases.first[is_new].astype(np.int64)
+        if places.min(initial=0) >= 0:
+            break
+    return np.argsort(places)
+
+
+def case_rows(grouping: Grouping, gauge: Gauge, wanted: Digests, order: Sequence[str]) -> list[MatrixCase]:
+    columns: dict[str, list[Figure | None]] = {}
+    means = []
+    for group in grouping.groups:
+        readings = [read(member, gauge) for member in group.members]
+        tally = Tally.of(len(wanted), values_by_run(group, readings, wanted))
+        ran = locate(wanted, group.digests) >= 0
+        columns[group.name] = [tally.figure(case) if ran[case] else None for case in range(len(wanted))]
+        means.append(tally.mean)
+    spreads = Tally.of(len(wanted), means).spreads().tolist()
+    return [
+        MatrixCase(key, text, {name: columns[name][case] for name in order}, None if np.isnan(spread) else spread)
+        for case, ((key, text), spread) in enumerate(zip(case_labels(grouping, wanted), spreads, strict=True))
+    ]
+
+
+def case_labels(grouping: Grouping, wanted: Digests) -> list[tuple[str, str | None]]:
+    """Each case's key and input, from the first run that has it."""
+    labels: dict[int, tuple[str, str | None]] = {}
+    for member in grouping.members:
+        found = locate(wanted, member.cases.digests)
+        if fresh := [place for place in np.flatnonzero(found >= 0).tolist() if place not in labels]:
+            labels |= zip(fresh, _labels_in(member, grouping.key, found[fresh]), strict=True)
+    return [labels[place] for place in range(len(wanted))]
+
+
+def _labels_in(member: Member, key: tuple[str, ...], cases: Indices) -> list[tuple[str, str | None]]:
+    side, positions = member.side, member.cases.first[cases]
+    keys = item_keys(side, key, positions if key else cases)
+    fields = side.roles.best("input")
+    values = field_values(side.table.items(positions.tolist()), side.profile.folded) if fields else {}
+    labels = []
+    for row, (text, position) in enumerate(zip(keys, positions.tolist(), strict=True)):
+        said = " · ".join(filter(None, (canonical_text(values[field][row]) for field in fields if field in values)))
+        labels.append((text or f"({member.entry.name} item {position}, no key)", excerpt(said, 200) or None))
+    return labels

@@ -1,0 +1,1 @@
+"""Which pairs a page holds, and what it shows of each."""

@@ -1,0 +1,55 @@
+"""`q`: looks for a text in the items' values, for as long as it is given."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rundelta.meaning.reading import Side
+from rundelta.model.columns.column import Flags, Indices
+from rundelta.model.columns.values import canonical_text
+from rundelta.model.jsontext import loads
+
+
+@dataclass(frozen=True)
+class _Progress:
+    reached: int
+    found: Indices
+
+
+def search(side: Side, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
+    """The items that hold the text, and how many were searched. A later call goes on where this one stopped.
+
+    With `reach`, exactly that many are searched however long it takes, so that a cursor's pages stay put.
+    """
+    name = ("search", side.table.identity, text)
+    progress: _Progress = side.memo.peek(name) or _Progress(0, np.empty(0, np.int64))
+    goal = side.table.count if reach is None else reach
+    if progress.reached < goal:
+        deadline = time.monotonic() + seconds
+        needle = text.lower()
+        reached, found = progress.reached, []
+        for bodies in side.table.bodies(reached):
+            found += [reached + row for row in _likely(bodies, needle) if _holds(loads(bodies[row]), needle)]
+            reached += len(bodies)
+            if reached >= goal or (reach is None and time.monotonic() > deadline):
+                break
+        progress = _Progress(reached, np.concatenate([progress.found, np.array(found, np.int64)]))
+        side.memo.put(name, progress)
+    flags = np.zeros(side.table.count, np.bool_)
+    flags[progress.found[progress.found < goal]] = True
+    return flags, min(goal, progress.reached)
+
+
+def _likely(bodies: list[bytes], needle: str) -> list[int]:
+    """Parsing is slow, so first look for the needle's longest stretch that JSON has no other way to spell."""
+    plain = "".join(c if c.isascii() and c.isprintable() and c not in "\"\\/<>&'+=" else "\n" for c in needle)
+    stretch = max(plain.split("\n"), key=len).encode()
+    return [row for row, body in enumerate(bodies) if stretch in body.lower()]
+
+
+def _holds(value: Any, needle: str) -> bool:
+    if isinstance(value, dict | list):
+        return any(_holds(inner, needle) for inner in (value.values() if isinstance(value, dict) else value))
+    return needle in canonical_text(value).lower()

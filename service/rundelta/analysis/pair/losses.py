@@ -1,0 +1,52 @@
+"""Results that one run has and the other lacks. Means over what is left would hide them."""
+
+import numpy as np
+
+from rundelta.analysis.pair.comparison import SIDES, Comparison
+from rundelta.analysis.pair.movement import Move
+from rundelta.meaning.metrics import Measure
+from rundelta.meaning.reading import Mishap
+from rundelta.model.columns.column import Flags, Floats
+
+_LACKED_BY = (Move.GAINED_SCORE, Move.LOST_SCORE)
+
+
+def lost_result(comparison: Comparison, side: int) -> Flags:
+    """The pairs in which this side lacks the deciding result, wholly or for more of its trials than the other."""
+    lost: Flags = comparison.result_moves() == _LACKED_BY[side]
+    if comparison.has_trials and comparison.deciding:
+        unscored = [_unscored_share(comparison, each) for each in SIDES]
+        lost |= (unscored[side] > unscored[1 - side]) & (comparison.result_moves() >= Move.LEVEL)
+    return lost & comparison.pairing.shared()
+
+
+def _unscored_share(comparison: Comparison, side: int) -> Floats:
+    ran = comparison.by_pair(side, comparison.cases[side].count(comparison.sides[side].mishaps() != Mishap.SKIP), 0)
+    scored = sum(comparison.tallies(side, measure)[1] for measure in comparison.deciding)
+    share: Floats = np.maximum(ran - scored, 0) / np.maximum(ran, 1)
+    return share
+
+
+def short_of_trials(comparison: Comparison, is_growing: bool) -> Flags:
+    """The shared pairs in which a run has fewer trials than the other. `is_growing` says which runs count."""
+    sizes = [comparison.by_pair(side, comparison.cases[side].sizes, 0) for side in SIDES]
+    short = np.zeros(len(comparison), np.bool_)
+    for side in SIDES:
+        if comparison.awaiting[side] == is_growing:
+            short |= sizes[side] < sizes[1 - side]
+    return short & comparison.pairing.shared()
+
+
+def lost_value(comparison: Comparison, side: int, measure: Measure) -> Flags:
+    lost: Flags = comparison.moves(measure) == _LACKED_BY[side]
+    return lost & comparison.pairing.shared()
+
+
+def lost_check(comparison: Comparison, side: int) -> Flags:
+    """The pairs in which this side lacks one of several checks, and the other side failed it."""
+    own, other = comparison.sides[side], comparison.sides[1 - side]
+    lost = np.zeros(len(comparison), np.bool_)
+    for field in set(own.verdict_fields) & set(other.verdict_fields) if len(other.verdict_fields) > 1 else ():
+        is_checked = comparison.any_item(side, ~np.isnan(own.numbers(field)))
+        lost |= comparison.any_item(1 - side, other.numbers(field) == 0) & ~is_checked
+    return lost & comparison.pairing.shared()

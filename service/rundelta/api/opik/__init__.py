@@ -1,1 +1,0 @@
-"""Routes in the shapes that Opik uses."""

@@ -1,1 +1,0 @@
-"""Pairing, diffs, deltas and statistics: functions of tables and settings, with no I/O of their own."""

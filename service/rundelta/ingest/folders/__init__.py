@@ -1,0 +1,1 @@
+"""What the watched folders hold."""

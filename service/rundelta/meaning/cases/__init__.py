@@ -1,0 +1,1 @@
+"""What identifies a case, which items are its trials, and what it asked and answered."""

@@ -1,0 +1,1 @@
+"""Items as fields with dotted names."""

@@ -1,0 +1,1 @@
+"""What names and words mean. Every such list is here."""

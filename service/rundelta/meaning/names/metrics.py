@@ -1,0 +1,94 @@
+"""What a metric measures and which way is better, as far as its name tells."""
+
+import re
+
+from rundelta.meaning.names.fields import SCORE_CONTAINERS, containers, words
+from rundelta.model.metrics import Direction, MetricKind
+
+
+def _any_of(names: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:^|_)(?:{'|'.join(names.split())})(?:_|$)")
+
+
+def _ending_in(names: str) -> re.Pattern[str]:
+    """`risk_score` measures risk, and `risk_detection_score` does not."""
+    return re.compile(rf"(?:^|_)(?:{'|'.join(names.split())})(?:_success)?(?:_score|_rate|_count|_level)?$")
+
+
+_COUNTED = "req|reqs|requests|queries|items|samples|rows|images|frames|it|iters"
+_STREAMED = "tok|toks|tokens|bytes|[kmg]i?b"
+_NEGATED = re.compile(r"^(?:is_|has_)?(?:no|non|not|without)_[a-z]+$|^[a-z]+_free$")
+# The first rule that fits wins, so the narrower meaning of a word stands above the wider one.
+_RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
+    (_any_of("std stddev stdev stderr sd var variance iqr ci margin_of_error"), "other", "unknown"),
+    (_any_of("per_dollar per_usd saved savings cache_hit_rate speedup"), "other", "higher"),
+    (re.compile(r"(?:^|_)(?:cost|usd|price|dollars)_per_"), "cost", "lower"),
+    (_any_of("per_s per_sec per_second per_min per_minute per_hour"), "latency", "higher"),
+    (_any_of("throughput bandwidth qps rps tps fps ops iops mbps gbps"), "latency", "higher"),
+    (
+        re.compile(rf"(?:(?:^|_)per|time|latency|duration|first)_(?:.*_)?(?:{_COUNTED}|{_STREAMED})_(?:s|sec)$"),
+        "latency",
+        "lower",
+    ),
+    (re.compile(rf"(?:^(?:{_COUNTED})|(?:^|_)(?:{_STREAMED}))_(?:s|sec)$"), "latency", "higher"),
+    (re.compile(rf"_(?:{_COUNTED})_(?:s|sec)$"), "latency", "unknown"),  # Images a second, or seconds to load them?
+    (
+        re.compile(r"_(?:ms|ns|secs?|seconds|millis|(?<!first_)time|time_u?s|latency|duration)$|^s_per_"),
+        "latency",
+        "lower",
+    ),
+    (re.compile(r"_(?:accuracy|acc|f1|precision|recall|auc|auroc)$|reciprocal_rank"), "quality", "higher"),
+    (
+        _any_of("hallucination_rate error_rate failure_rate fail_rate refusal_rate false_positive_rate"),
+        "quality",
+        "lower",
+    ),
+    (_any_of("hallucination hallucinated refusal refused sentiment confidence"), "other", "unknown"),
+    (_ending_in("attack injection jailbreak jailbroken risk rank severity"), "other", "unknown"),
+    (_ending_in("harm harmful harmfulness unsafe leak leaked leakage"), "quality", "lower"),
+    (
+        _any_of("loss perplexity ppl wer cer ter mae mse rmse mape fpr fnr brier toxicity toxic bias"),
+        "quality",
+        "lower",
+    ),
+    (_any_of("edit_distance abs_error absolute_error relative_error squared_error violations"), "quality", "lower"),
+    (_ending_in("distance penalty"), "other", "unknown"),
+    (_any_of("cost costs usd spend dollars cents"), "cost", "lower"),
+    (
+        _any_of(r"""score scores accuracy acc precision recall f1 bleu rouge\w* meteor chrf bertscore auc auroc map mrr
+            ndcg\w* iou em exact_match match similarity reward rating quality correctness correct relevance relevancy
+            faithfulness groundedness helpfulness coherence fluency completeness coverage pass passed success
+            win_rate hit_rate"""),
+        "quality",
+        "higher",
+    ),
+    (_any_of("latency duration elapsed time runtime ttft ttfb ms us ns sec secs seconds millis"), "latency", "lower"),
+    (re.compile("_s$"), "latency", "lower"),
+    (_any_of("tokens token"), "tokens", "lower"),
+    (_any_of("error errors failures retries memory mem rss allocs allocations"), "other", "lower"),
+)
+_TOKEN_CONTAINERS = ("usage", "token_usage", "tokens")
+
+
+def metric_meaning(path: str) -> tuple[MetricKind, Direction] | None:
+    """A field's own name speaks first, then the objects around it, from the inside out."""
+    around = containers(path)
+    is_score = any(name in SCORE_CONTAINERS for name in around)
+    for name in ("_".join(words(path.rpartition(".")[2].replace("/", _per(path)))), *reversed(around)):
+        if name in SCORE_CONTAINERS:
+            return "quality", "higher"
+        if name in _TOKEN_CONTAINERS:
+            return "tokens", "lower"
+        for pattern, kind, direction in _RULES:
+            if not pattern.search(name):
+                continue
+            if kind in ("quality", "other") and _NEGATED.search(name):
+                # Freedom from a harm is good. The opposite of anything else may be either.
+                return ("quality", "higher") if direction == "lower" or "hallucinat" in name else (kind, "unknown")
+            return ("quality" if is_score and kind == "other" else kind), direction
+    return None
+
+
+def _per(path: str) -> str:
+    """A slash divides in `tokens/s` and `s/it`, but only groups in `eval/loss`."""
+    return " per " if re.search(r"/ ?(?:s|sec|second|min|it)\W*$", path, re.IGNORECASE) else "/"

@@ -1,0 +1,105 @@
+"""Finds the fields that say whether an item passed."""
+
+from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.names import fields as names
+from rundelta.meaning.names.fields import is_inside, leaf_name, plain_name
+from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.columns.values import Kind, text_cell
+from rundelta.model.field_paths import is_within
+
+
+def status_word(text: str) -> str:
+    """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
+    return plain_name(text) or text.strip().rstrip("\ufe0f")
+
+
+# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f. People write P and F.
+_OTHER_TRUES = "t p wahr vrai verdadero verdadeiro vero waar ja oui"
+_OTHER_FALSES = "f falsch faux falso onwaar nein non nee not_passed not_ok nok"
+PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
+FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())
+_STATUS_WORDS = PASSING | FAILING | names.ERROR_WORDS | names.SKIP_WORDS
+_FINISHED_WORDS = frozenset(("completed", "done", "finished"))
+
+
+def _holds_only(stats: FieldStats, known: frozenset[str]) -> bool:
+    """Whether most of a field's few distinct words are known ones."""
+    found = [status_word(word) for word in stats.words or () if text_cell(word)[0] != Kind.BLANK_WORD]
+    return sum(word in known for word in found) * 2 > len(found)
+
+
+def holds_pass_words(stats: FieldStats) -> bool:
+    return _holds_only(stats, PASSING | FAILING)
+
+
+def holds_statuses(stats: FieldStats) -> bool:
+    return _holds_only(stats, _STATUS_WORDS | _FINISHED_WORDS)
+
+
+def verdict_fields(
+    profile: Profile, declared: str | None, open_fields: list[str], has_quality: bool
+) -> tuple[list[str], str]:
+    """The fields that must all pass for an item to pass, and why."""
+    if declared:
+        if declared in profile.fields and profile.types[declared] != "composite":
+            return [declared], "declared as `pass`"
+        inside = [name for name in profile.fields if is_within(name, declared) and profile.types[name] == "boolean"]
+        return [name for name in inside if name in open_fields], "declared as `pass`"
+
+    fields = {name: profile.fields[name] for name in open_fields}
+    assertions = [name for name in fields if is_inside(name, names.ASSERTION_LISTS)]
+    outside = [name for name in fields if name not in assertions and name.count(".") < 2]
+    outside = [name for name in outside if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]
+
+    def rank(name: str) -> tuple[bool, bool, int, int]:
+        # `success` and `ok` may only mean that the call returned, so a PASS/FAIL status outranks them.
+        leaf = leaf_name(name)
+        place = names.VERDICTS.index(leaf) if leaf in names.VERDICTS else names.VERDICTS.index("solved")
+        return not fields[name].filled, leaf in names.WEAK_VERDICTS, name.count("."), place
+
+    evident = [name for name in outside if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
+    statuses = [name for name in outside if leaf_name(name) in names.STATUSES]
+    evident += [name for name in statuses if _says_pass_or_fail(fields[name])]
+    if evident:
+        best = min(evident, key=rank)
+        peers = [name for name in evident if rank(name) == rank(best) and "." in name]
+        return peers or [best], "named like a verdict"
+    if checks := [name for name in assertions if profile.types[name] == "boolean"]:
+        return checks, "all assertions must pass"
+    endings = ("_passed", "_pass", "_correct")
+    if named := [name for name in outside if leaf_name(name).endswith(endings) and _is_yes_or_no(name, profile)]:
+        return named, "named like a verdict"
+    if failed := [name for name in outside if leaf_name(name) == "failed" and _is_yes_or_no(name, profile)]:
+        return failed[:1], "named like a verdict, with true for a failure"
+    if has_quality:
+        return [], ""
+    # With no score to go by, weaker evidence will do.
+    judged = [name for name in fields if leaf_name(name) in (*names.GRADES, *names.STATUSES)]
+    worded = [name for name in judged if _says_pass_or_fail(fields[name])]
+    deep = [name for name in fields if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
+    if found := [name for name in worded + deep if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]:
+        return found, "holds a pass or a fail, and nothing else scores the item"
+    if failed := [name for name in outside if leaf_name(name) == "failed" and _is_two_valued(fields[name])]:
+        return failed[:1], "named like a verdict, with 1 for a failure"
+    weak = [name for name in statuses if _holds_only(fields[name], _STATUS_WORDS)]
+    return weak[:1], "holds words such as ok and failed"
+
+
+def _is_yes_or_no(name: str, profile: Profile) -> bool:
+    stats = profile.fields[name]
+    is_worded = profile.types[name] == "text" and not stats.numeric
+    return profile.types[name] == "boolean" or (is_worded and holds_pass_words(stats))
+
+
+def _is_two_valued(stats: FieldStats) -> bool:
+    if stats.low is not None and not stats.is_binary:
+        return False
+    return (stats.numeric + stats.boolean) * 2 >= stats.filled or _holds_only(stats, _STATUS_WORDS)
+
+
+def _says_pass_or_fail(stats: FieldStats) -> bool:
+    found = {status_word(word) for word in stats.words or ()}
+    decided = found & (names.PASS_WORDS | names.FAIL_WORDS)
+    if found & (names.WEAK_PASS_WORDS | _FINISHED_WORDS) and not found & names.PASS_WORDS:
+        return False
+    return bool(decided) and _holds_only(stats, _STATUS_WORDS)

@@ -1,0 +1,1 @@
+"""One field's values across many items, as arrays."""

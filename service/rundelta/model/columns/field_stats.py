@@ -1,0 +1,97 @@
+"""What one field holds, in figures that merge alike however the items were cut into blocks."""
+
+import re
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from rundelta.model.columns.column import Column
+from rundelta.model.columns.values import CURRENCIES, NUMERALS, Kind
+
+MAX_WORDS = 24
+_PADDED_DECIMAL = re.compile(r"\.[0-9]+0$", re.MULTILINE)
+_MARKS = f"%,({CURRENCIES}"
+
+
+class FieldStats(Struct, frozen=True, array_like=True):
+    kinds: tuple[int, ...]  # How many cells there are of each Kind, missing ones aside.
+    low: float | None
+    high: float | None
+    whole: bool  # No number has a fraction.
+    only_digest: int | None  # Set while every value is the same.
+    words: tuple[str, ...] | None  # The distinct short texts, while they are few.
+    sample: str | None  # The least short text.
+    padded: bool  # A numeral such as 1.10, which would lose a digit as a number.
+    marks: tuple[str, ...] = ()  # What adorns its numbers, such as "%" or "$"; "" if some are bare.
+
+    @classmethod
+    def of(cls, column: Column, labels: Sequence[str]) -> Self:
+        kinds = np.bincount(column.kinds, minlength=len(Kind)).tolist()
+        digests = column.digests()[column.present()] if kinds[Kind.MISSING] else column.digests()
+        numbers = np.empty(0) if column.stored_numbers is None else column.stored_numbers
+        numbers = numbers[~np.isnan(numbers)]
+        numerals = "\n".join(labels) if kinds[Kind.NUMERAL] else ""
+        marks = _marks_in(numerals) | ({""} if kinds[Kind.NUMBER] else set())
+        return cls(
+            kinds=(0, *kinds[1:]),
+            low=float(numbers.min()) if len(numbers) else None,
+            high=float(numbers.max()) if len(numbers) else None,
+            whole=bool((numbers == np.floor(numbers)).all()),
+            only_digest=int(digests[0]) if len(digests) and (digests == digests[0]).all() else None,
+            words=tuple(sorted(labels)) if len(labels) <= MAX_WORDS else None,
+            sample=min(labels, default=None),
+            padded=bool(_PADDED_DECIMAL.search(numerals)),
+            marks=tuple(sorted(marks)),
+        )
+
+    def merged(self, other: "FieldStats") -> "FieldStats":
+        if not self.present or not other.present:
+            return self if self.present else other
+        words = None if self.words is None or other.words is None else sorted({*self.words, *other.words})
+        both = (self, other)
+        return FieldStats(
+            kinds=tuple(map(sum, zip(self.kinds, other.kinds, strict=True))),
+            low=min((each.low for each in both if each.low is not None), default=None),
+            high=max((each.high for each in both if each.high is not None), default=None),
+            whole=self.whole and other.whole,
+            only_digest=self.only_digest if self.only_digest == other.only_digest else None,
+            words=tuple(words) if words is not None and len(words) <= MAX_WORDS else None,
+            sample=min((each.sample for each in both if each.sample is not None), default=None),
+            padded=self.padded or other.padded,
+            marks=tuple(sorted({*self.marks, *other.marks})),
+        )
+
+    def count(self, *kinds: Kind) -> int:
+        return sum(self.kinds[kind] for kind in kinds)
+
+    @property
+    def present(self) -> int:
+        return sum(self.kinds)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it has numbers, and each is 0 or 1."""
+        return self.low is not None and self.whole and self.low >= 0 and (self.high or 0) <= 1
+
+    @property
+    def filled(self) -> int:
+        return self.present - self.kinds[Kind.BLANK_WORD]
+
+    @property
+    def numeric(self) -> int:
+        return self.count(Kind.NUMBER, Kind.NUMERAL, Kind.WIDE_INTEGER)
+
+    @property
+    def boolean(self) -> int:
+        return self.count(Kind.BOOLEAN, Kind.BOOLEAN_WORD)
+
+
+def _marks_in(texts: str) -> set[str]:
+    if not any(mark in texts for mark in _MARKS):
+        return {""} if texts else set()
+    marks: set[str] = set()
+    for numeral in NUMERALS.findall(f"\n{texts}\n"):
+        marks.update([mark for mark in _MARKS if mark in numeral] or [""])
+    return marks

@@ -1,0 +1,56 @@
+"""Stable sort orders. numpy sorts values several times faster than it finds their order, so these sort values."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from rundelta.model.columns.column import Digests, Floats, Indices
+
+_SIGN = np.uint64(1 << 63)
+_DIGIT_BYTES = 5  # The other three bytes of a word are for its place.
+_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(_DIGIT_BYTES + 1)], np.uint64)
+
+
+def order_of(keys: Digests) -> Indices:
+    """Each key's place rides in its lowest bits."""
+    mask = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys & ~mask
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= mask
+    order = packed.view(np.int64)
+    ordered = keys.take(order)
+    if (ordered[1:] < ordered[:-1]).any():  # Keys that differ only in those bits. Little is left to sort.
+        return order.take(np.argsort(ordered, kind="stable"))
+    return order
+
+
+def order_of_numbers(numbers: Floats) -> Indices:
+    """NaN comes last."""
+    bits = (numbers + 0.0).view(np.int64)  # Adding zero turns -0.0 into 0.0.
+    keys = bits.view(np.uint64) ^ ((bits >> 63).view(np.uint64) | _SIGN)
+    keys[np.isnan(numbers)] = np.iinfo(np.uint64).max
+    return order_of(keys)
+
+
+def order_of_texts(pieces: Iterable[Sequence[str]]) -> Indices:
+    """By code point, as UTF-8 sorts. The texts come in pieces, since Python's strings take several times their size."""
+    data = b"".join([*map(_nul_ended, pieces), bytes(8)])
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-8] == 0)
+    lengths = (np.diff(ends, prepend=-1) - 1).astype(np.int32)
+    word_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    order: Indices | None = None
+    for offset in reversed(range(0, int(lengths.max(initial=0)), _DIGIT_BYTES)):
+        left = np.maximum(lengths - offset, 0)
+        digits = word_at[ends - left].byteswap(inplace=True)
+        digits &= _FIRST_BYTES.take(left, mode="clip")
+        if (digits != digits[0]).any():
+            order = order_of(digits) if order is None else order.take(order_of(digits.take(order)))
+    return np.arange(len(ends)) if order is None else order
+
+
+def _nul_ended(texts: Sequence[str]) -> bytes:
+    data = "\0".join([*texts, ""]).encode()
+    if np.count_nonzero(np.frombuffer(data, np.uint8)) == len(data) - len(texts):
+        return data
+    return _nul_ended([text.replace("\0", "\1") for text in texts])

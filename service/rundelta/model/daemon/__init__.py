@@ -1,0 +1,1 @@
+"""The daemon's settings, addresses, events and log."""

@@ -1,0 +1,69 @@
+"""Where items stand in a piece of text. Keeping only that spares a copy of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+_NEWLINE, _RETURN, _OPENING, _CLOSING = b"\n\r{}"
+
+# Some items with nothing between them: the first one's number, and where their bytes start and end.
+Stretch = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """Each item's bytes include its line end."""
+
+    data: bytes
+    starts: Sequence[int]
+    ends: Sequence[int]
+    # The items fill `data`, each from a "{" to a "}" that ends its line. No JSON value can then span two of them.
+    are_braced: bool = False
+
+    @classmethod
+    def of_lines(cls, data: bytes) -> Self:
+        text = np.frombuffer(data, np.uint8)
+        newlines = np.flatnonzero(text == _NEWLINE)
+        ends: list[int] = (newlines + 1).tolist()
+        if not data.endswith(b"\n"):
+            return cls(data, [0, *ends], [*ends, len(data)])
+        lasts = newlines - 1
+        if data.endswith(b"\r\n"):
+            lasts -= text[lasts] == _RETURN
+        is_opened = data[0] == _OPENING and (text[newlines[:-1] + 1] == _OPENING).all()
+        return cls(data, [0, *ends[:-1]], ends, bool(is_opened and (text[lasts] == _CLOSING).all()))
+
+    @classmethod
+    def of_bodies(cls, bodies: Sequence[bytes]) -> Self:
+        """Of items that have no line end yet."""
+        bounds = list(accumulate((len(body) + 1 for body in bodies), initial=0))
+        return cls(b"\n".join([*bodies, b""]), bounds[:-1], bounds[1:])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def bodies(self) -> list[bytes]:
+        return list(map(self.data.__getitem__, map(slice, self.starts, self.ends)))
+
+    def only(self, rows: Sequence[int]) -> "Offsets":
+        return Offsets(self.data, [self.starts[row] for row in rows], [self.ends[row] for row in rows])
+
+    def in_groups(self, size: int) -> Iterator[list[Stretch]]:
+        """Consecutive items of about `size` bytes together. A blank or broken line parts a group's stretches."""
+        starts, ends, count = self.starts, self.ends, len(self)
+        step = max(1, count * size // len(self.data))
+        for first in range(0, count, step):
+            last = min(first + step, count) - 1
+            if self.are_braced or starts[first + 1 : last + 1] == ends[first:last]:
+                yield [(first, starts[first], ends[last])]
+            else:
+                yield [(row, starts[row], ends[row]) for row in range(first, last + 1)]
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """With their line ends. This is four times as fast as `bytes.split`."""
+    return BytesIO(data).readlines()

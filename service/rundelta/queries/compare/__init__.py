@@ -1,0 +1,1 @@
+"""A comparison, and the routes below it."""

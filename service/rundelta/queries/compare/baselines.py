@@ -1,0 +1,64 @@
+"""Chooses the baseline for a run that was named alone."""
+
+from bisect import bisect_left
+
+from rundelta.model.problems import Problem
+from rundelta.model.runs import Run
+from rundelta.queries.context import Context
+from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_outline
+
+
+def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
+    """The view file's, else the suite's pinned one, else its latest earlier usable run.
+
+    A baseline that was named and is missing is a problem. Another is never put in its place.
+    """
+    service = context.service
+    if candidate.view.compare is not None:
+        if candidate.view.compare_path == candidate.relative:
+            detail = f"The view file of {candidate.name} names the run itself as its baseline."
+            return Problem("baseline_missing", detail, "Set `compare` to the earlier run.", file=candidate.path)
+        if candidate.view.compare_path is not None:
+            service.reconciler.look_at(candidate.root, [candidate.view.compare_path])
+        return _once_indexed(context, declared_baseline(context, candidate)) or missing_baseline(candidate)
+    pin = service.state.pins().get(candidate.suite_id)
+    if pin and pin.run != candidate.id:
+        detail = f"The suite's pinned baseline, {pin.path}, is gone."
+        next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
+        return _once_indexed(context, service.index.get(pin.run)) or Problem("baseline_missing", detail, next_step)
+    service.rescan_folder(candidate.root, candidate.folder, recursive=candidate.is_directory)
+    return _latest_earlier(context, candidate)
+
+
+def _once_indexed(context: Context, run: Run | None) -> Run | None:
+    if run is None:
+        return None
+    context.service.await_indexed([run], context.deadline)
+    current = context.service.index.get(run.id)
+    return current if current and not current.ignored else None
+
+
+def _latest_earlier(context: Context, candidate: Run) -> Run | None:
+    """A run that stopped half way serves only if there is no finished one."""
+    order, suite = candidate.order, candidate.suite_id
+    unfinished = None
+    # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
+    members = context.service.index.newest_first(suite if candidate.hints.suite is None else None)
+    for listed in members[bisect_left(members, True, key=lambda run: run.order < order) :]:
+        if (listed.revision and listed.suite_id != suite) or listed.is_copy_of(candidate):
+            continue
+        run = _once_indexed(context, listed)
+        if run is None or run.suite_id != suite:
+            continue
+        if run.state == "indexing" or (run.state == "ready" and is_usable(context, run)):
+            return run
+        if unfinished is None and run.state == "partial" and is_usable(context, run):
+            unfinished = run
+    return unfinished
+
+
+def is_usable(context: Context, run: Run) -> bool:
+    if run.state == "failed" or not run.items:
+        return False
+    with context.service.index.snapshot() as snapshot:
+        return not run_outline(context, snapshot, run).scoring_failed

@@ -1,0 +1,113 @@
+"""A comparison as a file, a piece at a time."""
+
+import csv
+import io
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from rundelta.analysis.pages.rows import pair_rows
+from rundelta.analysis.pages.selection import Selection, select
+from rundelta.analysis.pair.comparison import Comparison
+from rundelta.meaning.fields.flatten import field_values
+from rundelta.model.columns.values import canonical_text
+from rundelta.model.jsontext import dumps
+from rundelta.model.problems import Refusal
+from rundelta.queries.compare.opening import open_matchup
+from rundelta.queries.compare.pairs import parse_statuses
+from rundelta.queries.compare.sharing import pack
+from rundelta.queries.compare.summary import summarise
+from rundelta.queries.context import Context
+from rundelta.queries.parameters import ExportQuery
+from rundelta.replies.pairs import Pair
+from rundelta.replies.text.markdown import as_markdown
+from rundelta.viewer.pages import saved_page
+
+FILE_TYPES = {
+    "csv": ("text/csv", "csv"),
+    "ndjson": ("application/x-ndjson", "ndjson"),
+    "markdown": ("text/markdown", "md"),
+    "html": ("text/html", "html"),
+}
+_PAIRS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Export:
+    """The caller must close `pieces`, which holds a snapshot of the index open."""
+
+    file_name: str
+    media_type: str
+    pieces: Generator[bytes, None, None]
+
+
+def export(context: Context, baseline: str, candidate: str, query: ExportQuery) -> Export:
+    """Refuses before the first byte, if at all."""
+    with ExitStack() as stack:
+        matchup = stack.enter_context(open_matchup(context, baseline, candidate, query))
+        pieces: Iterable[bytes]
+        if query.format == "markdown":
+            pieces = [as_markdown(summarise(matchup)).encode()]
+        elif query.format == "html":
+            title = " → ".join(run.name for run in (matchup.baseline, matchup.candidate) if run)
+            pieces = [saved_page(title, pack(matchup, parse_statuses(query.status)))]
+        else:
+            comparison = matchup.compared()
+            if not matchup.complete:  # A file has no `complete` field to say so.
+                raise Refusal(409, "still_indexing", "A run is still being indexed.", "Ask again with a longer wait=.")
+            chosen = select(comparison, Selection(parse_statuses(query.status), conditions=matchup.conditions))
+            rows = pair_rows(comparison, chosen)
+            batches = iter(lambda: list(islice(rows, _PAIRS_AT_ONCE)), [])
+            pieces = _as_csv(comparison, batches) if query.format == "csv" else map(_as_ndjson, batches)
+        media_type, extension = FILE_TYPES[query.format]
+        held = _holding(stack.pop_all(), pieces)
+        next(held)  # A generator that never began would not clean up when closed.
+        return Export(f"{matchup.runs[0].name}-vs-{matchup.runs[1].name}.{extension}", media_type, held)
+
+
+def _holding(stack: ExitStack, pieces: Iterable[bytes]) -> Generator[bytes, None, None]:
+    with stack:
+        yield b""
+        yield from pieces
+
+
+def _as_ndjson(pairs: list[Pair]) -> bytes:
+    return b"".join(dumps(msgspec.to_builtins(pair)) + b"\n" for pair in pairs)
+
+
+def _as_csv(comparison: Comparison, batches: Iterator[list[Pair]]) -> Iterator[bytes]:
+    fields = comparison.changes.fields
+    sided = [f"{side}.{field}" for field in fields for side in ("baseline", "candidate")]
+    trials = [f"{side}_{what}" for side in ("baseline", "candidate") for what in ("passed", "trials")]
+    yield _csv_rows([["key", "status", "changed_fields", *(trials if comparison.has_trials else []), *sided]])
+    for pairs in batches:
+        items = [item or {} for pair in pairs for item in (pair.baseline, pair.candidate)]
+        values = field_values(items, comparison.changes.folded)
+        columns = [values.get(field) or [None] * len(items) for field in fields]
+        yield _csv_rows(
+            [pair.key, pair.status, " ".join(change.field for change in pair.changes), *_tallies(pair)]
+            + [column[2 * row + side] for column in columns for side in (0, 1)]
+            for row, pair in enumerate(pairs)
+        )
+
+
+def _tallies(pair: Pair) -> list[int | None]:
+    sides = (pair.trials.baseline, pair.trials.candidate) if pair.trials else ()
+    return [count for side in sides for count in (side.passed, side.total)]
+
+
+def _csv_rows(rows: Iterable[list[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
+    text = canonical_text(value)
+    is_formula = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
+    return "'" + text if isinstance(value, str) and is_formula else text

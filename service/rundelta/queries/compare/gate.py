@@ -1,0 +1,36 @@
+"""Applies the policies that a user states. A run that crashed or is unfinished never passes."""
+
+from rundelta.analysis.gate.policies import Limit, breaches, parse_policy
+from rundelta.model.field_paths import split_list
+from rundelta.model.problems import bad_parameter
+from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.summary import summarise
+from rundelta.queries.context import Context
+from rundelta.queries.parameters import GateQuery
+from rundelta.replies.summary import Gate, GateReason
+
+
+def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:
+    with open_matchup(context, baseline, candidate, query) as matchup:
+        policies = _policies(matchup, query)
+        summary = summarise(matchup)
+        reasons = []
+        if summary.status != "compared":
+            reasons.append(GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note))
+        else:
+            unready = [run for run in matchup.runs if run.state != "ready"]
+            reasons += [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
+            if summary.complete:
+                reasons += breaches(policies, matchup.compared(), matchup.group, summary, query.allow)
+        return Gate(not reasons, reasons, [each.text if isinstance(each, Limit) else each for each in policies])
+
+
+def _policies(matchup: Matchup, query: GateQuery) -> list[str | Limit]:
+    metrics = matchup.comparison.measures if matchup.comparison else {}
+    texts = []
+    for text in query.fail_on:
+        names_a_comma = any("," in metric and text.startswith(metric) for metric in metrics)
+        texts += [text] if names_a_comma else split_list([text], ())
+    if not texts:
+        raise bad_parameter("No policy was given.", "Add fail_on=regression, or another policy.")
+    return list(map(parse_policy, texts))

@@ -1,0 +1,155 @@
+"""The routes below a comparison: its pairs, its diff, one case, and its metrics."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from rundelta.analysis.pages.conditions import is_outcome, sided_field
+from rundelta.analysis.pages.rows import STATUS_NAMES, pair_rows, whole_case
+from rundelta.analysis.pages.search import search
+from rundelta.analysis.pages.selection import Selection, field_counts, select
+from rundelta.analysis.pages.slices import slices
+from rundelta.analysis.pair.comparison import Comparison, PairStatus
+from rundelta.analysis.pair.deltas import count_statuses, delta_rows
+from rundelta.model.field_paths import resolve_list, with_parents
+from rundelta.model.problems import Refusal, bad_parameter, excerpt
+from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.summary import deltas_above_noise
+from rundelta.queries.context import Context
+from rundelta.queries.notes import case_notes
+from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
+from rundelta.queries.parameters import CaseQuery, DeltasQuery, PairsQuery
+from rundelta.replies.deltas import Deltas, Slice, SlicePage
+from rundelta.replies.pairs import Case, Change, DiffPage, DiffRow, Pair, PairPage
+
+Row = TypeVar("Row", bound=DiffRow)
+
+
+def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuery) -> PairPage:
+    query, cursor = open_cursor("/pairs", query, runs=2)
+    with open_matchup(context, baseline, candidate, query, cursor.runs, query.metric) as matchup:
+        page = _Page(matchup, query, cursor, only_changed=False)
+        rows, following = page.rows(_as_pair)
+        return PairPage(rows, page.total, following, page.cursor.complete, page.is_searched)
+
+
+def list_diff(context: Context, baseline: str, candidate: str, query: PairsQuery) -> DiffPage:
+    query, cursor = open_cursor("/diff", query, runs=2)
+    with open_matchup(context, baseline, candidate, query, cursor.runs, query.metric) as matchup:
+        page = _Page(matchup, query, cursor, only_changed=True)
+        rows, following = page.rows(_as_diff)
+        ignored = [field for field in page.comparison.ignored if field not in (page.selection.fields or ())]
+        counts = field_counts(page.comparison, page.selection)
+        return DiffPage(rows, counts, ignored, page.total, following, page.cursor.complete, page.is_searched)
+
+
+def parse_statuses(names: Iterable[str]) -> tuple[PairStatus, ...]:
+    return tuple(PairStatus[name.upper()] for name in resolve_list("status", names, STATUS_NAMES))
+
+
+class _Page:
+    def __init__(self, matchup: Matchup, query: PairsQuery, cursor: Cursor, only_changed: bool) -> None:
+        self._matchup = matchup
+        self._query = query
+        self.comparison = comparison = matchup.compared()
+        self.cursor = _holding(cursor, matchup)
+        if query.q:
+            seconds = matchup.context.service.config.search_seconds / 2
+            reaches = cursor.searched if len(cursor.searched) == 2 else (None, None)
+            searched = [
+                search(side, query.q, seconds, reach)[1] for side, reach in zip(comparison.sides, reaches, strict=True)
+            ]
+            self.cursor = replace(self.cursor, searched=tuple(searched))
+        self.is_searched = not query.q or self.cursor.searched == tuple(side.table.count for side in comparison.sides)
+        self.selection = Selection(
+            parse_statuses(query.status),
+            _fields(comparison, query.fields),
+            matchup.conditions,
+            query.q or "",
+            self.cursor.searched,
+            query.sort if len(comparison) else "position",
+            only_changed,
+        )
+        self._pairs = select(comparison, self.selection)
+        self.total = len(self._pairs)
+
+    def rows(self, shown: Callable[[Pair], Row]) -> tuple[list[Row], str | None]:
+        context, start = self._matchup.context, self.cursor.offset
+        pairs = pair_rows(self.comparison, self._pairs[start : start + self._query.limit], self.selection.fields)
+        rows = within_budget(context, map(shown, pairs))
+        return rows, next_page(
+            context, self._matchup.path(self.cursor.route), self._query, self.cursor, len(rows), self.total
+        )
+
+
+def _holding(cursor: Cursor, matchup: Matchup) -> Cursor:
+    return cursor if cursor.runs else replace(cursor, runs=matchup.held, complete=matchup.complete)
+
+
+def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] | None:
+    wanted = resolve_list("field", names, with_parents(comparison.changes.fields)) if len(comparison) else []
+    return tuple(comparison.changes.under(wanted)) if wanted else None
+
+
+def _as_diff(pair: Pair) -> DiffRow:
+    truncated: list[str] = []
+    return DiffRow(pair.key, pair.status, pair.position, _cut_changes(pair, truncated), truncated)
+
+
+def _as_pair(pair: Pair) -> Pair:
+    truncated: list[str] = []
+    before, after = cut(pair.baseline, "baseline", truncated), cut(pair.candidate, "candidate", truncated)
+    changes = _cut_changes(pair, truncated)
+    return replace(pair, baseline=before, candidate=after, changes=changes, truncated=list(dict.fromkeys(truncated)))
+
+
+def _cut_changes(pair: Pair, truncated: list[str]) -> list[Change]:
+    return [
+        Change(
+            change.field,
+            cut(change.baseline, f"baseline.{change.field}", truncated),
+            cut(change.candidate, f"candidate.{change.field}", truncated),
+            change.delta,
+        )
+        for change in pair.changes
+    ]
+
+
+def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) -> Case:
+    if not query.key:
+        raise bad_parameter("No case was named.", "Add key= with a pair's key.")
+    key = query.key[-1]
+    settings = replace(query, key=query.pair_by or query.key[:-1])
+    with open_matchup(context, baseline, candidate, settings, judge_by=query.metric) as matchup:
+        comparison = matchup.compared()
+        pair = comparison.find(key)
+        if pair is None:
+            by = " and ".join(comparison.key.fields) or "position"
+            so_far = "" if matchup.complete else " among those indexed so far"
+            detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
+            raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
+        return replace(whole_case(comparison, pair, matchup.complete), notes=case_notes(matchup, pair))
+
+
+def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas:
+    query, cursor = open_cursor("/deltas", query, runs=2)
+    with open_matchup(context, baseline, candidate, query, cursor.runs) as matchup:
+        comparison, cursor = matchup.compared(), _holding(cursor, matchup)
+        rows, _ = deltas_above_noise(matchup)
+        if not query.by:
+            return Deltas(rows, cursor.complete)
+        sides, field = sided_field(query.by, comparison.changes.fields)
+        total, found = slices(
+            comparison, matchup.group, sides, field, slice(cursor.offset, cursor.offset + query.limit)
+        )
+        tested = matchup.may_test and not is_outcome(comparison, field)
+        tables = delta_rows(comparison, [pairs for _, pairs in found], tested)
+        statuses = comparison.statuses()
+        parts = (
+            Slice(value, len(pairs), count_statuses(statuses[pairs]), table)
+            for (value, pairs), table in zip(found, tables, strict=True)
+        )
+        page = within_budget(context, parts)
+        following = next_page(context, matchup.path("/deltas"), query, cursor, len(page), total)
+        return SlicePage(rows, cursor.complete, field, page, total, following)

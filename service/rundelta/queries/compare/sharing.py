@@ -1,0 +1,84 @@
+"""Packs a comparison and its items, to be read without the runs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from rundelta.analysis.pages.rows import every_trial, pair_rows
+from rundelta.analysis.pages.selection import Selection, select
+from rundelta.analysis.pair.comparison import Comparison, PairStatus
+from rundelta.analysis.pair.findings import move_counts
+from rundelta.analysis.pair.movement import Move
+from rundelta.meaning.roles import Role
+from rundelta.model.columns.column import Indices
+from rundelta.model.limits import MB
+from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.summary import summarise
+from rundelta.queries.context import Context
+from rundelta.queries.links import Links
+from rundelta.queries.parameters import CompareQuery
+from rundelta.replies.sharing import SharedComparison, SharedPair
+from rundelta.replies.summary import Summary
+
+MOST_PAIRS = 10_000
+# A few cases too large to fit are passed over. After this many, there is taken to be no room left.
+_MOST_PASSED_OVER = 20
+_BY_IMPORTANCE = ("REGRESSED", "FIXED", "UNSCORED", "FLAKY", "REMOVED", "ADDED", "CHANGED", "PENDING", "UNCHANGED")
+_RANKS = np.array([_BY_IMPORTANCE.index(status.name) for status in PairStatus], np.int8)
+
+
+def share_comparison(context: Context, baseline: str, candidate: str, query: CompareQuery) -> SharedComparison:
+    with open_matchup(context, baseline, candidate, query) as matchup:
+        return pack(matchup)
+
+
+def pack(matchup: Matchup, statuses: tuple[PairStatus, ...] = ()) -> SharedComparison:
+    """At most MOST_PAIRS pairs, in no more than a page's size limit."""
+    # Whoever reads it has no use for this service's address, and need not learn it.
+    summary = summarise(replace(matchup, context=replace(matchup.context, links=Links(""))))
+    if summary.status != "compared":
+        return SharedComparison(1, summary, matchup.kept, {}, [], [], [], 0)
+    comparison = matchup.compared()
+    pairs = select(comparison, Selection(statuses, conditions=matchup.conditions))
+    places = _most_important(comparison, pairs, summary)
+    metrics = comparison.numeric_metrics
+    held: dict[int, SharedPair] = {}
+    room, passed_over = matchup.context.service.config.limits.max_page_mb * MB, 0
+    for place, row in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
+        size = len(msgspec.json.encode(row))
+        if size <= room:
+            held[place], room = row, room - size
+        elif (passed_over := passed_over + 1) == _MOST_PASSED_OVER:
+            break
+    total = len(select(comparison, Selection(conditions=matchup.conditions)))
+    rows = [held[place] for place in sorted(held)]
+    return SharedComparison(1, summary, matchup.kept, _roles(comparison), comparison.ignored, metrics, rows, total)
+
+
+def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) -> Indices:
+    """Offsets in `pairs`: first the cases that the summary lists, so that each of them opens."""
+    listed = [comparison.find(finding.dataset_item_id) for finding in summary.regressions + summary.fixes]
+    ranks = _RANKS[comparison.statuses()[pairs]]
+    ranks[np.isin(pairs, [pair for pair in listed if pair is not None])] = -1
+    return np.argsort(ranks, kind="stable")[:MOST_PAIRS]
+
+
+def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterator[SharedPair]:
+    values = np.empty((len(pairs), len(metrics), 2))
+    for column, metric in enumerate(metrics):
+        for side, each in enumerate(comparison.values(comparison.measures[metric])):
+            values[:, column, side] = each[pairs]
+    severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
+    for place, row in enumerate(pair_rows(comparison, pairs)):
+        is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
+        trials = every_trial(comparison, int(pairs[place])) if is_repeated else None
+        yield SharedPair(
+            **msgspec.structs.asdict(row), items=trials, values=values[place].tolist(), severity=severities[place]
+        )
+
+
+def _roles(comparison: Comparison) -> dict[str, Role]:
+    roles = {name: guess.role for side in comparison.sides for name, guess in side.roles.guesses.items()}
+    return roles | dict.fromkeys(comparison.key.fields, "key")

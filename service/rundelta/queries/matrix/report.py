@@ -1,0 +1,79 @@
+"""Gathers what the matrix's offline report shows."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from rundelta.analysis.matrix.cases import case_rows
+from rundelta.ingest.folders.companions import read_inside
+from rundelta.ingest.folders.paths import joined
+from rundelta.model.limits import MB
+from rundelta.model.runs import Run
+from rundelta.queries.context import Context
+from rundelta.queries.matrix.cases import chosen_cases
+from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
+from rundelta.queries.matrix.parameters import ReportQuery
+from rundelta.queries.matrix.selection import find_lineup, whole_path
+from rundelta.queries.matrix.summary import describe_matrix
+from rundelta.replies.matrix import Matrix
+from rundelta.viewer.report import CaseTable, OwnReport, report_page
+
+OWN_REPORT = "report.html"
+
+_MOST_TABLES = 20
+_MOST_ROWS = 200
+_MOST_CELLS = 4000
+# Past this a browser is slow to open the page.
+_OWN_REPORTS_MB = 64
+
+
+@dataclass(frozen=True)
+class Report:
+    matrix: Matrix
+    page: bytes
+
+
+def make_report(context: Context, query: ReportQuery) -> Report:
+    lineup = find_lineup(context, query.runs, query.suite, query.folder)
+    with open_matrix(context, query, lineup.runs) as opened:
+        # The page is handed on, and should not say where the daemon is.
+        matrix = replace(describe_matrix(opened, lineup), cases_url="", report_url="")
+        tables = list(_case_tables(opened))
+        runs = [entry.run for entry in opened.entries]
+    return Report(matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs)))
+
+
+def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:
+    """The cases on which groups differ most; of a lone group, the worst."""
+    standings, groups = opened.standings, len(opened.grouping.groups)
+    scores = sorted(standings.scores, key=lambda row: -(row.spread or 0))
+    rows = {row.gauge.name: row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1)}
+    for name, row in list(rows.items())[:_MOST_TABLES]:
+        chosen = chosen_cases(opened, row.gauge, "spread" if groups > 1 else "worst", only_differing=groups > 1)
+        if len(shown := chosen[: min(_MOST_ROWS, _MOST_CELLS // groups + 1)]):
+            yield CaseTable(name, len(chosen), case_rows(opened.grouping, row.gauge, shown, standings.order))
+
+
+def _own_reports(context: Context, runs: list[Run]) -> dict[str, OwnReport]:
+    reports = {}
+    room = _OWN_REPORTS_MB * MB
+    for run in runs:
+        path = joined(os.path.dirname(whole_path(run)), os.fsencode(OWN_REPORT))
+        if not run.is_directory or not os.path.lexists(path):
+            reports[run.id] = OwnReport(absence="This run has no HTML report of its own.")
+            continue
+        try:
+            data = read_inside(path, context.service.roots, room + 1)
+            if len(data) > room:
+                raise ValueError(f"the runs' own reports may take {_OWN_REPORTS_MB} MB in all")
+            if not data.strip():
+                raise ValueError("it is empty")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            reports[run.id] = OwnReport(absence=f"{run.path}/{OWN_REPORT} is not shown here: {cause}.")
+        else:
+            room -= len(data)
+            reports[run.id] = OwnReport(html=data.decode("utf-8-sig", "replace"))
+    return reports

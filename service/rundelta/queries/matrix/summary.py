@@ -1,0 +1,97 @@
+"""Many runs at once, in groups."""
+
+from msgspec.structs import replace
+
+from rundelta.analysis.matrix.badges import Badges, award
+from rundelta.analysis.matrix.footnotes import footnotes
+from rundelta.analysis.matrix.groups import Group
+from rundelta.analysis.matrix.metrics import COST, class_of_cost
+from rundelta.analysis.matrix.sections import Analysis
+from rundelta.analysis.matrix.standings import Standings
+from rundelta.analysis.matrix.warnings import ONLY_WARN, OTHER_YARDSTICK, cautions, shared_cases
+from rundelta.queries.context import Context
+from rundelta.queries.matrix.anova import find_anova
+from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
+from rundelta.queries.matrix.parameters import MatrixQuery
+from rundelta.queries.matrix.selection import Lineup, find_lineup
+from rundelta.queries.notes import written_sections
+from rundelta.queries.parameters import given
+from rundelta.queries.runs.descriptions import modified
+from rundelta.replies.matrix import Matrix, MatrixGroup, MatrixPairing, MatrixRun, Section
+from rundelta.replies.notes import SectionName
+
+
+def get_matrix(context: Context, query: MatrixQuery) -> Matrix:
+    lineup = find_lineup(context, query.runs, query.suite, query.folder)
+    with open_matrix(context, query, lineup.runs) as opened:
+        return describe_matrix(opened, lineup)
+
+
+def describe_matrix(opened: OpenMatrix, lineup: Lineup) -> Matrix:
+    context, query, grouping, standings = opened.context, opened.query, opened.grouping, opened.standings
+    anova, about_anova = find_anova(context, lineup)
+    warnings = [*cautions(opened.entries, grouping, standings, query.group_by), *opened.left_out, *about_anova]
+    codes = {warning.code for warning in warnings}
+    groups = {group.name: group for group in grouping.groups}
+    badges = award(standings, grouping.groups, measure_alike=codes.isdisjoint(OTHER_YARDSTICK))
+    notes = footnotes(grouping.groups)
+    sections = Analysis(grouping, standings, badges, warnings, notes).sections()
+    kept = given(query, "wait", "title", "overview") | ({"runs": [run.id for run in lineup.runs]} if query.runs else {})
+    key = list(grouping.key)
+    return Matrix(
+        complete=opened.complete,
+        comparable=codes.issubset(ONLY_WARN),
+        warnings=warnings,
+        analysis=_as_written(context, lineup, query.group_by, sections),
+        group_by=query.group_by,
+        pairing=MatrixPairing("key" if key else "position", key, len(grouping.digests), shared_cases(grouping)),
+        primary=standings.primary.gauge.name if standings.primary else None,
+        groups=[_describe_group(groups[name], standings, badges) for name in standings.order],
+        metrics=list(map(standings.described, standings.rows.values())),
+        discriminating=standings.discriminating,
+        pareto=standings.pareto,
+        contrasts=standings.contrasts,
+        footnotes=notes,
+        anova=anova,
+        cases_url=context.links.to("/matrix/cases", kept),
+        report_url=context.links.to("/matrix/report", kept),
+    )
+
+
+def _describe_group(group: Group, standings: Standings, badges: Badges) -> MatrixGroup:
+    cells = {name: row.cells[group.name] for name, row in standings.rows.items()}
+    members = []
+    for place, member in enumerate(group.members):
+        entry = member.entry
+        values = {name: cell.readings[place].value for name, cell in cells.items()}
+        source = class_of_cost(entry) if values.get(COST) is not None or entry.setting("cost_source") else None
+        run = entry.run
+        members.append(MatrixRun(run.id, entry.name, run.path, run.state, len(member.cases), source, values))
+    return MatrixGroup(
+        name=group.name,
+        runs=[member.id for member in members],
+        members=members,
+        cases=len(group.digests),
+        failed_to_run=group.error_share,
+        ranked=group.name not in standings.unranked,
+        metrics={name: cell.figure for name, cell in cells.items()},
+        scored={name: cell.scored for name, cell in cells.items()},
+        cost_per_case=standings.costs.get(group.name),
+        badges=list(badges[group.name]),
+        badge_reasons={str(badge): reason for badge, reason in badges[group.name].items()},
+    )
+
+
+def _as_written(
+    context: Context, lineup: Lineup, group_by: str, sections: dict[SectionName, Section]
+) -> dict[SectionName, Section]:
+    """What a person or an agent wrote takes the place of what the numbers say."""
+    written = written_sections(context, lineup, group_by)
+    newest = max(map(modified, lineup.runs), default="")
+    for name, section in sections.items():
+        if note := written.get(name):
+            is_stale = note.members != lineup.members or newest > note.created
+            sections[name] = replace(
+                section, text=note.text, author=note.author, note=note.id, written=note.created, stale=is_stale
+            )
+    return sections

@@ -1,0 +1,1 @@
+"""Suites, their pins and their history."""

@@ -1,0 +1,115 @@
+"""Suites: their runs' trend, their flaky cases and their pinned baselines."""
+
+from collections import defaultdict
+
+from msgspec.structs import asdict
+
+from rundelta.analysis.history.flakiness import flakes
+from rundelta.model.problems import Refusal, closest, excerpt
+from rundelta.model.runs import Run
+from rundelta.queries.compare.baselines import is_usable
+from rundelta.queries.context import Context
+from rundelta.queries.paging import page_of
+from rundelta.queries.parameters import ListQuery, PageQuery
+from rundelta.queries.runs.descriptions import describe_suite, run_metadata
+from rundelta.queries.runs.naming import find_run
+from rundelta.queries.suites.history import suite_runs, trend_row
+from rundelta.replies.runs import FlakyCase, FlakyPage, Suite, SuitePage, SuiteSummary, TrendPage
+from rundelta.store.state import Pin
+
+_RUNS_EXAMINED = 50
+
+
+def find_suite(context: Context, name: str) -> list[Run]:
+    """The suite's runs, newest first, once they are indexed or the wait is over."""
+    context.service.await_all(context.deadline)
+    if by_id := context.service.index.newest_first(name):
+        return by_id
+    suites = context.service.index.records.suites()
+    found = [runs for runs in suites.values() if runs[0].suite_name == name]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        ids = [runs[0].suite_id for runs in found]
+        detail = f'{len(found)} suites are called "{excerpt(name)}": {", ".join(ids[:20])}.'
+        raise Refusal(409, "ambiguous_suite", detail, "Name one by its id.", {"closest": ids[:20]})
+    near = closest(name[:200], dict.fromkeys(runs[0].suite_name for runs in suites.values()))
+    detail = f'No suite is called "{excerpt(name)}".'
+    raise Refusal(404, "suite_not_found", detail, "See /suites for the suites there are.", {"closest": near})
+
+
+def _suite(context: Context, newest: Run) -> Suite:
+    with context.service.index.snapshot() as snapshot:
+        return describe_suite(newest, run_metadata(context, snapshot, newest))
+
+
+def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
+    pin = pins.get(runs[0].suite_id)
+    return SuiteSummary(
+        **asdict(_suite(context, runs[0])), runs=len(runs), newest=runs[0].id, baseline=pin.run if pin else None
+    )
+
+
+def list_suites(context: Context, query: ListQuery) -> SuitePage:
+    if query.wait:
+        context.service.await_all(context.deadline)
+    suites = list(context.service.index.records.suites().values())
+    page, following = page_of(context, "/suites", query, suites)
+    pins = context.service.state.pins()
+    return SuitePage([_summary(context, runs, pins) for runs in page], len(suites), following)
+
+
+def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
+    members = find_suite(context, name)
+    runs = suite_runs(context, members[0].suite_id)[::-1]
+    page, following = page_of(context, f"/suites/{members[0].suite_id}/trend", query, runs)
+    with context.service.index.snapshot() as snapshot:
+        rows = [trend_row(context, snapshot, run) for run in page]
+    return TrendPage(_suite(context, members[0]), rows, len(runs), following, _all_indexed(members))
+
+
+def suite_flaky(context: Context, name: str, query: PageQuery) -> FlakyPage:
+    members = find_suite(context, name)
+    rows: list[FlakyCase] = []
+    with context.service.index.snapshot() as snapshot:
+        runs = [
+            run for each in suite_runs(context, members[0].suite_id)[:_RUNS_EXAMINED] if (run := snapshot.run(each.id))
+        ]
+        repeats: dict[tuple[str | None, str], list[Run]] = defaultdict(list)
+        for run in reversed(runs):
+            label = run.declared.config
+            if run.items and not any(map(run.is_copy_of, repeats[label, "" if label else run.id])):
+                repeats[label, "" if label else run.id].append(run)
+        for (label, _), same in repeats.items():
+            for flake in flakes([context.side(snapshot, run) for run in same]) if same else ():
+                source = "trials" if flake.within_a_run else "runs"
+                rows.append(
+                    FlakyCase(flake.key, source, label, [same[i].id for i in flake.runs], flake.passed, flake.total)
+                )
+    rows.sort(key=lambda row: (abs(row.passed / row.total - 0.5), row.key, row.runs))
+    page, following = page_of(context, f"/suites/{members[0].suite_id}/flaky", query, rows)
+    return FlakyPage(_suite(context, members[0]), list(page), len(runs), len(rows), following, _all_indexed(members))
+
+
+def _all_indexed(runs: list[Run]) -> bool:
+    return all(run.state != "indexing" for run in runs)
+
+
+def pin_baseline(context: Context, name: str, run_name: str) -> SuiteSummary:
+    runs = find_suite(context, name)
+    # Within the suite a name is enough, though another suite has a run of that name.
+    own = [run for run in runs if run_name in (run.path, run.file_name, run.name)]
+    run = find_run(context, own[0].id if len(own) == 1 else runs[0].id if run_name == "newest" else run_name)
+    if run.suite_id != runs[0].suite_id:
+        detail = f'{run.path} belongs to the suite "{run.suite_name}".'
+        raise Refusal(409, "wrong_suite", detail, "Pin a run of this suite, or give both the same `suite` setting.")
+    if run.state != "indexing" and not is_usable(context, run):
+        raise Refusal(409, "unusable_run", f"{run.path} has no results to compare with.", "Pin another run.")
+    context.service.state.pin(run.suite_id, Pin(run.id, run.path))
+    return _summary(context, runs, context.service.state.pins())
+
+
+def unpin_baseline(context: Context, name: str) -> SuiteSummary:
+    runs = find_suite(context, name)
+    context.service.state.unpin(runs[0].suite_id)
+    return _summary(context, runs, {})

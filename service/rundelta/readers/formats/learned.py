@@ -1,0 +1,147 @@
+"""Decodes items straight into their fields, by a shape learned from earlier items of the same file.
+
+A decoder that knows the names builds no dict and checks each type as it goes, which halves the cost of an item.
+It refuses whatever it has not seen, so its result is always that of the general decoder.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from types import NoneType
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec.structs import astuple
+
+from rundelta.meaning.fields.flatten import Members, members_of
+from rundelta.model.columns.encoding import Known, Values
+from rundelta.model.columns.values import LARGEST_EXACT, SHORT_TEXT
+from rundelta.model.jsontext import Item
+from rundelta.model.lines.offsets import Offsets
+
+_MAX_MEMBERS = 200
+_MAX_DEPTH = 4
+_PATIENCE = 6
+_TEXTS, _BOOLEANS, _NUMBERS = (frozenset((*types, NoneType)) for types in ((str,), (bool,), (int, float)))
+_EXACT_INTEGER = Annotated[int, msgspec.Meta(ge=-LARGEST_EXACT, le=LARGEST_EXACT)]
+_SHORT_TEXT = Annotated[str, msgspec.Meta(min_length=1, max_length=SHORT_TEXT)]
+_LONG_TEXT = Annotated[str, msgspec.Meta(min_length=SHORT_TEXT + 1)]
+
+
+class _Leaf(NamedTuple):
+    annotation: Any
+    types: frozenset[type] | None = None
+    known: Known | None = None
+
+
+class _Node:
+    """What one place in the items has held so far."""
+
+    def __init__(self) -> None:
+        self.struct: Any = None
+        self._leaf = _Leaf(Any)
+        self._types: set[type] = {NoneType}
+        self._members: dict[str, _Node] | None = {}  # None once it has proved to be a map, with ever new names.
+        self._text_lengths: set[int] = set()  # The least and the greatest.
+        self._has_wide_integers = False
+
+    def learn(self, seen: Values, depth: int = 0) -> None:
+        self._types |= seen.types
+        if str in seen.types:
+            lengths = [*self._text_lengths, *(len(value) for value in seen.values if type(value) is str)]
+            self._text_lengths = {min(lengths), max(lengths)}
+        if int in seen.types:
+            self._has_wide_integers |= any(type(value) is int and abs(value) > LARGEST_EXACT for value in seen.values)
+        if self._members is None or dict not in seen.types:
+            return
+        objects = [value for value in seen.values if type(value) is dict]
+        names = dict.fromkeys(chain(self._members, chain.from_iterable(objects)))
+        if len(names) > _MAX_MEMBERS or depth == _MAX_DEPTH or not all(map(_needs_no_escape, names)):
+            self._members = None
+            return
+        for name, member in members_of(objects, names).items():
+            self._members.setdefault(name, _Node()).learn(member, depth + 1)
+
+    def settle(self) -> Any:
+        """The type to decode this place as, until `settle` is called again."""
+        if not self._members or self._types != {dict, NoneType}:
+            self.struct, self._leaf = None, self._as_leaf()
+            return self._leaf.annotation
+        fields = [
+            (f"member_{place}", node.settle(), msgspec.field(default=None, name=name))
+            for place, (name, node) in enumerate(self._members.items())
+        ]
+        self.struct = msgspec.defstruct("Learned", fields, gc=False, forbid_unknown_fields=True)
+        return self.struct | None
+
+    def _as_leaf(self) -> _Leaf:
+        if self._types == _TEXTS and min(self._text_lengths) > SHORT_TEXT:
+            return _Leaf(_LONG_TEXT | None, _TEXTS, "long text")
+        if self._types == _TEXTS and min(self._text_lengths) and max(self._text_lengths) <= SHORT_TEXT:
+            return _Leaf(_SHORT_TEXT | None, _TEXTS, "short text")
+        if self._types == _TEXTS:
+            return _Leaf(str | None, _TEXTS)
+        if self._types == _BOOLEANS:
+            return _Leaf(bool | None, _BOOLEANS, "exact")
+        if {NoneType} < self._types <= _NUMBERS and not self._has_wide_integers:
+            return _Leaf(_EXACT_INTEGER | float | None, _NUMBERS, "exact")
+        return _Leaf(Any)
+
+    def members(self, structs: Sequence[Any]) -> Members:
+        assert self._members
+        try:
+            rows = list(map(astuple, structs))
+        except TypeError:
+            absent = self.struct()
+            rows = [astuple(struct or absent) for struct in structs]
+        columns = zip(self._members.items(), zip(*rows, strict=False), strict=True)
+        return {name: node._split(column) for (name, node), column in columns}
+
+    def _split(self, values: Sequence[Any]) -> Values | Members:
+        if self.struct:
+            return self.members(values)
+        _, types, known = self._leaf
+        return Values(values, types, known) if types else Values.of(values)
+
+
+def _needs_no_escape(name: str) -> bool:
+    return name.isprintable() and '"' not in name and "\\" not in name
+
+
+def _structs(decoder: msgspec.json.Decoder[Any], lines: Offsets) -> list[Any]:
+    if not lines.are_braced:
+        return list(map(decoder.decode, lines.bodies()))
+    structs = decoder.decode_lines(lines.data)
+    if len(structs) != len(lines):
+        raise ValueError("A line holds several objects.")
+    return structs
+
+
+class LearnedDecoder:
+    def __init__(self) -> None:
+        self._root = _Node()
+        self._decoder: msgspec.json.Decoder[Any] | None = None
+        self._unlearned: Sequence[Item] = ()
+        self._misses = self._rest = 0
+
+    def learn(self, items: Sequence[Item]) -> None:
+        """From items that the general decoder read. Nothing is done until more come, so a short file pays nothing."""
+        self._unlearned = items
+
+    def decode(self, lines: Offsets) -> Members | None:
+        """None unless each line is one object that fits."""
+        if self._rest:
+            self._rest -= 1
+            return None
+        if self._unlearned:
+            self._root.learn(Values(self._unlearned, {dict}))
+            self._root.settle()
+            self._decoder = self._root.struct and msgspec.json.Decoder(self._root.struct)
+            self._unlearned = ()
+        try:
+            members = self._root.members(_structs(self._decoder, lines)) if self._decoder and lines else None
+        except (ValueError, RecursionError):
+            members = None
+        # A file that keeps failing, say with a NaN in every piece, is tried less and less often.
+        self._misses = 0 if members else self._misses + 1
+        self._rest = max(0, min(self._misses - _PATIENCE, 32))
+        return members

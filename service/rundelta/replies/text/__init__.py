@@ -1,0 +1,1 @@
+"""Replies in words, for people."""

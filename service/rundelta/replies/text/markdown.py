@@ -1,0 +1,107 @@
+"""A summary as Markdown, fit for a pull request comment. Text from a run never becomes markup."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from rundelta.model.metrics import PASS_RATE
+from rundelta.replies.deltas import Delta
+from rundelta.replies.summary import ONLY_WARN, Finding, Summary
+from rundelta.replies.text.summary_parts import (
+    DIFFERENCES_LISTED,
+    case_remarks,
+    differences,
+    metric_cells,
+    metric_label,
+    problem_lines,
+)
+
+__all__ = ["as_markdown", "code", "metric_cells", "prose"]
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
+_URL = re.compile(r"(?<=: )https?://\S+$")
+_METRICS_LISTED = 60
+_SIGNAL_RANKS = {"regressed": 0, "improved": 1, "changed": 2, "unchanged": 4}
+
+
+def as_markdown(summary: Summary, with_links: bool = True) -> str:
+    """Leave links out where there is no daemon for them to lead to."""
+    return "\n".join(_lines(summary, with_links)) + "\n"
+
+
+def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
+    names = [code(run.name) for run in (summary.baseline, summary.candidate) if run]
+    yield f"## {' → '.join(names)}\n"
+    yield f"{prose(summary.note)}\n"
+    yield from (f"{prose(warning.detail)}\n" for warning in summary.warnings if warning.code in ONLY_WARN)
+    if problems := problem_lines(summary):
+        yield "".join(f"- {prose(line)}\n" for line in problems)
+    yield f"**{prose(summary.assessment)}**\n"
+    yield from _cases(summary, "Regressions", summary.regressions, summary.counts.regressed, with_links)
+    yield from _cases(summary, "Fixes", summary.fixes, summary.counts.fixed, with_links)
+    yield from _cases(summary, "First failures", summary.failing, None, with_links)
+    yield from _metrics(summary.deltas)
+    if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
+        yield f"{prose(summary.tradeoff.reading)}\n"
+    if summary.metadata_diff:
+        yield "### What differs\n"
+        yield from (f"- {code(name)}: {code(old)} → {code(new)}" for name, old, new in differences(summary))
+        yield _more(len(summary.metadata_diff) - DIFFERENCES_LISTED)
+    yield f"Next: {prose(_URL.sub('', summary.next_step).removesuffix(': '))}"
+    if summary.compare_url and with_links:
+        yield f"\n{_link('Open the comparison', summary.compare_url)}"
+
+
+def _cases(summary: Summary, title: str, findings: list[Finding], total: int | None, with_links: bool) -> Iterator[str]:
+    if not findings:
+        return
+    yield f"### {title}{f' ({total:,})' if total else ''}\n"
+    yield "| Case | Input | Assertion | Reason |"
+    yield "|---|---|---|---|"
+    for each in findings:
+        case = _link(code(each.dataset_item_id), each.trace_url) if with_links else code(each.dataset_item_id)
+        assertion = " ".join(filter(None, [code(each.assertion), *case_remarks(summary, each)]))
+        yield _row([case, code(each.input), assertion, code(each.reason)])
+    yield _more((total or 0) - len(findings))
+
+
+def _metrics(rows: list[Delta]) -> Iterator[str]:
+    """A forge limits a comment's length, so of very many metrics those that matter most are kept."""
+    if not rows:
+        return
+    by_weight = sorted(rows, key=lambda row: (row.metric != PASS_RATE, _SIGNAL_RANKS.get(row.signal or "", 3)))
+    kept = {row.metric for row in by_weight[:_METRICS_LISTED]}
+    yield "### Metrics\n"
+    yield "| Metric | Baseline | Candidate | Delta | 95% interval | Signal |"
+    yield "|---|--:|--:|--:|--:|---|"
+    yield from (_row([code(metric_label(row)), *metric_cells(row)]) for row in rows if row.metric in kept)
+    yield _more(len(rows) - len(kept))
+
+
+def _more(count: int) -> str:
+    return f"\n…and {count:,} more.\n" if count > 0 else ""
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _link(label: str, url: str) -> str:
+    return f"[{label}]({quote(url, safe=':/?&=%#@+,;')})"
+
+
+def _one_line(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
+
+
+def prose(text: str) -> str:
+    # A forge finds @mentions after the Markdown is rendered, so only a word joiner stops one.
+    return _MARKUP.sub(lambda found: "\\" + found[0], _one_line(text)).replace("@", "@\u2060")
+
+
+def code(text: str | None) -> str:
+    """A code span, in which nothing is a link, a mention or markup. A table would still split it at a bar."""
+    line = re.sub(r"\\*\|", lambda found: "\\\u2060" * (len(found[0]) - 1) + "\\|", _one_line(text or ""))
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " if "`" in line else ""
+    return f"{fence}{padding}{line}{padding}{fence}" if line else ""

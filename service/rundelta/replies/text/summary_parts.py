@@ -1,0 +1,75 @@
+"""Parts of a summary as plain text, worded alike for a terminal and for Markdown. The caller escapes them."""
+
+from collections.abc import Iterator
+
+from rundelta.model.columns.values import canonical_text
+from rundelta.model.problems import counted, excerpt
+from rundelta.replies.deltas import Delta
+from rundelta.replies.runs import RunSummary
+from rundelta.replies.summary import Finding, Summary
+from rundelta.replies.text.sentences import figure
+
+DIFFERENCES_LISTED = 8
+_PROBLEMS_LISTED = 3
+
+
+def problem_lines(summary: Summary) -> list[str]:
+    runs = {run.id: run for run in (summary.baseline, summary.candidate) if run}
+    return [line for run in runs.values() for line in run_problem_lines(run, already_said=summary.note)]
+
+
+def run_problem_lines(run: RunSummary, already_said: str = "") -> Iterator[str]:
+    problems = [problem for problem in run.problems if problem.detail not in already_said]
+    for problem in problems[:_PROBLEMS_LISTED]:
+        place = (problem.file or run.path) + (f":{problem.line}" if problem.line else "")
+        ends_in_a_quote = not problem.detail.endswith(".")
+        yield f"{place}: {problem.detail} {f'({problem.next_step})' if ends_in_a_quote else problem.next_step}"
+    if more := len(problems[_PROBLEMS_LISTED:]) + run.more_problems:
+        yield f"{run.name} has {counted(more, 'more problem')}."
+
+
+def case_remarks(summary: Summary, finding: Finding) -> Iterator[str]:
+    """How far the case moved, and whether only its judge did. They hold no text from a run."""
+    before, after = finding.baseline, finding.candidate
+    if summary.status == "compared" and before is not None and after is not None and {before, after} != {0, 1}:
+        yield f"{'pass rate ' if finding.measure == 'pass_rate' else ''}{figure(before)} → {figure(after)}"
+    if summary.attribution and finding.dataset_item_id in summary.attribution.judge:
+        yield "(same output, so the judge moved)"
+
+
+def differences(summary: Summary) -> Iterator[tuple[str, str, str]]:
+    """The first few fields that describe a whole run and differ, each with both values."""
+    for change in summary.metadata_diff[:DIFFERENCES_LISTED]:
+        before, after = (excerpt(canonical_text(value), 60) or "none" for value in (change.baseline, change.candidate))
+        yield excerpt(change.field, 120), before, after
+
+
+def metric_label(row: Delta) -> str:
+    return excerpt(f"{row.metric} ({row.unit})" if row.unit and row.unit not in row.metric else row.metric, 160)
+
+
+def metric_cells(row: Delta) -> list[str]:
+    """Baseline, candidate, delta, interval and signal, as text that holds nothing from a run."""
+    if row.baseline is None or row.candidate is None or row.delta is None:
+        change = "not recorded on both sides" if row.transitions is None else f"{row.pairs - row.unchanged:,} moved"
+        return ["", "", change, "", row.signal or ""]
+    interval = row.test.interval if row.test else None
+    if row.metric == "pass_rate":
+        reach = "{:+.1f} to {:+.1f}".format(*(100 * bound for bound in interval)) if interval else ""
+        return [
+            f"{row.baseline:.1%}",
+            f"{row.candidate:.1%}",
+            f"{100 * row.delta:+.1f} points",
+            reach,
+            row.signal or "",
+        ]
+    if interval and row.test and row.test.scale == "ratio":
+        reach = "{:+.1%} to {:+.1%} a case".format(*(bound - 1 for bound in interval))
+    else:
+        reach = " to ".join(map(_signed, interval or ()))
+    change = _signed(row.delta) + ("" if row.percent is None else f" ({row.percent:+,.1f}%)")
+    return [figure(row.baseline), figure(row.candidate), change, reach, row.signal or ""]
+
+
+def _signed(value: float) -> str:
+    return f"{'+' if value > 0 else ''}{figure(value)}"

@@ -1,0 +1,24 @@
+// A metric across a suite's runs.
+
+import { formatOf } from "../compare/metric-cards.js";
+import { runAddress } from "./addresses.js";
+import { lineChart } from "./charts.js";
+import { h } from "./dom.js";
+import { counted, dateTime, number } from "./format.js";
+import { go } from "./place.js";
+
+export function trendChart({ trend, total }, metric, hasRunPages) {
+  const names = new Map(trend.map((row) => [row.id, row.run]));
+  const points = trend.map((row) => ({
+    x: row.id,
+    y: row.metrics[metric],
+    label: [dateTime(row.modified), row.config, row.state !== "ready" && row.state].filter(Boolean).join(" · "),
+    onpick: hasRunPages ? () => go(runAddress(row.id)) : null,
+  }));
+  const axes = { yLabel: metric, formatX: (id) => names.get(id), formatY: metric === "pass_rate" ? formatOf(metric) : undefined };
+  const runs = trend.length < total ? `The newest ${number(trend.length)} of ${counted(total, "run")}` : counted(total, "run");
+  return [
+    lineChart({ title: `${metric} across runs`, series: [{ name: metric, points }], ...axes, height: 380 }),
+    h("p", { class: "muted small" }, `${runs}, oldest first. Each is the mean of its own cases, so a step is not a paired comparison.`),
+  ];
+}
