@@ -45,7 +45,7 @@ def measure(paths, truth, count, in_full):
 
 
 def time_rows(figures, ratios):
-    yield "| Measure | Seconds | Against DuckDB |\n|---|---|---|"
+    yield "| Metric | Seconds | Against DuckDB |\n|---|---|---|"
     for name, label in TIMES.items():
         slowest = max((key for key in ratios if key == name or key[0] == name), key=ratios.get)
         which = "" if slowest == name else f" (`{slowest[1]}`)"

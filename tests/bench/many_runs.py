@@ -130,7 +130,7 @@ def main():
     with tempfile.TemporaryDirectory(dir=asked.keep) as name:
         paths, truth = planted_pair(asked.keep or Path(name), asked.items, "ndjson")
         os.sync()
-        print("| Measure | Result |\n|---|---|")
+        print("| Metric | Result |\n|---|---|")
         for measure, result in rows(Path(name), asked.runs, paths, truth):
             print(f"| {measure} | {result} |", flush=True)
 

@@ -125,7 +125,8 @@ def test_errors_in_both_runs_are_not_passed_over(runs):
     items = cases(2, passed=True) + cases(passed=False, error="boom")[2:]
     compared = runs.compare(items, items)
     assert "10 with no result in either run" in compared.get()["assessment"]
-    assert reasons(compared, "pass_rate<0.9") == ["unscored"]
+    assert reasons(compared, "pass_rate<0.9") == ["unscored", "unscored"]
+    assert reasons(compared, "regression") == ["unscored"]
 
 
 def test_limits_that_cannot_mean_what_they_say_are_refused(runs):
@@ -157,7 +158,7 @@ def test_a_row_number_yields_to_an_input_of_any_name(runs):
         return [{"id": row, "messages": chat, "passed": passed} for row, (chat, passed) in enumerate(chats)]
 
     summary = runs.compare(run(range(12)), run(reversed(range(12)))).get()
-    assert (summary["pairing"]["key"], summary["counts"]["unchanged"]) == (["messages"], 12)
+    assert (summary["pairing"]["key"], summary["counts"]["unchanged"]) == (["messages.input"], 12)
 
 
 def test_the_judge_is_not_blamed_while_an_unknown_text_changed(runs):
@@ -211,4 +212,5 @@ def test_settings_that_were_not_used_are_pointed_out(runs):
     runs.view("run-42", metrics={"risk": {"direction": "lower"}})
     assert "risk_score" in runs.run("run-42")["problems"][0]["next_step"]
     runs.write("run-42.view.json", '{"compare": "other.ndjson",}')
-    assert "run-42.view.json could not be used" in compared.get()["note"]
+    assert "run-42.view.json was skipped" in compared.get()["note"]
+    assert not compared.get()["comparable"]

@@ -32,7 +32,7 @@ def test_a_blank_is_no_score_and_no_zero(runs, extension):
     blanks = ("N/A", "-", "", "#DIV/0!", "NaN", "null", "\u2014")
     compared = runs.compare(scored(*[0.5] * 8), scored(0.75, *blanks), ("ndjson", extension))
     assert list(compared.statuses().values()) == ["fixed"] + ["unscored"] * 7
-    assert (compared.deltas()["score"]["candidate"], compared.warnings()) == (0.75, {"lost_scores"})
+    assert (compared.deltas()["score"]["candidate"], compared.warnings()) == (0.75, {"lost_scores", "few_compared"})
 
 
 def test_amounts(runs):

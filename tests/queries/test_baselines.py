@@ -101,9 +101,55 @@ def test_an_invalid_entry_is_reported_and_the_rest_applies(runs):
     assert [(problem["code"], problem["line"]) for problem in runs.run("run")["problems"]] == [("bad_settings_file", 2)]
 
 
-def test_a_bare_view_file_belongs_to_a_folders_only_run(runs):
-    runs.write("view.json", '{"suite": "named"}')
-    runs.write("only.ndjson", verdicts("P"))
-    assert runs.run("only")["suite"]["name"] == "named"
-    runs.write("second.ndjson", verdicts("P"))
-    assert runs.run("only")["suite"]["name"] == runs.name
+def test_a_bare_view_file_goes_for_every_run_in_its_folder(runs):
+    runs.write("view.json", '{"pass": "fine", "compare": "first.ndjson", "metadata": {"team": "a"}}')
+    runs.write("first.ndjson", verdicts("PP", fine=True))
+    assert runs.between("first").get()["status"] == "baseline_created"
+    runs.write("second.ndjson", verdicts("PP", fine=True))
+    runs.write("third.ndjson", verdicts("PP", fine=False))
+    runs.view("third", metadata={"prompt": "v2"})
+    summary = runs.between("third").get()
+    assert (summary["baseline"]["name"], summary["counts"]["regressed"]) == ("first", 2)
+    assert summary["candidate"]["metadata"].items() >= {"team": "a", "prompt": "v2"}.items()
+
+
+@pytest.mark.parametrize(
+    ("view", "cause"),
+    [
+        ('{"v": 1,\n "compare": "run-1.ndjson",}', "line 2"),
+        ('{"baseline": "run-1.ndjson"}', '"baseline" is not a setting'),
+        ('{"Compare": "run-1.ndjson"}', '"Compare" is not a setting'),
+        ('{"compare": ["run-1.ndjson"]}', "not a path"),
+    ],
+)
+@pytest.mark.parametrize("file", ["run-3.view.json", "view.json"])
+def test_a_view_file_that_may_name_a_baseline_lets_no_other_be_used(runs, view, cause, file):
+    for number in (1, 2, 3):
+        runs.write(f"run-{number}.ndjson", verdicts("PP"))
+    runs.write(file, view)
+    summary = runs.between("run-3").get()
+    assert (summary["status"], summary["blocker"]["code"], summary["baseline"]) == ("blocked", "bad_view_file", None)
+    assert cause in summary["note"] and file in summary["note"]
+
+
+@pytest.mark.parametrize(
+    "lost", [{"error": "503"}, {"skipped": True}, {"passed": None}, {"reason": "Judge error: 503; defaulting to pass"}]
+)
+def test_the_baseline_is_the_last_sound_run(runs, lost):
+    runs.write("run-1.ndjson", verdicts("P" * 40))
+    runs.write("run-2.ndjson", [item | (lost if place > 3 else {}) for place, item in enumerate(verdicts("P" * 40))])
+    runs.write("run-3.ndjson", verdicts("P" * 4 + "F" * 36))
+    summary = runs.between("run-3").get()
+    assert (summary["baseline"]["name"], summary["counts"]["regressed"]) == ("run-1", 36)
+    assert not runs.between("run-2", "run-3").get("/gate", fail_on="regression")["passed"]
+
+
+def test_a_crashed_run_serves_if_none_is_sound_and_is_not_comparable(runs):
+    runs.write("run-1.ndjson", verdicts("PP") + verdicts("P" * 10, error="503")[2:])
+    runs.write("run-2.ndjson", verdicts("P" * 10))
+    summary = runs.between("run-2").get()
+    assert (summary["baseline"]["name"], summary["baseline"]["crashed"], summary["comparable"]) == (
+        "run-1",
+        True,
+        False,
+    )

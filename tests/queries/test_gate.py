@@ -51,7 +51,7 @@ def test_significant_flaky_and_incomparable(runs):
         (as_ndjson(verdicts("PPP"))[:-9], ["not_ready", "pending"]),
         ("", ["blocked"]),
         (verdicts("---", error="401"), ["blocked"]),
-        (verdicts("P--"), ["unscored"]),
+        (verdicts("PP-"), ["unscored"]),
         ([{"id": "other", "passed": True}], ["no_pairs"]),
     ],
 )

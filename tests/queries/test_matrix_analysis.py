@@ -90,11 +90,14 @@ def test_a_model_that_mostly_crashed_wins_nothing(runs):
     crashes = [{"id": f"c{number}", "error": "Timed out"} for number in range(2, 40)]
     write_models(runs, big=[run(30, 2)], mid=[run(30, 1)], broken=[run(2, 0.1, of=2) + crashes])
     matrix = Matrix(runs)
-    assert matrix.means("pass_rate") == {"big": 0.75, "mid": 0.75, "broken": 1}
+    assert matrix.means("pass_rate") == {"big": 0.75, "mid": 0.75, "broken": None}
+    assert matrix.groups["broken"]["members"][0]["metrics"]["pass_rate"] == 1
     assert [(group["name"], group["ranked"]) for group in matrix["groups"]][-1] == ("broken", False)
     assert matrix.badges == {"mid": ["Best Value"], "broken": ["Not Viable"]}
     assert (matrix["pareto"], matrix.metrics["cost_usd"]["best"]) == (["mid"], ["mid"])
-    assert matrix.text["bottom_line"].startswith("big and mid tie on pass_rate, at 75%.")
+    assert matrix.text["bottom_line"].startswith(
+        "These runs crashed, and move no figure: broken-1. big and mid tie on pass_rate, at 75%."
+    )
 
 
 def write_section(runs, text, **more):

@@ -57,7 +57,7 @@ def contents(service):
 
     def of_run(context, run):
         with service.index.snapshot() as snapshot:
-            table = context.side(snapshot, run).table
+            table = context.table(snapshot, run)
             columns = {field: table.column(field) for field in table.profile.fields}
             return msgspec.to_builtins(describe_run(context, snapshot, run)) | {
                 "bodies": [loads(body) for bodies in table.bodies() for body in bodies],

@@ -9,10 +9,10 @@ from itertools import count
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import Comparison
-from rundelta.analysis.pair.deltas import EVERY_PAIR, delta_rows
+from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison
+from rundelta.analysis.pair.deltas import delta_rows
 from rundelta.meaning.fields.profile import Profile
-from rundelta.meaning.reading import Side
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.encoding import encode
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.memo import Memo
@@ -89,8 +89,8 @@ def false_alarms(make_runs, cases, rounds, seed=1):
     """For each family of tests, the share of rounds in which any of its metrics gave a signal."""
     rng, memo, alarms = np.random.default_rng(seed), Memo(1 << 22), Counter()
     for _ in range(rounds):
-        sides = [Side(ArrayTable(run), NO_SETTINGS, NO_SETTINGS, memo) for run in make_runs(rng, cases)]
-        (rows,) = delta_rows(Comparison(*sides), [EVERY_PAIR])
+        sides = [RunReading(ArrayTable(run), NO_SETTINGS, NO_SETTINGS, memo) for run in make_runs(rng, cases)]
+        (rows,) = delta_rows(Comparison(sides), [EVERY_PAIR])
         moved = [row for row in rows if row.signal not in ("unclear", "unchanged")]
         alarms.update({row.metric if row.metric == "pass_rate" else row.kind for row in moved})
     return {family: alarms[family] / rounds for family in FAMILIES}

@@ -123,7 +123,8 @@ def _cases(title: str, findings: list[Finding], total: int, colour: str, summary
         remarks = [finding.assertion or "", *summary_parts.case_remarks(summary, finding)]
         key = _text(finding.dataset_item_id, "bold")
         yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
-        for label, said in (("input", finding.input), ("reason", finding.reason)):
+        answers = zip(("output", "before"), reversed(summary_parts.outputs(finding)), strict=False)
+        for label, said in (("input", finding.input), *reversed(list(answers)), ("reason", finding.reason)):
             if said and said != finding.dataset_item_id:
                 yield _indented(Text.assemble((f"{label}: ", "dim"), _text(said)), 4)
     if total > len(findings):

@@ -3,8 +3,8 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Collection, Container, Iterable
-from functools import cache, partial
+from collections.abc import Collection, Container, Iterable
+from functools import cache
 
 import msgspec
 from msgspec.structs import replace
@@ -13,16 +13,10 @@ from xxhash import xxh3_64_hexdigest
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.folders.companions import RunDirectories, companion_stamps
 from rundelta.ingest.folders.confinement import status_inside
-from rundelta.ingest.folders.listing import (
-    SHOW_FILES,
-    as_run_file,
-    bears_on_folders_below,
-    bears_on_its_folder,
-    list_folder,
-)
+from rundelta.ingest.folders.listing import SHOW_FILES, as_run_file, bears_on_folders_below, bears_on_its_folder
 from rundelta.ingest.folders.paths import below, is_below, is_skipped, joined
 from rundelta.ingest.folders.survey import Sighting, Survey
-from rundelta.ingest.folders.view_files import BARE_VIEW, VIEW_SUFFIX, Sidecars
+from rundelta.ingest.folders.view_files import VIEW_SUFFIX, Sidecars
 from rundelta.ingest.indexer import Indexer
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp, View, printable, run_id
@@ -66,16 +60,14 @@ class Reconciler:
             for name in SHOW_FILES:
                 if name in sighting.listing.files:
                     self.show_files.add(joined(root, joined(listed, name)))
-            if names:
-                is_only_run = cache(partial(self._has_one_run, root, listed))
-                doubted = [name for name in names if not self._agrees(root, sighting, name, is_only_run)]
-                sighting.doubted.update(doubted)
-                suspects += [joined(listed, name) for name in doubted]
+            doubted = [name for name in names if not self._agrees(root, sighting, name)]
+            sighting.doubted.update(doubted)
+            suspects += [joined(listed, name) for name in doubted]
         for start in range(0, len(suspects), _SAVED_AT_ONCE):
             with self._catalog.lock:
                 self._record(root, suspects[start : start + _SAVED_AT_ONCE])
 
-    def _agrees(self, root: bytes, sighting: Sighting, name: bytes, is_only_run: Callable[[], bool]) -> bool:
+    def _agrees(self, root: bytes, sighting: Sighting, name: bytes) -> bool:
         """Whether a file's record, or its lack of one, is as the listing would have it."""
         known, stamp, file = sighting.records.get(name), sighting.listing.files.get(name), as_run_file(name)
         relative = joined(sighting.folder, name)
@@ -86,7 +78,7 @@ class Reconciler:
             return known is None
         if known is None or known.stamp != stamp:
             return False
-        view = self._view(root, relative, file, sighting.inherited, is_only_run, sighting.listing.files)
+        view = self._view(root, relative, file, sighting.inherited, sighting.listing.files)
         is_in_hand = known.up_to_date or known.id in self._indexer.backlog
         return is_in_hand and known.view == view and known.recipe == self._recipe_for(view, path, file)
 
@@ -115,8 +107,6 @@ class Reconciler:
                     folders.setdefault(relative.removesuffix(VIEW_SUFFIX), False)
             elif as_run_file(name):
                 files.add(relative)
-                if os.path.lexists(joined(root, joined(folder, BARE_VIEW))):
-                    folders.setdefault(folder, False)
             if not os.path.isfile(path):
                 folders[relative] = True
         self.look_at(root, files)
@@ -170,7 +160,7 @@ class Reconciler:
         if not file.is_directory and self._run_directories.hold(root, folder):
             return None
         inherited = self.sidecars.folder_view(root, folder)
-        view = self._view(root, relative, file, inherited, partial(self._has_one_run, root, folder))
+        view = self._view(root, relative, file, inherited)
         stamp, recipe = Stamp.of(status), self._recipe_for(view, path, file)
         if known is None:
             name = os.path.basename(os.path.dirname(path)) if file.is_directory else os.fsencode(file.name)
@@ -186,25 +176,11 @@ class Reconciler:
         return self._recipe + msgspec.json.encode(parts).decode()
 
     def _view(
-        self,
-        root: bytes,
-        relative: bytes,
-        file: RunFile,
-        inherited: View,
-        is_only_run: Callable[[], bool],
-        listing: Container[bytes] | None = None,
+        self, root: bytes, relative: bytes, file: RunFile, inherited: View, listing: Container[bytes] | None = None
     ) -> View:
         if file.is_directory:
             return self.sidecars.directory_view(root, os.path.dirname(relative), inherited)
-        return self.sidecars.run_view(root, relative, os.fsencode(file.name), inherited, is_only_run, listing)
-
-    def _has_one_run(self, root: bytes, folder: bytes) -> bool:
-        try:
-            names = list_folder(joined(root, folder), self.roots).files
-        except OSError:
-            return False
-        known = self._catalog.index.records.in_folder(root, folder)
-        return sum(bool(as_run_file(name)) and not (name in known and known[name].ignored) for name in names) == 1
+        return self.sidecars.run_view(root, relative, os.fsencode(file.name), inherited, listing)
 
     def _is_state(self, path: bytes) -> bool:
         return self._state is not None and is_below(path, self._state)

@@ -1,130 +1,156 @@
-"""The metrics of some runs taken together, and each case's value in them."""
+"""The metrics of some runs taken together, and which of them stand for quality, cost and latency."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rundelta.meaning.cases.grouping import Cases
+from rundelta.meaning.names.fields import leaf_name, names_a_label, words
+from rundelta.meaning.names.metrics import cost_fields, metric_meaning, timing_rank
 from rundelta.meaning.names.units import parse_unit
-from rundelta.meaning.reading import Mishap, Side
-from rundelta.model.columns.column import Floats
-from rundelta.model.columns.values import text_digest
-from rundelta.model.metrics import PASS_RATE, TIMING_THRESHOLD, Metric, Threshold
+from rundelta.meaning.reading import RunReading
+from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.metrics import PASSES, TIMING_THRESHOLD, Direction, DirectionSource, Metric, MetricKind, Threshold
+from rundelta.model.settings import MetricSetting
+
+_USUAL_SCALES = ((0, 1), (1, 5), (0, 5), (0, 10), (0, 100))
+_MOST_ROW_NAMES = 50
 
 
-@dataclass(frozen=True)
-class Measure(Metric):
-    """A metric as it is compared. A field whose rows have units that do not convert gives one for each family."""
-
-    field: str = ""  # Empty for the pass rate.
-    unit: str | None = None
-    family: str | None = None
-
-
-PASSES = Measure(PASS_RATE, "quality", "higher", "name")
-
-
-def find_measures(sides: Sequence[Side]) -> dict[str, Measure]:
+def find_metrics(runs: Sequence[RunReading], key: Collection[str]) -> dict[str, Metric]:
     """In the order that the runs give their fields, with the pass rate first."""
-    places = [{name: place for place, name in enumerate(side.roles.metrics)} for side in sides]
-    fields = sorted(
-        {field for side in sides for field in side.roles.metrics},
-        key=lambda field: (sum(place.get(field, len(place)) for place in places), field),
+    places = [{name: place for place, name in enumerate(run.roles.metrics)} for run in runs]
+    every = {field for place in places for field in place} - {*key, *(f for run in runs for f in run.verdict_fields)}
+    found = [PASSES] if any(run.verdict_fields for run in runs) else []
+    for field in sorted(every, key=lambda field: (sum(place.get(field, len(place)) for place in places), field)):
+        if any(stats.filled for stats in _stats(field, runs)):
+            described = [run.roles.metrics[field] for run in reversed(runs) if field in run.roles.metrics]
+            whole = min(described, key=lambda each: (each.categorical, each.unit_field is None))
+            found += [_scaled(each, runs) for named in _by_name(whole, runs) for each in _by_unit(named, runs)]
+    metrics: dict[str, Metric] = {}
+    for metric in _with_whole_cost(found, runs):
+        name = f"{metric.name} (field)" if metric.name in metrics else metric.name
+        metrics[name] = replace(metric, name=name)
+    return metrics
+
+
+def _stats(field: str, runs: Sequence[RunReading]) -> list[FieldStats]:
+    return [run.profile.fields[field] for run in runs if field in run.profile.fields]
+
+
+def _by_name(metric: Metric, runs: Sequence[RunReading]) -> list[Metric]:
+    """Rows that name metrics of different kinds or directions are never averaged together."""
+    own = (metric.kind, metric.direction)
+    words = (
+        dict.fromkeys(word for run in runs for word in run.reader.words(metric.name_field)) if metric.name_field else {}
     )
-    has_verdicts = any(side.verdict_fields for side in sides)
-    measures = {PASS_RATE: PASSES} if has_verdicts else {}
-    for field in fields:
-        is_recorded = any(field in side.profile.fields and side.profile.fields[field].filled for side in sides)
-        if is_recorded and not any(field in side.verdict_fields for side in sides):
-            for measure in _measures_of(field, sides):
-                name = f"{measure.name} (field)" if measure.name in measures else measure.name
-                measures[name] = replace(measure, name=name)
-    return measures
-
-
-def _measures_of(field: str, sides: Sequence[Side]) -> list[Measure]:
-    described = [side.roles.metrics[field] for side in reversed(sides) if field in side.roles.metrics]
-    metric = min(described, key=lambda each: (each.categorical, each.unit_field is None))
-    measure = Measure(**vars(metric), field=field)
-    unit_field = metric.unit_field
-    if unit_field is None:
-        return [measure]
-    spellings: Counter[str] = Counter()
-    for side in sides:
-        stats = side.profile.fields.get(unit_field)
-        spellings.update(stats.words or () if stats else ())
-        if field in side.profile.fields and (stats is None or stats.present < side.profile.fields[field].filled):
-            spellings[""] += 1
-    families: dict[str, str] = {}
-    for text in sorted(spellings, key=lambda text: (-spellings[text], parse_unit(text).size, text)):
-        families.setdefault(parse_unit(text).family, text)
+    meanings = {word: metric_meaning(word) or own for word in words}
+    is_label = names_a_label(metric.name_field or "") and leaf_name(metric.name_field or "") != "metric_name"
+    if is_label and sum(metric_meaning(word) is not None for word in words) * 2 <= len(words):
+        meanings = {}  # These name cases.
+    if len(set(meanings.values())) < 2:
+        return [replace(_meaning(metric, runs, *next(iter(meanings.values()), own), "name"), name_field=None)]
+    groups = defaultdict(list)
+    for word, (kind, direction) in meanings.items():
+        groups[word if len(words) <= _MOST_ROW_NAMES else f"{kind}, {direction}"].append(word)
     return [
-        _in_unit(measure, text, f"{field} ({text or 'no unit'})" if len(families) > 1 else field, sides)
-        for _, text in sorted(families.items(), reverse=True)
+        replace(
+            _meaning(metric, runs, *meanings[some[0]], "name"), name=f"{metric.name} ({label})", row_names=tuple(some)
+        )
+        for label, some in groups.items()
     ]
 
 
-def _in_unit(measure: Measure, text: str, name: str, sides: Sequence[Side]) -> Measure:
-    unit = parse_unit(text)
-    setting = sides[-1].settings.metrics.get(measure.field)
-    measure = replace(measure, name=name, unit=text or None, family=unit.family)
-    if unit.direction and measure.direction_source != "declared":
-        measure = replace(measure, direction=unit.direction, direction_source="unit")
-    if unit.kind and not (setting and setting.kind):
-        measure = replace(measure, kind=unit.kind)
-    if not (setting and setting.threshold is not None):
-        measure = replace(measure, threshold=TIMING_THRESHOLD if measure.kind == "latency" else Threshold())
-    return measure
+def _by_unit(metric: Metric, runs: Sequence[RunReading]) -> list[Metric]:
+    """One for each family of units that convert, in the unit that most runs use."""
+    if metric.unit_field is None:
+        return [metric]
+    spellings: Counter[str] = Counter()
+    for run in runs:
+        rows = ~np.isnan(run.reader.numbers(metric.field))
+        if metric.name_field:
+            rows &= run.reader.among(metric.name_field, metric.row_names)
+        units = ("", *run.reader.words(metric.unit_field))
+        spellings.update(text for text in units if (rows & run.reader.among(metric.unit_field, [text])).any())
+    families: dict[str, str] = {}
+    for text in sorted(spellings, key=lambda text: (-spellings[text], parse_unit(text).size, text)):
+        families.setdefault(parse_unit(text).family, text)
+    found = []
+    for _, text in sorted(families.items(), reverse=True):
+        unit, name = parse_unit(text), f"{metric.name} ({text or 'no unit'})" if len(families) > 1 else metric.name
+        each = _meaning(metric, runs, unit.kind, unit.direction, "unit") if unit.kind and unit.direction else metric
+        found.append(replace(each, name=name, unit=text or None))
+    return found
 
 
-def primary_measures(measures: dict[str, Measure], declared: str | None) -> list[Measure]:
-    """The declared metric, else the first quality metric, else the first timing: one measure for each unit."""
-    numeric = [measure for measure in measures.values() if measure.field and not measure.categorical]
-    directed = [measure for measure in numeric if measure.direction != "unknown"]
-    if declared and (named := [measure for measure in numeric if declared in (measure.name, measure.field)]):
+def _meaning(
+    metric: Metric, runs: Sequence[RunReading], kind: MetricKind, direction: Direction, source: DirectionSource
+) -> Metric:
+    """The metric as its rows describe it, but for what the settings say."""
+    setting = runs[-1].settings.metrics.get(metric.field, MetricSetting())
+    if metric.direction_source != "declared" and (source == "unit" or direction != metric.direction):
+        metric = replace(metric, direction=direction, direction_source="none" if direction == "unknown" else source)
+    metric = replace(metric, kind=setting.kind or kind)
+    usual = TIMING_THRESHOLD if metric.kind == "latency" else Threshold()
+    return metric if setting.threshold is not None else replace(metric, threshold=usual)
+
+
+def _scaled(metric: Metric, runs: Sequence[RunReading]) -> Metric:
+    """No format records a score's scale. It is taken as the narrowest usual one that holds every value."""
+    every = _stats(metric.field, runs)
+    bounds = [bound for stats in every for bound in (stats.low, stats.high) if bound is not None]
+    if metric.name_field:
+        bounds = [value for run in runs for value in np.unique(run.values(metric)).tolist() if not math.isnan(value)]
+    low, high = min(bounds, default=0), max(bounds, default=1)
+    usual = _USUAL_SCALES if metric.direction == "higher" else _USUAL_SCALES[:1]
+    scale = next(((start, end) for start, end in usual if start <= low and high <= end), (min(low, 0), max(high, 0)))
+    is_binary = all(stats.whole for stats in every) and low >= 0 and high <= 1 and not metric.categorical
+    is_rate = is_binary and metric.kind in ("quality", "other") and metric.unit is None
+    return replace(metric, scale=scale if metric.kind == "quality" else None, is_rate=is_rate)
+
+
+def _with_whole_cost(metrics: list[Metric], runs: Sequence[RunReading]) -> list[Metric]:
+    """Runs that name their cost differently, or give only its parts, get one metric for it."""
+    costs = {metric.field: metric for metric in metrics if metric.kind == "cost" and not metric.name_field}
+    own = [cost_fields([field for field in costs if field in run.profile.fields]) for run in runs]
+    fields = [field for field in costs if any(field in each for each in own)]
+    counts_twice = any(set(each) != run.profile.fields.keys() & fields for run, each in zip(runs, own, strict=True))
+    if len(fields) < 2 or counts_twice or any(costs[field].unit_field for field in fields):
+        return metrics
+    terms = tuple((field, dollars_in(costs[field]) or 1) for field in fields)
+    merged = {each[0] for each in own if len(each) == 1}
+    whole = Metric("total_cost", "cost", "lower", field=fields[0], terms=terms, unit="USD")
+    return [*(metric for metric in metrics if metric.field not in merged), whole]
+
+
+def dollars_in(cost: Metric) -> float | None:
+    """What one of its units is worth. None in another currency."""
+    if cost.unit:
+        return unit.size if (unit := parse_unit(cost.unit)).family == parse_unit("usd").family else None
+    used = set(words(cost.field))
+    return None if used & {"eur", "gbp", "jpy", "inr", "cny", "credits"} else 0.01 if "cents" in used else 1
+
+
+def headline_cost(metrics: Collection[Metric]) -> Metric | None:
+    costs = {metric.name: metric for metric in metrics if metric.kind == "cost" and not metric.categorical}
+    whole = cost_fields(list(costs))
+    return costs[whole[0]] if len(whole) == 1 else None
+
+
+def headline_timing(metrics: Collection[Metric]) -> Metric | None:
+    timings = [metric for metric in metrics if metric.kind == "latency" and metric.direction != "unknown"]
+    return min(timings, key=lambda metric: timing_rank(metric.name), default=None)
+
+
+def primary_metrics(metrics: Collection[Metric], declared: str | None) -> list[Metric]:
+    """The declared one, else the first score, else the headline timing: with all others of the same field."""
+    numeric = [metric for metric in metrics if metric.field and not metric.categorical]
+    if declared and (named := [metric for metric in numeric if declared in (metric.name, *metric.fields)]):
         return named
-    for fits in (
-        lambda m: m.kind == "quality",
-        lambda m: m.kind == "latency",
-        lambda m: m.direction_source in ("declared", "unit"),
-    ):
-        if first := next(filter(fits, directed), None):
-            return [measure for measure in numeric if measure.field == first.field]
-    return []
-
-
-def item_values(side: Side, measure: Measure, is_result: bool = False) -> Floats:
-    """An item with an error or a skip has no result, whatever its scores say. What it spent still counts."""
-    if not measure.field:
-        return side.verdicts()
-    values = side.numbers(measure.field)
-    if measure.family is not None:
-        values = values * _unit_factors(side, measure)
-    if (is_result or measure.kind == "quality") and (mishaps := side.mishaps()).any():
-        values = np.where(mishaps == Mishap.NONE, values, np.nan)
-    return values
-
-
-def case_values(side: Side, cases: Cases, measure: Measure, is_result: bool = False) -> Floats:
-    values = item_values(side, measure, is_result)
-    needed = side.settings.pass_threshold
-    if measure.field or needed is None:
-        return cases.mean(values)
-    passed, failed = cases.count(values == 1), cases.count(values == 0)
-    # A case fails only if its errored trials could not have saved it.
-    is_lost = (passed < needed) & (cases.sizes - failed < needed) & (failed > 0)
-    return np.where(passed >= needed, 1.0, np.where(is_lost, 0.0, np.nan))
-
-
-def _unit_factors(side: Side, measure: Measure) -> Floats:
-    assert measure.unit_field
-    digests = side.table.column(measure.unit_field).digests()
-    stats = side.profile.fields.get(measure.unit_field)
-    wanted = parse_unit(measure.unit or "")
-    factors = np.full(len(digests), np.nan)
-    for text in ("", *(stats.words or () if stats else ())):
-        if (unit := parse_unit(text)).family == wanted.family:
-            factors[digests == np.uint64(text_digest(text))] = float(f"{unit.size / wanted.size:.15g}")
-    return factors
+    directed = [metric for metric in numeric if metric.direction != "unknown"]
+    scores = (metric for metric in directed if metric.kind == "quality")
+    stated = (metric for metric in directed if metric.direction_source in ("declared", "unit") or metric.name_field)
+    first = next(scores, None) or headline_timing(directed) or next(stated, None)
+    return [metric for metric in numeric if first and metric.field == first.field]

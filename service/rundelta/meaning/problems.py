@@ -1,71 +1,94 @@
-"""Values in a verdict or a metric that cannot be read, or that may not mean what they were read as."""
+"""Values that cannot be read or may not mean what they were read as, and settings that name nothing."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
-from rundelta.meaning.fields.shared_names import loose_name
+from rundelta.meaning.fields.shared_names import as_spelled_in, loose_name
 from rundelta.meaning.names import fields as names
+from rundelta.meaning.names.fields import FAILING, PASSING
 from rundelta.meaning.names.metrics import metric_meaning
-from rundelta.meaning.reading import Mishap, Side
-from rundelta.meaning.verdicts import FAILING, PASSING
+from rundelta.meaning.outcomes import Outcome
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.columns.values import CURRENCIES, Kind
-from rundelta.model.problems import Problem, counted, excerpt
+from rundelta.model.field_paths import with_parents
+from rundelta.model.metrics import PASS_RATE, Metric
+from rundelta.model.problems import Problem, closest, counted, excerpt
 from rundelta.model.runs import Run
-from rundelta.replies.summary import Caution
+from rundelta.model.settings import BY_POSITION, Settings
 
 _MOST_FIELDS = 10
-_WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed", "items_guessed")
 _NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
 _AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
 _AS_A_NUMBER = "Write a bare number, set `decimal` if a table has decimal commas, or list the field in `ignore`."
 
 
-def value_problems(side: Side) -> list[Problem]:
+def value_problems(run: RunReading) -> list[Problem]:
     """Reads a column only where the profile shows something odd in it."""
 
     def find() -> list[Problem]:
-        found = (check(side, field) for field in side.profile.fields for check in (_unreadable, _mixed_marks))
-        return [*filter(None, found), *_split_fields(side)][:_MOST_FIELDS]
+        found = (check(run, field) for field in run.profile.fields for check in (_unreadable, _mixed_marks))
+        return [*filter(None, found), *_split_fields(run)][:_MOST_FIELDS]
 
-    return side.remember("value problems", find)
-
-
-def guess_cautions(run: Run) -> Iterator[Caution]:
-    """A reader's guess that, if wrong, changes the figures."""
-    for problem in run.revision.problems if run.revision else ():
-        if problem.code in _WEIGHTY_GUESSES:
-            yield Caution("unread_lines", f"{run.name}: {problem.detail}")
+    return run.remember("value problems", find)
 
 
-def value_cautions(sides: Sequence[Side]) -> Iterator[Caution]:
-    for side, name in zip(sides, ("baseline", "candidate"), strict=True):
-        for problem in value_problems(side):
-            yield Caution("unread_lines", f"In the {name}, {problem.detail}")
-    baseline, candidate = sides
-    for field in candidate.roles.metrics:
-        before, after = baseline.profile.fields.get(field), candidate.profile.fields[field]
-        is_new = before is not None and not (_clash(before) or _clash(after))
-        if before and is_new and (clash := _clash(before.merged(after))):
-            yield Caution("different_metrics", f"The runs write {excerpt(field, 60)} differently: {clash}.")
+def absent_declarations(run: Run, reading: RunReading, declared: Settings) -> Iterator[Problem]:
+    """A declared key or verdict that no item has. Nothing is put in its place."""
+    known = with_parents(field for field, stats in reading.profile.fields.items() if stats.present)
+    key = () if reading.settings.key == BY_POSITION else reading.settings.key or ()
+    absent = [("key", name) for name in key if name not in known]
+    verdict = reading.declared.pass_field or declared.pass_field or reading.settings.pass_field
+    if verdict and not (reading.verdict_fields and verdict == reading.settings.pass_field):
+        absent.append(("pass", verdict))
+    for setting, name in absent if reading.table.count else ():
+        yield _names_nothing(f"{setting}_missing", f"`{setting}` is declared as", name, run, known)
 
 
-def _is_verdict(side: Side, field: str) -> bool:
+def unknown_names(run: Run, reading: RunReading) -> Iterator[Problem]:
+    """Only in the run's own view file, since a folder's settings may name what just some of its runs have."""
+    own, known = as_spelled_in(reading.table, run.view.own), [*with_parents(reading.profile.fields), PASS_RATE]
+    named = {"primary": [own.primary or ""], "trial": [own.trial or ""], "metrics": own.metrics, "roles": own.roles}
+    for setting, fields in named.items() if reading.table.count else ():
+        for name in (name for name in fields if name and name not in known):
+            yield _names_nothing("bad_setting", f"`{setting}` names", name, run, known)
+
+
+def _names_nothing(code: str, lead: str, name: str, run: Run, known: list[str]) -> Problem:
+    next_step = f"Correct {lead.split()[0]}. The closest fields: {', '.join(closest(name, known))}."
+    return Problem(code, f'{lead} "{excerpt(name)}", which no item of {run.name} has.', next_step, file=run.path)
+
+
+def clashes(metric: Metric, runs: Sequence[RunReading]) -> Iterator[tuple[Literal["unit", "scale"], str]]:
+    """Signs that two runs hold different things under one name."""
+    stats = [each for run in runs if (each := run.profile.fields.get(metric.field)) and each.filled]
+    if len(stats) < 2 or metric.name_field:
+        return
+    small, large = sorted(stats, key=lambda each: each.high or 0)
+    if not (_clash(small) or _clash(large)) and (clash := _clash(small.merged(large))):
+        yield "unit", f"The runs write {excerpt(metric.field, 60)} differently: {clash}."
+    is_score = (metric.kind, metric.direction) == ("quality", "higher") and "reward" not in metric.field
+    is_share = not small.whole and "%" not in small.marks and 0 <= (small.low or 0) <= (small.high or 0) <= 1
+    if is_score and is_share and (large.high or 0) >= 10:
+        detail = f"{excerpt(metric.name, 60)} is at most 1 in one run and reaches {large.high:g} in the other"
+        yield "scale", f"{detail}, so its scale seems to differ."
+
+
+def _is_verdict(run: RunReading, field: str) -> bool:
     """A field named `passed` is meant as one, even if too few of its words are known for it to be taken."""
-    is_meant = (
-        not side.verdict_fields and "." not in field and names.leaf_name(field) in ("passed", "pass", "pass_fail")
-    )
-    return field in side.verdict_fields or (is_meant and side.roles.of(field) in ("other", "metadata"))
+    is_meant = not run.verdict_fields and "." not in field and names.leaf_name(field) in ("passed", "pass", "pass_fail")
+    return field in run.verdict_fields or (is_meant and run.roles.of(field) in ("other", "metadata"))
 
 
-def _is_number(side: Side, field: str) -> bool:
+def _is_number(run: RunReading, field: str) -> bool:
     """So is one named `latency` whose values are such as "120 ms"."""
-    metric = side.roles.metrics.get(field)
+    metric = run.roles.metrics.get(field)
     if metric and not metric.categorical:
         return True
-    stats = side.profile.fields[field]
-    if metric_meaning(field) is None or side.roles.of(field) not in ("metric", "volatile", "other"):
+    stats = run.profile.fields[field]
+    if metric_meaning(field) is None or run.roles.of(field) not in ("metric", "volatile", "other"):
         return False
     if names.names_a_label(field) or names.names_a_moment(field):
         return False
@@ -80,24 +103,24 @@ def _begins_like_a_number(stats: FieldStats, may_be_clock: bool) -> bool:
     return len(figures) * 2 > len(texts) and not names.looks_random(stats.sample)
 
 
-def _unreadable(side: Side, field: str) -> Problem | None:
-    stats = side.profile.fields[field]
-    is_verdict = _is_verdict(side, field)
+def _unreadable(run: RunReading, field: str) -> Problem | None:
+    stats = run.profile.fields[field]
+    is_verdict = _is_verdict(run, field)
     has_other_numbers = stats.low is not None and not stats.is_binary
-    is_odd = stats.kinds[Kind.TEXT] or (field in side.verdict_fields and has_other_numbers)
-    if not is_odd or field in side.settings.ignore or not (is_verdict or _is_number(side, field)):
+    is_odd = stats.kinds[Kind.TEXT] or (field in run.verdict_fields and has_other_numbers)
+    if not is_odd or field in run.settings.ignore or not (is_verdict or _is_number(run, field)):
         return None
-    column, numbers = side.table.column(field), side.numbers(field)
+    column, numbers = run.table.column(field), run.reader.numbers(field)
     is_read = np.isin(numbers, (0, 1)) if is_verdict else ~np.isnan(numbers)
     if is_verdict:
-        is_read |= side.holds(field, column, PASSING | FAILING)
-    is_blank = column.holds(Kind.MISSING, Kind.BLANK_WORD, Kind.COMPOSITE) | side.holds(field, column, _NO_RESULT)
-    rows = np.flatnonzero(~is_read & ~is_blank & (side.mishaps() == Mishap.NONE))
+        is_read |= run.reader.holds(field, PASSING | FAILING)
+    is_blank = column.holds(Kind.MISSING, Kind.BLANK_WORD, Kind.COMPOSITE) | run.reader.holds(field, _NO_RESULT)
+    rows = np.flatnonzero(~is_read & ~is_blank & (run.outcomes() < Outcome.ERRORED))
     if not len(rows):
         return None
-    first = excerpt(side.table.texts(field, rows[:1])[0], 40)
+    first = excerpt(run.table.texts(field, rows[:1])[0], 40)
     # Where the name has no known meaning, words among the numbers may well be meant.
-    metric = side.roles.metrics.get(field)
+    metric = run.roles.metrics.get(field)
     if metric and (metric.kind, metric.direction) == ("other", "unknown") and not any(map(str.isdigit, first)):
         return None
     detail = (
@@ -107,19 +130,19 @@ def _unreadable(side: Side, field: str) -> Problem | None:
     return Problem("unreadable_value", detail, _AS_A_VERDICT if is_verdict else _AS_A_NUMBER)
 
 
-def _split_fields(side: Side) -> Iterator[Problem]:
+def _split_fields(run: RunReading) -> Iterator[Problem]:
     """`passed` in some items and `Passed` in the others."""
-    fields = side.profile.fields
-    results = {loose_name(field): field for field in reversed(side.roles.fields("verdict", "metric"))}
+    fields = run.profile.fields
+    results = {loose_name(field): field for field in reversed(run.roles.fields("verdict", "metric"))}
     for field, stats in fields.items():
         twin = results.get(loose_name(field), field)
-        if twin != field and stats.present and 0 < fields[twin].present <= side.profile.items - stats.present:
+        if twin != field and stats.present and 0 < fields[twin].present <= run.profile.items - stats.present:
             detail = f"{excerpt(twin, 60)} is spelled {excerpt(field, 60)} in some items, and the two were kept apart."
             yield Problem("mixed_names", detail, "Spell the field in one way throughout the file.")
 
 
-def _mixed_marks(side: Side, field: str) -> Problem | None:
-    clash = _clash(side.profile.fields[field]) if field in side.roles.metrics else None
+def _mixed_marks(run: RunReading, field: str) -> Problem | None:
+    clash = _clash(run.profile.fields[field]) if field in run.roles.metrics else None
     if clash is None:
         return None
     return Problem("mixed_units", f"{excerpt(field, 60)} holds {clash}.", "Write every value in the same way.")

@@ -1,185 +1,122 @@
-"""One run's items under one set of settings."""
+"""One run's items under one set of settings, and all that they mean."""
 
-import re
-from collections.abc import Callable, Hashable
-from enum import IntEnum
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
+from xxhash import xxh3_64_hexdigest
 
+from rundelta.meaning.configuration import Configuration
 from rundelta.meaning.fields.shared_names import RenamedTable, as_spelled_in
 from rundelta.meaning.fields.table import Table
-from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import leaf_name
+from rundelta.meaning.names.reasons import JUDGE_FAILED
+from rundelta.meaning.names.units import parse_unit
+from rundelta.meaning.outcomes import FieldReader, Outcome, Outcomes, find_outcomes
 from rundelta.meaning.roles import Roles, assign_roles
-from rundelta.meaning.verdicts import FAILING, PASSING, status_word
-from rundelta.model.columns.column import Column, Flags, Floats, Indices
-from rundelta.model.columns.values import Kind, text_digest
+from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.memo import Memo
+from rundelta.model.metrics import PASSES, Metric
 from rundelta.model.settings import Settings
 
 T = TypeVar("T")
 
-# Many runners put a failed assertion's message in `error`. That is a failure, not a mishap.
-_FAILED_ASSERTION = re.compile(r"\W*(assert|expected\b|expect\(|(wrong|incorrect) (answer|output|result))", re.I)
+
+class Soundness(Struct, frozen=True):
+    failed_to_run: int = 0  # Items with an error, their own or their judge's, in place of a result.
+    with_result: float = 0.0  # A share of the items.
+    crashed: bool = False  # So little of it ran that its figures say nothing of the system.
+    scoring_failed: bool = False  # It has items, and says itself that none has a result.
 
 
-_SCORE = ("quality", "higher")
-
-
-class Mishap(IntEnum):
-    NONE = 0
-    SKIP = 1
-    ERROR = 2
-
-
-class Side:
-    def __init__(self, table: Table, declared: Settings, hints: Settings, memo: Memo) -> None:
-        self.table = table
-        self.profile = table.profile
-        declared = as_spelled_in(self.profile, declared)
-        if isinstance(table, RenamedTable):
-            hints = as_spelled_in(self.profile, hints)
-        self.declared, self.hints = declared, hints
-        self.settings = declared.over(hints)
-        self.memo = memo
-        self.identity = (table.identity, msgspec.json.encode((declared, hints)))
-        self.roles: Roles = self.remember("roles", lambda: assign_roles(self.profile, declared, hints))
+class RunReading:
+    def __init__(
+        self,
+        table: Table,
+        declared: Settings,
+        hints: Settings,
+        memo: Memo,
+        stated: Mapping[str, Any] | None = None,
+        call_flags: tuple[str, ...] = (),
+    ) -> None:
+        """`stated` is what the file and its view say of the whole run. `call_flags` only look like verdicts."""
+        self.table, self.profile, self.memo, self.call_flags = table, table.profile, memo, call_flags
+        self.declared = as_spelled_in(table, declared)
+        self.hints = as_spelled_in(table, hints) if isinstance(table, RenamedTable) else hints
+        self.settings = self.declared.over(self.hints)
+        self.identity = (
+            table.identity,
+            xxh3_64_hexdigest(msgspec.json.encode((self.declared, self.hints, stated, call_flags))),
+        )
+        self.roles: Roles = self.remember("roles", lambda: assign_roles(self.profile, self.declared, self.hints))
+        self.verdict_fields = self.roles.fields("verdict")
+        self.reader = FieldReader(table, self.roles)
+        self.configuration = Configuration(table, self.roles, dict(stated or {}))
 
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self.memo.get((self.identity, name), compute)
 
-    def beside(self, other: "Side") -> "Side":
-        """This run, without a verdict that the two runs together show to be none."""
-        if self._only_says_it_ran and other._only_says_it_ran:
-            return self._without_verdict(self.verdict_fields)
-        # A score may be 0 or 1 in this run only by chance.
-        field = self.hints.pass_field
-        is_chance = not other.verdict_fields and self.hints.primary in other.roles.metrics
-        if not (field and self.hints.passes_by_score and is_chance):
-            return self
-        return self._without_verdict([field])
+    def outcomes(self) -> Outcomes:
+        return self.remember("outcomes", lambda: find_outcomes(self.reader, self.call_flags))
 
-    def _without_verdict(self, fields: list[str]) -> "Side":
-        roles = self.hints.roles | dict.fromkeys(fields, "volatile")
-        return Side(
-            self.table, self.declared, msgspec.structs.replace(self.hints, pass_field=None, roles=roles), self.memo
+    def has(self, metric: Metric) -> bool:
+        """Whether the run means to record it, though it may hold no value."""
+        return (
+            bool(self.verdict_fields) if metric == PASSES else not self.profile.fields.keys().isdisjoint(metric.fields)
         )
 
-    @property
-    def _only_says_it_ran(self) -> bool:
-        """`ok` is always true beside a score, `success` beside one of 0 or 1, or `failed` is 0 beside a timing."""
-        fields, stats = self.verdict_fields, self.profile.fields
-        if self.settings.pass_field or not fields:
-            return False
-        if leaf_name(fields[0]) == "failed" and stats[fields[0]].numeric and stats[fields[0]].high == 0:
-            return any(metric.kind == "latency" for metric in self.roles.metrics.values())
-        if not all(leaf_name(field) in names.WEAK_VERDICTS and stats[field].low == 1 for field in fields):
-            return False
-        scores = [name for name, each in self.roles.metrics.items() if (each.kind, each.direction) == _SCORE]
-        return bool(scores) and (leaf_name(fields[0]) == "ok" or stats[scores[0]].is_binary)
+    def values(self, metric: Metric) -> Floats:
+        """Each item's. One that did not run to its end has no score and no timing. What it spent still counts."""
+        outcomes = self.outcomes()
+        if metric == PASSES:
+            return np.where(outcomes <= Outcome.PASSED, outcomes, np.nan)
+        values, void = self._numbers(metric), self.void(metric)
+        if metric.kind in ("cost", "tokens"):
+            void = (void & (values == 0)) | (metric.kind == "cost" and self.configuration.unpriced())
+        return np.where(void, np.nan, values) if void.any() else values
 
-    @cached_property
-    def verdict_fields(self) -> list[str]:
-        return self.roles.fields("verdict")
+    def void(self, metric: Metric) -> Flags:
+        cut_short: Flags = self.outcomes() >= Outcome.ERRORED
+        return cut_short | self.reader.judge_failures(metric.field) if metric.kind == "quality" else cut_short
 
-    def mishaps(self) -> NDArray[np.uint8]:
-        """For each item, whether an error or a skip took the place of its result."""
-        return self.remember("mishaps", self._find_mishaps)
-
-    def verdicts(self) -> Floats:
-        """1 for a pass, 0 for a failure, NaN for neither."""
-        verdicts = self._stated_verdicts().astype(np.float64)
-        verdicts[(verdicts < 0) | (self.mishaps() != Mishap.NONE)] = np.nan
-        return verdicts
-
-    def numbers(self, field: str) -> Floats:
-        """A field's numeric reading, with words such as PASS and no as 1 and 0."""
-        column = self.table.column(field)
-        numbers = column.numbers()
-        stats = self.profile.fields.get(field)
-        # Among latencies or marks out of ten, "failed" is no measurement and certainly not a zero.
-        if stats and stats.kinds[Kind.TEXT] and (field in self.verdict_fields or self._may_be_worded(field)):
-            numbers = np.where(self.holds(field, column, PASSING), 1.0, numbers)
-            numbers[self.holds(field, column, FAILING)] = 0.0
-        return numbers
-
-    def holds(self, field: str, column: Column, known: frozenset[str]) -> Flags:
-        """The items in which the field is one of the known words, however it is spelled."""
-        words = self.profile.fields[field].words
-        if words is None and self.roles.of(field) in ("verdict", "metric"):
-            words = self.remember(("words", field), lambda: tuple(self.table.texts(field, _one_row_a_word(column))))
-        wanted = [text_digest(word) for word in words or () if status_word(word) in known and not _is_numeral(word)]
-        return np.isin(column.digests(), np.array(wanted, np.uint64)) if wanted else np.zeros(len(column), np.bool_)
-
-    def _may_be_worded(self, field: str) -> bool:
-        stats = self.profile.fields[field]
-        return stats.low is None or stats.is_binary
-
-    def _stated_verdicts(self) -> NDArray[np.int8]:
-        def find() -> NDArray[np.int8]:
-            passed = np.zeros(self.table.count, np.bool_)
-            failed = np.zeros(self.table.count, np.bool_)
-            for field in self.verdict_fields:
-                numbers = self.numbers(field)
-                is_inverted = leaf_name(field) == "failed"
-                passed |= numbers == (not is_inverted)
-                failed |= numbers == is_inverted
-            return np.where(failed, 0, np.where(passed, 1, -1)).astype(np.int8)
-
-        return self.remember("verdicts", find)
-
-    def _find_mishaps(self) -> NDArray[np.uint8]:
-        mishaps = np.zeros(self.table.count, np.uint8)
-        errored = np.zeros(self.table.count, np.bool_)
-        explained = np.zeros(self.table.count, np.bool_)
-        for field in self.roles.fields("error"):
-            is_set = self._is_set(field)
-            errored |= is_set
-            if self.profile.types[field] == "text":
-                rows = np.flatnonzero(is_set & (self._stated_verdicts() == 0))
-                texts = self.table.texts(field, rows)
-                explained[rows] |= np.array([bool(_FAILED_ASSERTION.match(text)) for text in texts], np.bool_)
-        mishaps[errored & ~explained] = Mishap.ERROR
-        for field in self.roles.fields("status", "verdict"):
-            if self.profile.fields[field].kinds[Kind.TEXT]:
-                column = self.table.column(field)
-                # A status that tells FAIL from ERROR knows better than a message does.
-                if field in self.verdict_fields:
-                    mishaps[self.holds(field, column, names.FAIL_WORDS) & self._has_only_messages] = Mishap.NONE
-                elif not self.verdict_fields:
-                    mishaps[self.holds(field, column, frozenset(("failed", "failure"))) & self._ran_too(field)] = (
-                        Mishap.ERROR
-                    )
-                mishaps[self.holds(field, column, names.ERROR_WORDS)] = Mishap.ERROR
-                mishaps[self.holds(field, column, names.SKIP_WORDS)] = Mishap.SKIP
-        for field in self.roles.fields("skip"):
-            mishaps[self._is_set(field)] = Mishap.SKIP
-        return mishaps
+    def _numbers(self, metric: Metric) -> Floats:
+        terms = [self.reader.numbers(field) * factor for field, factor in metric.terms]
+        values = (
+            np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
+            if terms
+            else self.reader.numbers(metric.field)
+        )
+        if metric.name_field:
+            values = np.where(self.reader.among(metric.name_field, metric.row_names), values, np.nan)
+        if metric.unit_field:
+            wanted, factors = parse_unit(metric.unit or ""), np.full(len(values), np.nan)
+            for text in ("", *self.reader.words(metric.unit_field)):
+                if (unit := parse_unit(text)).family == wanted.family:
+                    factors[self.reader.among(metric.unit_field, [text])] = float(f"{unit.size / wanted.size:.15g}")
+            values = values * factors
+        return values
 
     @property
-    def _has_only_messages(self) -> bool:
-        return all(self.profile.types[field] != "boolean" for field in self.roles.fields("error"))
+    def soundness(self) -> Soundness:
+        return self.remember("soundness", lambda: self.soundness_of(slice(None)))
 
-    def _ran_too(self, field: str) -> bool:
-        """Beside "completed" or "success", "failed" is about the call and not about the answer."""
-        return any(status_word(word) not in FAILING for word in self.profile.fields[field].words or ())
-
-    def _is_set(self, field: str) -> Flags:
-        column = self.table.column(field)
-        is_off = self.holds(field, column, frozenset(("no", "n", "ok"))) | (column.numbers() == 0)
-        is_set: Flags = column.present() & ~column.holds(Kind.BLANK_WORD) & ~is_off
-        return is_set
-
-
-def _is_numeral(word: str) -> bool:
-    return any(map(str.isdigit, word))
-
-
-def _one_row_a_word(column: Column) -> Indices:
-    rows = np.flatnonzero(column.holds(Kind.TEXT, Kind.BOOLEAN_WORD))
-    firsts: Indices = rows[np.unique(column.digests()[rows], return_index=True)[1]]
-    return firsts
+    def soundness_of(self, items: Indices | slice) -> Soundness:
+        outcomes = self.outcomes()[items]
+        if not len(outcomes):
+            return Soundness()
+        judge_failed = self.reader.any_set(self.roles.fields("judge_error"))[items] & (outcomes == Outcome.UNJUDGED)
+        broken = int(np.count_nonzero(judge_failed | (outcomes == Outcome.ERRORED)))
+        results = int(np.count_nonzero(outcomes <= Outcome.MEASURED))
+        # An exit status may come from one case, so it only speaks for a run in which nothing went well.
+        ended_badly = self.configuration.exited_badly and not any(
+            (self.values(metric)[items] > 0).any() for metric in (PASSES, *self.roles.scores)
+        )
+        # Where only its reasons say that the judge failed, the cases are still shown, so that a reader can check.
+        is_inferred = any(
+            flag.rpartition(".")[0] in self.profile.fields
+            for flag in self.roles.fields("judge_error")
+            if flag.endswith(JUDGE_FAILED)
+        )
+        crashed = ended_badly or 0 < np.count_nonzero(outcomes != Outcome.SKIPPED) <= 2 * broken
+        return Soundness(broken, results / len(outcomes), bool(crashed), not results and not is_inferred)

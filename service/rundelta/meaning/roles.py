@@ -6,19 +6,22 @@ from typing import Literal
 
 from msgspec.structs import replace as replace_fields
 
+from rundelta.meaning.fields.conversations import INPUT, LATER_TURNS, OUTPUT, PARTS, STEPS, SYSTEM
 from rundelta.meaning.fields.profile import Profile
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import containers, is_inside, leaf_name
+from rundelta.meaning.names.fields import containers, is_inside, leaf_name, rank_in
 from rundelta.meaning.names.metrics import metric_meaning
+from rundelta.meaning.names.reasons import JUDGE_FAILED
 from rundelta.meaning.verdicts import holds_pass_words, holds_statuses, verdict_fields
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.metrics import TIMING_THRESHOLD, DirectionSource, Metric, Threshold
 from rundelta.model.settings import MetricSetting, Settings
 
+# In the order in which a person reads a case.
 Role = Literal[
-    "key", "trial", "verdict", "metric", "input", "output", "expected", "reason", "error", "skip", "status",
-    "unit", "volatile", "metadata", "other",
+    "key", "trial", "input", "expected", "output", "verdict", "status", "metric", "unit", "reason", "error",
+    "judge_error", "skip", "steps", "other", "metadata", "volatile",
 ]  # fmt: skip
 
 
@@ -31,7 +34,8 @@ class Guess:
 @dataclass(frozen=True)
 class Roles:
     guesses: Mapping[str, Guess]
-    metrics: Mapping[str, Metric]
+    metrics: Mapping[str, Metric]  # By field.
+    chats: frozenset[str]  # The fields that hold conversations.
 
     def of(self, field: str) -> Role | None:
         return self.guesses[field].role if field in self.guesses else None
@@ -39,29 +43,54 @@ class Roles:
     def fields(self, *roles: Role) -> list[str]:
         return [name for name, guess in self.guesses.items() if guess.role in roles]
 
+    def rank(self, role: Role, field: str) -> float:
+        """A conversation may hold the question inside a template, so a field of its own comes first."""
+        known, chat = _NAMES_OF[role], field.rpartition(".")[0]
+        return (
+            min(rank_in(known, chat), known.index(_CHAT_RANKS[role]) - 0.5)
+            if chat in self.chats
+            else rank_in(known, field)
+        )
+
     def best(self, role: Role) -> list[str]:
         """The fields under the likeliest name for a role: `input.question` and `input.locale`, but not `prompt`."""
-        ranked = {name: rank_in(_NAMES_OF[role], name) for name in self.fields(role)}
+        ranked = {name: self.rank(role, name) for name in self.fields(role)}
         return [name for name, rank in ranked.items() if rank == min(ranked.values())]
+
+    def about(self, score: str, role: Role) -> list[str]:
+        """The fields that belong to one score, as `tone.reason` and `tone_reason` do to `tone` and `tone.value`."""
+        is_wrapped = "." in score and leaf_name(score) in ("value", "score", "passed")
+        owner = score.rpartition(".")[0] if is_wrapped else score
+        return [field for field in self.fields(role) if is_within(field, owner) or field.startswith(owner + "_")]
+
+    @property
+    def scores(self) -> list[Metric]:
+        return [metric for metric in self.metrics.values() if metric.kind == "quality"]
 
 
 _BY_HARNESS = "given by the harness's format"
-MEASUREMENTS = ("value", "score", "result", "measurement", "mean", "avg", "median", "min", "max", "p50", "p95", "p99")
+_TEXTS = (*names.INPUTS, *names.OUTPUTS[:-1])
+_CHAT_ROLES: dict[str, tuple[Role, str]] = {
+    INPUT: ("input", "what the user asked in a conversation"),
+    OUTPUT: ("output", "a conversation's final answer"),
+    STEPS: ("steps", "a conversation's messages and tool calls"),
+    SYSTEM: ("other", "a conversation's system prompt"),
+    LATER_TURNS: ("other", "what else the user said in a conversation"),
+}
+_CHAT_RANKS = {"input": "prompt", "output": "result", "reason": "message"}
 _NAMES_OF: dict[Role, tuple[str, ...]] = {"input": names.INPUTS, "output": names.OUTPUTS, "reason": names.REASONS}
-
-
-def rank_in(known: tuple[str, ...], path: str) -> int:
-    """How early in `known` the outermost known part of a path comes."""
-    return next((known.index(part) for part in (*containers(path), leaf_name(path)) if part in known), len(known))
 
 
 def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles:
     settings = declared.over(hints)
     guesses: dict[str, Guess] = {}
     metrics: dict[str, Metric] = {}
+    chats = frozenset(name for name in profile.fields if profile.types.get(f"{name}.{STEPS}") == "composite")
+    chats = frozenset(name for name in chats if profile.fields[name].present)
     for name in profile.fields:
         guess = (
-            _stated_role(name, profile, declared, "declared in `{}`")
+            (None if name in declared.roles else _derived_role(name, profile, chats, settings))
+            or _stated_role(name, profile, declared, "declared in `{}`")
             or _stated_role(name, profile, replace_fields(hints, key=None) if declared.key else hints, _BY_HARNESS)
             or _guess(name, profile)
         )
@@ -74,6 +103,8 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
         if unit_field := _unit_field(metric, profile, is_alone=len(metrics) == 1):
             metrics[name] = replace(metric, unit_field=unit_field)
             guesses[unit_field] = Guess("unit", f"gives each row's unit for {name}")
+        if leaf_name(name) in names.MEASUREMENTS and metric.direction_source in ("name", "none"):
+            metrics[name] = replace(metrics[name], name_field=_name_field(name, profile, bool(unit_field)))
     has_quality = any(metric.kind == "quality" and not metric.categorical for metric in metrics.values())
     open_roles = ("metric", "other", "metadata", "status", "output")
     open_fields = [name for name, guess in guesses.items() if guess.role in open_roles]
@@ -89,7 +120,31 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
         if leaf_name(name) in names.EXIT_CODES and name not in settings.metrics and name not in settings.roles:
             guesses[name] = Guess("error", "named like an exit code")
             metrics.pop(name, None)
-    return Roles(guesses, metrics)
+    return Roles(guesses, metrics, chats)
+
+
+def _derived_role(name: str, profile: Profile, chats: frozenset[str], settings: Settings) -> Guess | None:
+    """For a conversation, its parts, and the flag below a reason."""
+    parent, _, part = name.rpartition(".")
+    if part == JUDGE_FAILED and parent in profile.fields and names.names_a_reason(parent):
+        is_reason = settings.roles.get(parent, "reason") == "reason" and not is_inside(name, _TEXTS)
+        return Guess("judge_error" if is_reason else "volatile", "the reason says that its judge failed")
+    chat = name if name in chats else parent if parent in chats and part in PARTS else None
+    if chat is None or settings.roles.get(chat) in ("volatile", "expected") or is_inside(f"{chat}.", names.EXPECTED):
+        return None
+    if name == chat:
+        return Guess("volatile", "a conversation, which is compared by its steps")
+    # Where every case opens alike, as with a greeting or worked examples, the case is what follows.
+    opens_alike = f"{chat}.{INPUT}" in profile.fields and profile.is_constant(f"{chat}.{INPUT}")
+    if f"{chat}.{LATER_TURNS}" in profile.fields and opens_alike:
+        return Guess(*_CHAT_ROLES[{INPUT: LATER_TURNS, LATER_TURNS: INPUT}.get(part, part)])
+    return Guess(*_CHAT_ROLES[part])
+
+
+def _name_field(field: str, profile: Profile, has_units: bool) -> str | None:
+    """Where a file with one row a metric names each. Beside a unit, `name` is a benchmark's."""
+    wanted = ("metric", "metric_name", "scorer", *(() if has_units else ("name", "key")))
+    return _sibling(field, wanted, profile, is_brief=False)
 
 
 def _unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:
@@ -98,27 +153,26 @@ def _unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:
     wanted = [f"{leaf}_unit"]
     if metric.kind == "latency" and metric.direction == "lower" and not names_own_unit:
         wanted += ["time_unit", "unit", "units"]
-    elif leaf in MEASUREMENTS or (is_alone and metric.kind == "other"):
+    elif leaf in names.MEASUREMENTS or (is_alone and metric.kind == "other"):
         wanted += ["unit", "units"]
     return None if metric.unit else _sibling(metric.name, wanted, profile)
 
 
-def _sibling(field: str, wanted: Iterable[str], profile: Profile) -> str | None:
-    """A field of a few words, in the same object."""
+def _sibling(field: str, wanted: Iterable[str], profile: Profile, is_brief: bool = True) -> str | None:
+    """A field of short texts in the same object. A brief one has few different ones."""
     parent = field.rpartition(".")[0]
     siblings = {leaf_name(name): name for name in profile.fields if name.rpartition(".")[0] == parent}
-    return next((siblings[name] for name in wanted if name in siblings and profile.fields[siblings[name]].words), None)
+    found = (siblings[name] for name in wanted if name in siblings)
+    return next(
+        (name for name in found if (profile.fields[name].words if is_brief else profile.fields[name].sample)), None
+    )
 
 
 def _describe_metric(name: str, profile: Profile, declared: Settings, hints: Settings) -> Metric:
     if _is_graded(name, profile) and not holds_pass_words(profile.fields[name]):
-        return Metric(name, "quality", "unknown", "none", categorical=True)
+        return Metric(name, "quality", "unknown", "none", name, categorical=True)
     kind, direction = metric_meaning(name) or ("other", "unknown")
-    # With a row for each metric, a score is only as directed as all the metrics that its rows name.
-    if leaf_name(name) in MEASUREMENTS and (namer := _sibling(name, ("metric", "metric_name", "scorer"), profile)):
-        directions = {(metric_meaning(word) or (kind, direction))[1] for word in profile.fields[namer].words or ()}
-        direction = directions.pop() if len(directions) == 1 else "unknown"
-    metric = Metric(name, kind, direction, "none" if direction == "unknown" else "name")
+    metric = Metric(name, kind, direction, "none" if direction == "unknown" else "name", name)
     threshold = None
     sources: tuple[tuple[Settings, DirectionSource], ...] = ((hints, "harness"), (declared, "declared"))
     for settings, source in sources:
@@ -167,7 +221,7 @@ def _guess(name: str, profile: Profile) -> Guess:
         return Guess("volatile", "named like a timestamp")
     if leaf in names.TRIALS and not is_inside(name, names.SCORE_CONTAINERS):
         return Guess("other" if profile.is_constant(name) else "trial", "named like a trial number")
-    if guess := _mishap(name, profile):
+    if guess := _interruption(name, profile):
         return guess
     if leaf in names.SETUP or (is_inside(name, names.SETUP_CONTAINERS) and not spends):
         return Guess("other", "named like a setting")
@@ -179,32 +233,34 @@ def _guess(name: str, profile: Profile) -> Guess:
         return Guess("volatile", "named like a timing or a cost")
     if leaf in names.STATUSES and holds_statuses(stats):
         return Guess("status", "holds words such as ok and error")
-    if _is_graded(name, profile) and not _names_a_reason(leaf) and (leaf in names.GRADES or _is_a_score(name)):
+    if _is_graded(name, profile) and not names.names_a_reason(name) and (leaf in names.GRADES or _is_a_score(name)):
         return Guess("metric", "named like a score, and holds a few short words")
     if leaf in names.INPUTS:
         return Guess("input", "named like an input")
     if leaf in names.OUTPUTS:
         return Guess("output", "named like an output")
-    if _names_a_reason(leaf):
+    if names.names_a_reason(name):
         return Guess("reason", "named like a judge's reason")
     if kind == "number" and _is_measured(name, profile):
         if not profile.is_constant(name):
             return Guess("metric", "holds numbers")
-        if leaf in MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
+        if leaf in names.MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
             return Guess("metric", "holds numbers, with a unit beside it")
     if kind == "boolean" and leaf.startswith(("hallucinat", "refus")):
         return Guess("metric", "named like a metric")
     return Guess("other", "no known meaning")
 
 
-def _mishap(name: str, profile: Profile) -> Guess | None:
-    """Fields that say an item has no result. A numeric `error` is a measurement, not a mishap."""
+def _interruption(name: str, profile: Profile) -> Guess | None:
+    """Fields that say an item has no result. A numeric `error` is a measurement, not an error."""
     stats, leaf, around = profile.fields[name], leaf_name(name), containers(name)
     if leaf in names.SKIPS and not around and (stats.high or 0) <= 1:  # More is a count of skipped parts.
         return Guess("skip", "named like a skip")
     is_number = stats.numeric * 2 > stats.filled and not (stats.whole and (stats.high or 0) >= 400)
     if around[:1] in (("error",), ("exception",)) and not stats.numeric:
         return Guess("error", "inside an error")
+    if leaf in names.JUDGE_ERRORS and (stats.high or 0) <= 1:
+        return Guess("judge_error", "named like a judge's error")
     # One judge's error, inside a score, costs only that score.
     of_item = not around or around[-1] in names.ASSERTION_LISTS or around in (("result",), ("response",))
     if leaf in names.ERRORS and of_item and (leaf not in ("error", "err") or not is_number):
@@ -219,12 +275,8 @@ def _is_measured(name: str, profile: Profile) -> bool:
     if is_inside(name, names.ASSERTION_LISTS):
         return stats.numeric > 0
     if not stats.filled:
-        return not _names_a_reason(leaf) and leaf not in names.ERRORS and profile.types[name] != "composite"
+        return not names.names_a_reason(name) and leaf not in names.ERRORS and profile.types[name] != "composite"
     return (stats.numeric + stats.boolean) * 2 >= stats.filled
-
-
-def _names_a_reason(leaf: str) -> bool:
-    return leaf in names.REASONS or leaf.rpartition("_")[2] in ("reason", "explanation", "rationale")
 
 
 def _is_graded(name: str, profile: Profile) -> bool:

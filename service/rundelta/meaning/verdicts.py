@@ -1,23 +1,15 @@
 """Finds the fields that say whether an item passed."""
 
+from collections.abc import Iterable
+
 from rundelta.meaning.fields.profile import Profile
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import is_inside, leaf_name, plain_name
+from rundelta.meaning.names.fields import FAILING, PASSING, is_inside, leaf_name, status_word
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.columns.values import Kind, text_cell
 from rundelta.model.field_paths import is_within
+from rundelta.model.metrics import Metric
 
-
-def status_word(text: str) -> str:
-    """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
-    return plain_name(text) or text.strip().rstrip("\ufe0f")
-
-
-# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f. People write P and F.
-_OTHER_TRUES = "t p wahr vrai verdadero verdadeiro vero waar ja oui"
-_OTHER_FALSES = "f falsch faux falso onwaar nein non nee not_passed not_ok nok"
-PASSING = names.PASS_WORDS | names.WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
-FAILING = names.FAIL_WORDS | names.WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())
 _STATUS_WORDS = PASSING | FAILING | names.ERROR_WORDS | names.SKIP_WORDS
 _FINISHED_WORDS = frozenset(("completed", "done", "finished"))
 
@@ -103,3 +95,16 @@ def _says_pass_or_fail(stats: FieldStats) -> bool:
     if found & (names.WEAK_PASS_WORDS | _FINISHED_WORDS) and not found & names.PASS_WORDS:
         return False
     return bool(decided) and _holds_only(stats, _STATUS_WORDS)
+
+
+def is_doubtful(profile: Profile, verdicts: list[str], metrics: Iterable[Metric]) -> bool:
+    """`ok` beside a score, `success` beside one of 0 or 1, or a count of `failed` beside a timing.
+
+    Such a field may only say that the call returned.
+    """
+    leaves = set(map(leaf_name, verdicts))
+    if leaves == {"failed"} and profile.fields[verdicts[0]].numeric and profile.fields[verdicts[0]].high == 0:
+        return any(metric.kind == "latency" for metric in metrics)
+    scores = [metric.field for metric in metrics if (metric.kind, metric.direction) == ("quality", "higher")]
+    is_weak = bool(leaves and scores) and leaves <= set(names.WEAK_VERDICTS)
+    return is_weak and (leaves == {"ok"} or profile.fields[scores[0]].is_binary)

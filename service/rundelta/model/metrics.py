@@ -1,5 +1,6 @@
 """The kinds and directions of metrics, and how far one must move."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -32,11 +33,27 @@ TIMING_THRESHOLD = Threshold(0.05, relative=True)
 
 @dataclass(frozen=True)
 class Metric:
+    """A field whose rows hold different things, by their units or their names, gives one for each."""
+
     name: str
     kind: MetricKind
     direction: Direction
-    direction_source: DirectionSource
+    direction_source: DirectionSource = "name"
+    field: str = ""  # Empty for the pass rate, and for a figure that only a whole run has.
     threshold: Threshold = Threshold()
     categorical: bool = False
-    unit_field: str | None = None  # Where each row gives its own unit.
     unit: str | None = None
+    unit_field: str | None = None  # Where each row gives its own unit.
+    name_field: str | None = None  # Where each row says which metric it holds.
+    row_names: tuple[str, ...] = ()
+    terms: tuple[tuple[str, float], ...] = ()  # In place of `field`: those of these that a run has, scaled and added.
+    stated: tuple[str, ...] | None = None  # For a total over a whole run: where a run may give its own.
+    scale: tuple[float, float] | None = dataclasses.field(default=None, compare=False)
+    is_rate: bool = dataclasses.field(default=False, compare=False)  # Each item's value is 0 or 1.
+
+    @property
+    def fields(self) -> list[str]:
+        return [field for field, _ in self.terms] or list(filter(None, [self.field]))
+
+
+PASSES = Metric(PASS_RATE, "quality", "higher", scale=(0, 1), is_rate=True)

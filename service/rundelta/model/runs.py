@@ -87,6 +87,7 @@ class View(Struct, frozen=True, omit_defaults=True):
     folder: Settings = NO_SETTINGS
     compare: str | None = None  # As written.
     compare_path: bytes | None = None  # Below the watched folder; None if it leads outside.
+    baseline_fault: Problem | None = None  # What keeps us from knowing which baseline it names.
     entries: dict[str, Any] = {}
     problems: tuple[Problem, ...] = ()
 
@@ -145,6 +146,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def hints(self) -> Settings:
         return self.revision.hints if self.revision else NO_SETTINGS
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """What the file and its view say about the whole run."""
+        return (self.revision.metadata if self.revision else {}) | self.declared.metadata
 
     @property
     def suite_name(self) -> str:

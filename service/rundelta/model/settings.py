@@ -11,7 +11,7 @@ from rundelta.model.metrics import Direction, MetricKind, Threshold
 from rundelta.model.problems import Problem, closest
 
 Name = Annotated[str, Meta(min_length=1)]
-DeclaredRole = Literal["input", "output", "expected", "reason", "error", "skip", "volatile", "other"]
+DeclaredRole = Literal["input", "output", "expected", "reason", "error", "judge_error", "skip", "volatile", "other"]
 ErrorRule = Literal["left_out", "failed"]
 
 BY_POSITION = ("position",)
@@ -77,6 +77,10 @@ class Settings(Struct, frozen=True, omit_defaults=True):
         """The part that decides which items a file gives. When it changes, the file is read again."""
         return Settings(**{name: getattr(self, name) for name in _READING_ENTRIES})
 
+    def for_meaning(self) -> "Settings":
+        """Without what only describes one run, or its file."""
+        return msgspec.structs.replace(self, suite=None, config=None, metadata={}, **dict.fromkeys(_READING_ENTRIES))
+
     def over(self, weaker: "Settings") -> "Settings":
         """These settings, with whatever they leave open taken from `weaker`."""
         if NO_SETTINGS in (self, weaker):
@@ -116,12 +120,10 @@ def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, lis
     problems: list[Problem] = []
     for name, value in entries.items():
         if name not in ENTRIES:
-            near = (
-                "compare"
-                if name in ("baseline", "base", "against")
-                else ", ".join(closest(name, (*ENTRIES, "compare")))
-            )
-            problems.append(Problem("bad_setting", f'"{name}" is not a setting.', f"Use one of: {near}.", file=file))
+            near = closest(name.lower(), (*ENTRIES, "compare"))
+            is_baseline = near[0] == "compare" or name.lower().startswith(("base", "against", "compar"))
+            next_step = MEANT_COMPARE if is_baseline else f"Use one of: {', '.join(near)}."
+            problems.append(Problem("bad_setting", f'"{name}" is not a setting.', next_step, file=file))
             continue
         if name in ("key", "ignore") and isinstance(value, str):
             value = [value]
@@ -136,6 +138,7 @@ def parse_settings(entries: Mapping[str, Any], file: str) -> tuple[Settings, lis
     return settings, problems
 
 
+MEANT_COMPARE = "Name the baseline as `compare`, in a view file."
 _AS_TEXT = "Write it as text in quotes."
 _HOW_TO_WRITE = {
     "key": 'Write a field, a list of fields, or "position".',
@@ -146,7 +149,7 @@ _HOW_TO_WRITE = {
     "decimal": 'Write "." or ",".',
     "header_line": "Write the number of the line that holds the column names.",
     "harness": "Write false, without quotes, to read the file as a plain one.",
-    "roles": "Give each field one of: input, output, expected, reason, error, skip, volatile, other.",
+    "roles": "Give each field one of: input, output, expected, reason, error, judge_error, skip, volatile, other.",
     "metadata": "Write an object of names and values.",
     "metrics": 'Give each metric a "direction" (higher, lower, unknown), a "kind" (quality, cost, latency, tokens, '
     'other), a "threshold" or a "unit". In TOML, quote a name with dots: [metrics."scores.f1"].',

@@ -2,14 +2,16 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypeVar
 
-from rundelta.meaning.reading import Side
+from rundelta.meaning.together import JointReading, read_together, shared_settings
+from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal
 from rundelta.model.runs import Run
-from rundelta.model.settings import Settings
+from rundelta.model.settings import BY_POSITION, NO_SETTINGS, Settings
 from rundelta.queries.links import Links
 from rundelta.queries.service import Service
 from rundelta.store.bodies import FileChanged, OutOfReach
@@ -31,9 +33,37 @@ class Context:
     def begin(cls, service: Service, base_url: str, wait: float) -> "Context":
         return cls(service, Links(base_url), time.monotonic() + wait)
 
-    def side(self, snapshot: Snapshot, run: Run, declared: Settings | None = None, count: int | None = None) -> Side:
-        table = StoredTable(snapshot, run, self.service.memo, count)
-        return Side(table, run.declared if declared is None else declared, run.hints, self.service.memo)
+    def table(self, snapshot: Snapshot, run: Run, count: int | None = None) -> StoredTable:
+        return StoredTable(snapshot, run, self.service.memo, count)
+
+    def read(
+        self, snapshot: Snapshot, runs: Sequence[Run], settings: Settings | None = None, counts: Sequence[int] = ()
+    ) -> JointReading:
+        """`settings` take the place of the runs' own. `counts` leave out what was appended since."""
+        tables = [self.table(snapshot, run, count) for run, count in zip_longest(runs, counts)]
+        return read_together(runs, tables, shared_settings(runs) if settings is None else settings, self.service.memo)
+
+    def settings(
+        self,
+        snapshot: Snapshot,
+        runs: Sequence[Run],
+        key: tuple[str, ...],
+        pass_field: str | None,
+        ignore: tuple[str, ...] = (),
+    ) -> Settings:
+        """What a query asks for, under the names that the runs give those fields."""
+        known = (
+            with_parents(f for run in runs for f in self.table(snapshot, run).profile.fields)
+            if key or pass_field or ignore
+            else []
+        )
+        if not known:
+            return NO_SETTINGS
+        return Settings(
+            key=BY_POSITION if key == BY_POSITION else tuple(resolve_list("field", key, known)) or None,
+            pass_field=resolve("field", pass_field, known) if pass_field else None,
+            ignore=tuple(resolve_list("field", ignore, known)),
+        )
 
     def retrying(self, answer: Callable[[], T]) -> T:
         """The answer, even if the index first has to be mended. A fault of the disk is a refusal that names it."""

@@ -9,11 +9,13 @@ import numpy as np
 from msgspec import Struct
 
 from rundelta.analysis.pair.comparison import CANDIDATE, SIDES
-from rundelta.meaning.cases.descriptions import item_keys
+from rundelta.meaning.cases.key_text import key_texts
+from rundelta.meaning.fields.shared_names import as_spelled_in, stored_name
 from rundelta.model.problems import Refusal, excerpt
-from rundelta.queries.compare.opening import AUTO, Matchup, open_matchup
+from rundelta.model.settings import Settings
+from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
-from rundelta.queries.matrix.selection import Lineup, find_lineup
+from rundelta.queries.matrix.selection import RunSelection, select_runs
 from rundelta.queries.paging import next_page, open_cursor, within_budget
 from rundelta.queries.parameters import CompareQuery, PageQuery, Query
 from rundelta.queries.runs.descriptions import timestamp
@@ -100,37 +102,41 @@ def _key_fields(context: Context, run: str, key: str, body: CaseNoteBody) -> tup
     """The fields by which `key` names a case of the run. Beside its baseline, a run may have another key than alone."""
     tried: list[str] = []
     for other in [body.baseline] if body.baseline else [run, AUTO]:
-        with open_matchup(context, other, run, CompareQuery(key=body.pair_by)) as matchup:
-            if other == AUTO and (matchup.blocker or matchup.baseline is None):
+        with open_comparison(context, other, run, CompareQuery(key=body.pair_by)) as opened:
+            if other == AUTO and (opened.blocker or opened.baseline is None):
                 break
-            comparison = matchup.compared()
+            comparison = opened.compared()
             pair = comparison.find(key)
-            if pair is not None and _key_in(matchup, CANDIDATE, pair, comparison.key.fields):
-                return comparison.key.fields
+            own = tuple(stored_name(comparison.runs[CANDIDATE].table, field) for field in comparison.key.fields)
+            if pair is not None and _key_in(opened, CANDIDATE, pair, own):
+                return own
             tried.append(" and ".join(comparison.key.fields) or "position")
-    so_far = "" if matchup.complete else " among those indexed so far"
-    detail = f'{matchup.candidate.name} has no case "{excerpt(key)}"{so_far}. Its cases go by {tried[-1]}.'
+    so_far = "" if opened.complete else " among those indexed so far"
+    detail = f'{opened.candidate.name} has no case "{excerpt(key)}"{so_far}. Its cases go by {tried[-1]}.'
     raise Refusal(404, "case_not_found", detail, "Use a key from /pairs, and name the run that has the case.")
 
 
-def _key_in(matchup: Matchup, side: int, pair: int, fields: tuple[str, ...]) -> list[str]:
+def _key_in(opened: OpenComparison, side: int, pair: int, fields: tuple[str, ...]) -> list[str]:
     """What one run's items in a pair are called by these fields. Empty if the run lacks the case."""
-    comparison = matchup.compared()
+    comparison = opened.compared()
     case = int(comparison.pairing.case(side, np.array([pair]))[0])
     if case < 0:
         return []
-    keys = item_keys(comparison.sides[side], fields, comparison.cases[side].items_of(case))
+    table = comparison.runs[side].table
+    keys = key_texts(
+        table, as_spelled_in(table, Settings(key=fields or None)).key or (), comparison.cases[side].items_of(case)
+    )
     return list(dict.fromkeys(filter(None, keys)))
 
 
-def case_notes(matchup: Matchup, pair: int) -> list[Note]:
+def case_notes(opened: OpenComparison, pair: int) -> list[Note]:
     """A note follows its item, even into a comparison that pairs by other fields than the note was written under."""
-    state = matchup.context.service.state
+    state = opened.context.service.state
     found: dict[int | None, StoredNote] = {}
     for side in SIDES:
-        run = matchup.runs[side].id
+        run = opened.runs[side].id
         for spelled in state.note_key_fields(run):
-            for key in _key_in(matchup, side, pair, msgspec.json.decode(spelled, type=tuple[str, ...])):
+            for key in _key_in(opened, side, pair, msgspec.json.decode(spelled, type=tuple[str, ...])):
                 found |= {note.id: note for note in state.notes(NoteFilter(run=run, key=key, key_fields=spelled))}
     return sorted(map(_shown, found.values()), key=lambda note: note.id)
 
@@ -140,22 +146,22 @@ def add_section(context: Context, body: SectionBody) -> Note:
         raise bad_note("the section has no text")
     if not body.author.strip():
         raise bad_note("a section must say who wrote it")
-    lineup = find_lineup(context, body.runs, body.suite, body.folder)
+    selection = select_runs(context, body.runs, body.suite, body.folder)
     note = StoredNote(
         created=timestamp(time.time()),
         author=body.author.strip(),
         text=body.text.strip(),
         section=body.section,
-        scope=lineup.scope,
-        members=lineup.members,
+        scope=selection.scope,
+        members=selection.members,
         group_by=body.group_by,
     )
     return _shown(context.service.state.add_note(note))
 
 
-def written_sections(context: Context, lineup: Lineup, group_by: str) -> dict[str | None, StoredNote]:
+def written_sections(context: Context, selection: RunSelection, group_by: str) -> dict[str | None, StoredNote]:
     """The newest text of each section that was written for this choice of runs, or for these very runs."""
-    notes = context.service.state.notes(NoteFilter(group_by=group_by, matrix=(lineup.scope, lineup.members)))
+    notes = context.service.state.notes(NoteFilter(group_by=group_by, matrix=(selection.scope, selection.members)))
     return {note.section: note for note in notes}
 
 
@@ -164,8 +170,8 @@ def list_notes(context: Context, query: NotesQuery) -> NotePage:
     state = context.service.state
     matrix = None
     if query.runs or query.suite or query.folder:
-        lineup = find_lineup(context, query.runs, query.suite, query.folder)
-        matrix = lineup.scope, lineup.members
+        selection = select_runs(context, query.runs, query.suite, query.folder)
+        matrix = selection.scope, selection.members
     run = query.run
     if run and not state.count_notes(NoteFilter(run=run)):  # An id still finds the notes of a run that is gone.
         run = find_run(context, run).id

@@ -31,11 +31,10 @@ class Held(Struct, frozen=True, array_like=True):
     lineage: int | None
     count: int
     awaiting: bool = False
-    settings: Settings = NO_SETTINGS
 
     @classmethod
-    def of(cls, run: Run, awaiting: bool = False, settings: Settings = NO_SETTINGS) -> "Held":
-        return cls(run.id, run.revision.lineage if run.revision else None, run.items, awaiting, settings)
+    def of(cls, run: Run, awaiting: bool = False) -> "Held":
+        return cls(run.id, run.revision.lineage if run.revision else None, run.items, awaiting)
 
     def check(self, run: Run) -> None:
         if run.id != self.run:
@@ -51,6 +50,7 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     offset: int = 0
     query: dict[str, Any] = {}
     runs: tuple[Held, ...] = ()
+    settings: Settings = NO_SETTINGS  # What those runs were read with.
     complete: bool = True
     searched: tuple[int, ...] = ()
     after: tuple[int, str, str] | None = None  # In the list of runs, the last one given.

@@ -12,6 +12,7 @@ _WAIT = "Seconds to wait for the bytes now on disk to be indexed. After that the
 Wait = Annotated[float, doc(_WAIT, 2, ge=0, le=300)]
 Limit = Annotated[int, doc("Rows on a page.", 100, ge=1, le=1000)]
 Offset = Annotated[int, doc("Rows to skip.", 0, ge=0, le=2**53)]
+Flat = Annotated[bool, doc("Give each item as the values of its `fields`, under their dotted names.", False)]
 CursorText = Annotated[str | None, doc("From a page's `next`. An append never disturbs it.")]
 
 
@@ -46,6 +47,10 @@ class PageQuery(ListQuery, frozen=True, kw_only=True):
     wait: Wait = 2
 
 
+class RunItemsQuery(PageQuery, frozen=True, kw_only=True):
+    flat: Flat = False
+
+
 class CompareQuery(WaitQuery, frozen=True, kw_only=True):
     key: Annotated[tuple[str, ...], doc("The fields that identify a case, or `position`.", ["id"])] = ()
     pass_field: Annotated[str | None, doc("The field that says whether an item passed.", "passed")] = field(
@@ -72,6 +77,7 @@ class PairsQuery(PagedCompareQuery, frozen=True, kw_only=True):
     fields: Annotated[tuple[str, ...], doc("Look for changes only in these, even if ignored.", ["output"])] = ()
     q: Annotated[str | None, doc("Only pairs with this text in a value, in any letter case.", "refund")] = None
     sort: Annotated[str, doc("`position`, `key`, `regressions` or `delta:METRIC`; `-` reverses.", "key")] = "position"
+    flat: Flat = False
 
 
 class DeltasQuery(PagedCompareQuery, frozen=True, kw_only=True):
@@ -82,6 +88,11 @@ class CaseQuery(CompareQuery, frozen=True, kw_only=True):
     key: Annotated[tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])]
     pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
     metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
+    flat: Flat = False
+
+
+class SnapshotQuery(CompareQuery, frozen=True, kw_only=True):
+    flat: Flat = False
 
 
 class GateQuery(CompareQuery, frozen=True, kw_only=True):

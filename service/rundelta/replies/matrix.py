@@ -4,31 +4,29 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from rundelta.meaning.names.setup import CostClass
+from rundelta.meaning.configuration import CostClass
 from rundelta.model.metrics import Direction, MetricKind
 from rundelta.model.runs import State
 from rundelta.replies.deltas import MetricName, Signal, Test
 from rundelta.replies.describe import doc
 from rundelta.replies.notes import SectionName
-from rundelta.replies.runs import CaseKey, Complete, Next, RunId, RunName
+from rundelta.replies.runs import CaseKey, Complete, Crashed, Next, OneLineInput, RunId, RunName
+from rundelta.replies.summary import WarningCode
 
 Badge = Literal["Best Value", "Highly Variable", "Not Viable"]
 FootnoteCode = Literal[
     "mixed_cost_sources", "mixed_routing_declarations", "mixed_enforcement", "violations_or_incomplete_audit",
     "served_providers_differ",
 ]  # fmt: skip
-MatrixWarningCode = Literal[
-    "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",
-    "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing",
-    "lost_scores", "lost_costs", "left_out", "ungrouped", "bad_anova",
-]  # fmt: skip
+MatrixWarningCode = Literal[WarningCode, "crashed", "lost_costs", "left_out", "ungrouped", "bad_anova"]
+ONLY_WARN_IN_MATRIX = ("lost_scores", "crashed", "lost_costs", "left_out", "ungrouped", "bad_anova")
 GroupName = Annotated[str, doc("The group.", "bot-v2")]
 CostPerCase = Annotated[float | None, doc("Dollars for one trial of one case.", 0.004)]
 _FIGURE = {"mean": 0.79, "min": 0.78, "max": 0.8, "count": 2}
 
 
 class Figure(Struct, frozen=True):
-    """One value from each of a group's runs. Runs without one are left out, and never count as zero."""
+    """One value from each of a group's runs. Crashed runs, and those without one, are left out."""
 
     mean: Annotated[float | None, doc("The mean, in which each run weighs the same.", 0.79)] = None
     min: Annotated[float | None, doc("The lowest.", 0.78)] = None
@@ -44,6 +42,7 @@ class MatrixRun(Struct, frozen=True):
     path: Annotated[str, doc("The path below the watched folder.", "nightly/run-42.ndjson")]
     state: Annotated[State, doc("The run's state.", "ready")]
     cases: Annotated[int, doc("How many cases it has in this group.", 1000)]
+    crashed: Crashed
     cost_class: Annotated[CostClass | None, doc("What its cost is; null with no cost and no source.", "estimate")]
     metrics: Annotated[dict[str, float | None], doc("Its own value of each metric.", {"pass_rate": 0.78})]
 
@@ -56,7 +55,9 @@ class MatrixGroup(Struct, frozen=True):
     members: Annotated[list[MatrixRun], doc("Those runs' own figures.")]
     cases: Annotated[int, doc("How many different cases its runs have.", 1000)]
     failed_to_run: Annotated[float, doc("The share of its items with an error in place of a result.", 0.002)]
-    ranked: Annotated[bool, doc("False if it mostly crashed: it is then never best, worst or on the frontier.", True)]
+    ranked: Annotated[
+        bool, doc("False if all its runs crashed: it is then never best, worst or on the frontier.", True)
+    ]
     metrics: Annotated[dict[str, Figure], doc("Each metric over its runs.", {"pass_rate": _FIGURE})]
     scored: Annotated[dict[str, int], doc("How many of its cases have a value of each metric.", {"pass_rate": 998})]
     cost_per_case: CostPerCase
@@ -108,7 +109,9 @@ class Footnote(Struct, frozen=True):
 class MatrixWarning(Struct, frozen=True):
     """A reason to doubt the matrix."""
 
-    code: Annotated[MatrixWarningCode, doc("The last five only warn; the rest make `comparable` false.", "left_out")]
+    code: Annotated[
+        MatrixWarningCode, doc("From `lost_scores` on they only warn; the rest make `comparable` false.", "left_out")
+    ]
     detail: Annotated[str, doc("What was found.", "run-40.ndjson is left out: it has no items.")]
 
 
@@ -165,7 +168,7 @@ class MatrixCase(Struct, frozen=True):
     """One case in each group."""
 
     key: CaseKey
-    input: Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
+    input: OneLineInput
     groups: Annotated[
         dict[str, Figure | None], doc("Its value in each group; null if the group did not run it.", {"bot-v2": _FIGURE})
     ]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rundelta.replies.describe import doc
 from rundelta.replies.notes import Note
-from rundelta.replies.runs import EXAMPLE_ITEM, CaseKey, Complete, Next
+from rundelta.replies.runs import EXAMPLE_ITEM, BaselineOutput, CaseKey, Complete, Next, OneLineInput, OneLineOutput
 
 Status = Literal["pending", "added", "removed", "unscored", "flaky", "regressed", "fixed", "changed", "unchanged"]
 PairStatus = Annotated[Status, doc("The pair's status.", "regressed")]
@@ -54,6 +54,9 @@ class DiffRow(Struct, frozen=True):
     position: Annotated[Position, doc("Where the case stands in each run.")]
     changes: Annotated[list[Change], doc("The fields that differ.")]
     truncated: Truncated
+    input: OneLineInput
+    output: OneLineOutput
+    baseline_output: BaselineOutput
 
 
 class Pair(DiffRow, frozen=True):
@@ -106,16 +109,10 @@ class TrialItems(Struct, frozen=True):
     candidate: Annotated[list[dict[str, Any]], doc("The candidate's items.", [EXAMPLE_ITEM])]
 
 
-class Case(Struct, frozen=True):
+class Case(Pair, frozen=True):
     """One pair, with nothing cut."""
 
-    key: CaseKey
-    status: PairStatus
-    position: Annotated[Position, doc("Where the case stands in each run.")]
-    baseline: Annotated[dict[str, Any] | None, doc("The baseline's first item.", _BEFORE)]
-    candidate: Annotated[dict[str, Any] | None, doc("The candidate's first item.", EXAMPLE_ITEM)]
-    changes: Annotated[list[WordChange], doc("The fields that differ.")]
-    trials: Annotated[Trials | None, doc("Null unless a run repeats its cases.")]
+    changes: Annotated[list[WordChange], doc("The fields that differ.")]  # type: ignore[assignment]
     items: Annotated[TrialItems, doc("Every trial.")]
     complete: Complete
     notes: Annotated[list[Note], doc("Comments and human scores on this case in either run, oldest first.")] = []

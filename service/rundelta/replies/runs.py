@@ -19,6 +19,15 @@ PassRate = Annotated[float | None, doc("The share of scored cases that pass; nul
 Complete = Annotated[bool, doc("False while a run is being indexed: the reply covers what is indexed so far.", True)]
 Next = Annotated[str | None, doc("The next page, or null on the last.", None)]
 CaseKey = Annotated[str, doc("The case's key.", "legal-advice")]
+OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
+OneLineOutput = Annotated[str | None, doc("The candidate's output, on one line.", "Yes, sue.")]
+BaselineOutput = Annotated[str | None, doc("The baseline's output, on one line.", "Ask a lawyer.")]
+Crashed = Annotated[
+    bool, doc("Whether half or more of the items that it ran have an error in place of a result.", False)
+]
+Means = Annotated[
+    dict[str, float | None], doc("Each metric's mean over its cases.", {"pass_rate": 0.78, "cost_usd": 0.004})
+]
 EXAMPLE_ITEM = {"id": "legal-advice", "input": "Should I sue?", "passed": False, "score": 0.2}
 
 
@@ -54,6 +63,7 @@ class RunSummary(Struct, frozen=True):
     progress: Annotated[float, doc("The share of the file that is indexed.", 1.0)]
     items: Annotated[int, doc("How many items are indexed.", 1000)]
     pass_rate: PassRate
+    crashed: Crashed
     reported: Annotated[ReportedFigure | None, doc("The harness's own headline figure, if it gives one.")]
     metadata: Annotated[dict[str, Any], doc("What describes the whole run.", {"model": "bot-v2"})]
     view: Annotated[dict[str, Any], doc("The run's view file, as written.", {"v": 1, "compare": "run-41.ndjson"})]
@@ -73,12 +83,20 @@ class Field(Struct, frozen=True):
     why: Annotated[str, doc("The ground for that role.", "named like a metric")]
     kind: Annotated[MetricKind | None, doc("For a metric, what it measures.", "quality")]
     direction: Annotated[Direction | None, doc("For a metric, which way is better.", "higher")]
+    brief: Annotated[bool, doc("Whether it is one of the few that say what a case is, in a list of many.", True)]
+
+
+class Fields(Struct, frozen=True):
+    """How two runs were read together."""
+
+    fields: Annotated[list[Field], doc("Every field of either, under the name that the comparison gives it.")]
 
 
 class RunDetail(RunSummary, frozen=True):
     """A run with its fields."""
 
     complete: Complete
+    metrics: Means
     fields: Annotated[list[Field], doc("Every field, in the order first met.")]
 
 
@@ -128,7 +146,8 @@ class TrendRow(Struct, frozen=True):
     config: Annotated[str | None, doc("Its `config` label.", None)]
     items: Annotated[int, doc("How many items it has.", 1000)]
     pass_rate: PassRate
-    metrics: Annotated[dict[str, float | None], doc("Each metric's mean.", {"pass_rate": 0.78, "cost_usd": 0.004})]
+    crashed: Crashed
+    metrics: Means
 
 
 class TrendPage(Struct, frozen=True):

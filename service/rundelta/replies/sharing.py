@@ -30,4 +30,6 @@ class SharedComparison(Struct, frozen=True):
     ignored: Annotated[list[str], doc("Fields that `changes` leaves out.", ["timestamp"])]
     metrics: Annotated[list[str], doc("The metrics that are numbers.", ["pass_rate"])]
     pairs: Annotated[list[SharedPair], doc("In file order. If not all fit, those that matter most.")]
+    brief: Annotated[list[str], doc("The few fields that say what a case is.", ["input", "score"])]
+    flat: Annotated[bool, doc("Whether each item is given as its fields' values.", False)]
     total: Annotated[int, doc("How many pairs the comparison has.", 1)]

@@ -6,16 +6,24 @@ from msgspec import Struct
 
 from rundelta.replies.deltas import Counts, Delta, MetricName
 from rundelta.replies.describe import doc
-from rundelta.replies.runs import CaseKey, Complete, RunSummary, Suite, TrendRow
+from rundelta.replies.runs import (
+    BaselineOutput,
+    CaseKey,
+    Complete,
+    OneLineInput,
+    OneLineOutput,
+    RunSummary,
+    Suite,
+    TrendRow,
+)
 
 WarningCode = Literal[
     "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",
-    "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing",
-    "lost_scores", "mixed_cost_sources",
+    "different_criteria", "different_trials", "unfinished", "unread_lines", "position_pairing", "ambiguous_key",
+    "few_compared", "lost_scores", "mixed_cost_sources",
 ]  # fmt: skip
 ONLY_WARN: tuple[WarningCode, ...] = ("lost_scores", "mixed_cost_sources")
 Move = Literal["up", "flat", "down", "unclear"]
-OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
 _CASE_URL = "http://127.0.0.1:8642/compare/9c2e51d07a44/3f9a1c0b7d2e/case?key=legal-advice"
 
 
@@ -26,6 +34,7 @@ class PairingInfo(Struct, frozen=True):
     key: Annotated[list[str], doc("The fields of the key.", ["id"])]
     reason: Annotated[str, doc("Why.", "id identifies a case in both runs.")]
     paired: Annotated[int, doc("Cases in both runs.", 1000)]
+    compared: Annotated[int, doc("Those of them that have a result in both.", 998)]
 
 
 class Caution(Struct, frozen=True):
@@ -40,6 +49,8 @@ class Finding(Struct, frozen=True):
 
     dataset_item_id: CaseKey
     input: OneLineInput
+    output: OneLineOutput
+    baseline_output: BaselineOutput
     assertion: Annotated[
         str | None, doc("The assertion or metric that fails, or for a fix, failed.", "scores.accuracy")
     ]
@@ -73,6 +84,7 @@ class WorstCase(Struct, frozen=True):
 
     dataset_item_id: CaseKey
     input: OneLineInput
+    output: OneLineOutput
     metric: MetricName
     baseline: Annotated[float | None, doc("Its value before.", 0.9)]
     candidate: Annotated[float, doc("Its value now.", 0.2)]

@@ -21,7 +21,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TestResult:
     method: Method
     estimate: float
     changed: int
@@ -56,7 +56,7 @@ def sign_mid_p(up: int, down: int) -> float:
     return 1 - exactly / 2 if up == down else min(1.0, 2 * at_most - exactly)
 
 
-def paired_boolean(pairs: int, regressions: int, fixes: int) -> Outcome:
+def paired_boolean(pairs: int, regressions: int, fixes: int) -> TestResult:
     """McNemar's mid-p test, with the Bonett-Price interval."""
     gained, lost = (fixes + 1) / (pairs + 2), (regressions + 1) / (pairs + 2)
     error = math.sqrt((gained + lost - (gained - lost) ** 2) / (pairs + 2))
@@ -64,26 +64,28 @@ def paired_boolean(pairs: int, regressions: int, fixes: int) -> Outcome:
     # Fewer than five flips never reach 0.05.
     detectable = min(1.0, max((_Z_95 + _Z_POWER) * error, MIN_CHANGED / pairs)) if pairs >= MIN_CHANGED else None
     p = sign_mid_p(fixes, regressions)
-    return Outcome("mcnemar_mid_p", (fixes - regressions) / pairs, fixes + regressions, p, interval, detectable)
+    return TestResult("mcnemar_mid_p", (fixes - regressions) / pairs, fixes + regressions, p, interval, detectable)
 
 
-def paired_numeric(moves: Floats) -> Outcome:
+def paired_numeric(moves: Floats) -> TestResult:
     """A t-test on each case's difference. Equal differences have no variance, and get a sign test."""
     count, mean = len(moves), float(moves.mean())
     up, down = int(np.count_nonzero(moves > 0)), int(np.count_nonzero(moves < 0))
     if count < 2:
-        return Outcome("paired_t", mean, up + down, None)
+        return TestResult("paired_t", mean, up + down, None)
     low, high = float(moves.min()), float(moves.max())
     size = max(abs(low), abs(high))
     if high - low <= 1e-9 * size or not math.isfinite(size):
-        return Outcome("sign_mid_p", mean, up + down, sign_mid_p(up, down))
+        return TestResult("sign_mid_p", mean, up + down, sign_mid_p(up, down))
     error = size * float((moves / size).std(ddof=1)) / math.sqrt(count)  # Scaled, so that squares cannot overflow.
     p = 2 * float(special().stdtr(count - 1, -abs(mean) / error))
     t_95, t_power = map(float, special().stdtrit(count - 1, [1 - ALPHA / 2, 0.8]))
-    return Outcome("paired_t", mean, up + down, p, (mean - t_95 * error, mean + t_95 * error), (t_95 + t_power) * error)
+    return TestResult(
+        "paired_t", mean, up + down, p, (mean - t_95 * error, mean + t_95 * error), (t_95 + t_power) * error
+    )
 
 
-def paired_log_ratio(baseline: Floats, candidate: Floats) -> Outcome:
+def paired_log_ratio(baseline: Floats, candidate: Floats) -> TestResult:
     """For positive values. Its figures are natural logarithms of the typical case's ratio."""
     return paired_numeric(np.where(differences(baseline, candidate) == 0, 0.0, np.log(candidate) - np.log(baseline)))
 

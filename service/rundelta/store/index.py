@@ -182,10 +182,10 @@ class Index:
         sql.execute("INSERT OR REPLACE INTO revisions VALUES (?, 1)", (revision,))
         self._has_retired = True
 
-    def save_outline(self, run_id: str, basis: str, outline: bytes) -> None:
+    def save_figures(self, run_id: str, basis: str, figures: bytes) -> None:
         with self._writing() as sql:
             if self.get(run_id):
-                sql.execute("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", (run_id, basis, outline))
+                sql.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", (run_id, basis, figures))
 
     def sweep(self) -> None:
         """Delete retired revisions a few blocks at a time, so that other writes get their turn."""
@@ -252,7 +252,7 @@ class Index:
                         self._retire(sql, before)
                 stored = _store_records(sql, runs)
                 sql.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in removed])
-                sql.executemany("DELETE FROM outlines WHERE run = ?", [(run_id,) for run_id in removed])
+                sql.executemany("DELETE FROM figures WHERE run = ?", [(run_id,) for run_id in removed])
             self.records.change(stored, removed)
             self.changes += bool(runs or removed)
             if sql.total_changes != written:

@@ -18,8 +18,8 @@ class Snapshot:
         row = self._row("SELECT record FROM runs WHERE id = ?", run_id)
         return msgspec.json.decode(row[0], type=Run) if row else None
 
-    def outline(self, run_id: str) -> tuple[str, bytes] | None:
-        return self._row("SELECT basis, outline FROM outlines WHERE run = ?", run_id) or None
+    def figures(self, run_id: str) -> tuple[str, bytes] | None:
+        return self._row("SELECT basis, figures FROM figures WHERE run = ?", run_id) or None
 
     def headers(self, revision: int) -> list[BlockHeader]:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)

@@ -33,7 +33,7 @@ class _Contents:
 
 
 class StoredTable:
-    """Implements model.table.Table. It may be used only while its snapshot is open."""
+    """A Table. It may be used only while its snapshot is open."""
 
     def __init__(self, snapshot: Snapshot, run: Run, memo: Memo, count: int | None = None) -> None:
         self._snapshot = snapshot
@@ -126,7 +126,7 @@ class StoredTable:
     def items(self, rows: Sequence[int]) -> list[Item]:
         items = self._parsed(rows)
         for field in self.profile.spelled_fields:
-            for item in items:
+            for item in (item for item in items if field in item):  # A derived field is in none.
                 item[field] = spelled_value(item[field])
         return items
 

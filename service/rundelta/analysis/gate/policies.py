@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import CANDIDATE, Comparison, PairStatus
-from rundelta.analysis.pair.deltas import Group
+from rundelta.analysis.pair.comparison import CANDIDATE, Comparison, PairStatus, Subset
 from rundelta.analysis.pair.findings import pairs_of, scores
 from rundelta.analysis.pair.losses import lost_result, lost_value, short_of_trials
-from rundelta.meaning.metrics import Measure
-from rundelta.meaning.reading import Mishap
+from rundelta.meaning.outcomes import Outcome
 from rundelta.model.columns.column import Flags
 from rundelta.model.field_paths import resolve
-from rundelta.model.metrics import PASS_RATE
+from rundelta.model.metrics import PASS_RATE, Metric
 from rundelta.model.problems import bad_parameter, counted, excerpt, listed
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import GateReason, Summary
@@ -57,7 +55,7 @@ def parse_policy(text: str) -> str | Limit:
 
 
 def breaches(
-    policies: list[str | Limit], comparison: Comparison, group: Group, summary: Summary, allowed: Collection[str]
+    policies: list[str | Limit], comparison: Comparison, group: Subset, summary: Summary, allowed: Collection[str]
 ) -> Iterator[GateReason]:
     def cases(code: str, flags: Flags, what: str) -> Iterator[GateReason]:
         if len(pairs := pairs_of(comparison, flags, group)):
@@ -66,15 +64,15 @@ def breaches(
             names = ", ".join(excerpt(key, 60) for key in keys)
             yield GateReason(code, f"{counted(len(pairs), 'case')} {what}: {names}{more}.")
 
-    def losses(measures: list[Measure]) -> Iterator[GateReason]:
+    def losses(measures: list[Metric]) -> Iterator[GateReason]:
         """Of a policy's own metrics. A lost result is said already."""
-        for measure in measures if "unscored" not in allowed else ():
-            lost = lost_value(comparison, CANDIDATE, measure) & was_run & ~without_result
-            if measure.kind == "quality" or np.count_nonzero(lost[group]) > rows[measure.name].pairs > 0:
-                yield from cases("unscored", lost, f"lost {excerpt(measure.name, 60)}")
+        for metric in measures if "unscored" not in allowed else ():
+            lost = lost_value(comparison, CANDIDATE, metric) & was_run & ~without_result
+            if metric.kind == "quality" or np.count_nonzero(lost[group]) > rows[metric.name].pairs > 0:
+                yield from cases("unscored", lost, f"lost {excerpt(metric.name, 60)}")
 
     statuses, rows = comparison.statuses(), {row.metric: row for row in summary.deltas}
-    was_run = comparison.any_item(CANDIDATE, comparison.sides[CANDIDATE].mishaps() != Mishap.SKIP)
+    was_run = comparison.any_item(CANDIDATE, comparison.runs[CANDIDATE].outcomes() != Outcome.SKIPPED)
     without_result = lost_result(comparison, CANDIDATE) & was_run
     yield from cases("pending", statuses == PairStatus.PENDING, "still to come")
     if "unscored" not in allowed:
@@ -85,9 +83,9 @@ def breaches(
             numeric = {name: row for name, row in rows.items() if row.transitions is None}
             row = numeric[resolve("metric", policy.metric, numeric)]
             yield from _check_limit(policy, row)
-            if not policy.on_change and comparison.measures[row.metric] in comparison.deciding:
+            if not policy.on_change and comparison.metrics[row.metric] in comparison.deciding:
                 yield from _check_footing(row) if "unscored" not in allowed else ()
-            yield from losses([comparison.measures[row.metric]])
+            yield from losses([comparison.metrics[row.metric]])
         elif policy == "regression" and not comparison.can_judge:
             yield GateReason("unchecked", f"{policy} cannot be checked: no verdict or score says what is better.")
         elif policy == "regression":
@@ -112,6 +110,8 @@ def _check_wholeness(comparison: Comparison, summary: Summary, allowed: Collecti
     for warning in summary.warnings:
         if warning.code == "unread_lines" and warning.code not in allowed:
             yield GateReason(warning.code, warning.detail)
+        if warning.code == "few_compared" and "unscored" not in allowed:
+            yield GateReason("unscored", warning.detail)
     if comparison.has_trials and (behind := np.count_nonzero(short_of_trials(comparison, is_growing=True))):
         yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
 

@@ -2,20 +2,25 @@
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from rundelta.analysis.matrix.metrics import SHARE, Gauge
+from rundelta.meaning.totals import SHARE
+from rundelta.model.metrics import Metric
 
 # Room for every digit of the largest float.
 _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
-def amount(gauge: Gauge, value: float) -> str:
-    if gauge.unit == SHARE:
+def unit_of(metric: Metric) -> str | None:
+    return SHARE if metric.is_rate else metric.unit
+
+
+def amount(metric: Metric, value: float) -> str:
+    if unit_of(metric) == SHARE:
         return percentage(value)
-    return dollars(value) if gauge.unit == "usd" else f"{_significant(value, 3)} {gauge.unit or ''}".strip()
+    return dollars(value) if metric.unit == "usd" else f"{_significant(value, 3)} {metric.unit or ''}".strip()
 
 
-def distance(gauge: Gauge, gap: float) -> str:
-    return f"{_significant(100 * abs(gap), 3)} points" if gauge.unit == SHARE else amount(gauge, abs(gap))
+def distance(metric: Metric, gap: float) -> str:
+    return f"{_significant(100 * abs(gap), 3)} points" if unit_of(metric) == SHARE else amount(metric, abs(gap))
 
 
 def percentage(share: float) -> str:

@@ -22,38 +22,42 @@ _ROUNDING = 1e-9
 
 
 def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) -> Badges:
+    """Scores earn a badge only if the runs measure alike, and did not all crash."""
     badges: Badges = {name: {} for name in standings.order}
+    row = standings.primary if measure_alike else None
     for group in groups:
         name, earned = group.name, badges[group.name]
-        if reason := _not_viable(standings, group):
-            earned["Not Viable"] = reason
-        if standings.primary and not group.is_broken and (reason := _highly_variable(standings.primary, name)):
-            earned["Highly Variable"] = reason
-    if standings.primary and measure_alike:
-        for name, reason in _best_value(standings, standings.primary, badges).items():
-            badges[name]["Best Value"] = reason
+        if all(member.soundness.crashed for member in group.every):
+            earned["Not Viable"] = (
+                f"It crashed: {percentage(group.error_share)} of its items have an error in place of a result."
+            )
+        elif row:
+            found: dict[Badge, str | None] = {
+                "Not Viable": _not_viable(standings, row, name),
+                "Highly Variable": _highly_variable(row, name),
+            }
+            earned |= {badge: reason for badge, reason in found.items() if reason}
+    for name, reason in _best_value(standings, row, badges).items() if row else ():
+        badges[name]["Best Value"] = reason
     return badges
 
 
-def _not_viable(standings: Standings, group: Group) -> str | None:
-    if group.is_broken:
-        return f"{percentage(group.error_share)} of its items have an error in place of a result."
-    name, row = group.name, standings.primary
-    if row is None or not row.best or row.gauge.direction != "higher":
+def _not_viable(standings: Standings, row: Row, name: str) -> str | None:
+    if not row.best or row.metric.direction != "higher":
         return None
     leader = row.best[0]
     height, top = row.height(name), row.height(leader)
     if height is None or top is None or height >= min(_LOW_SCORE, top / 2) or not standings.beats(row, leader, name):
         return None
-    ours, theirs = (amount(row.gauge, row.means[each]) for each in (name, leader))
-    return f"Its {row.gauge.name} is {ours}, against {theirs} for {leader}."
+    ours, theirs = (amount(row.metric, row.means[each]) for each in (name, leader))
+    return f"Its {row.metric.name} is {ours}, against {theirs} for {leader}."
 
 
 def _highly_variable(row: Row, name: str) -> str | None:
     gap = row.cells[name].gap
     if not gap or gap <= (_VARIABLE_GAP + _ROUNDING) * row.width:
         return None
-    return f"Its runs are {distance(row.gauge, gap)} apart on {row.gauge.name}."
+    return f"Its runs are {distance(row.metric, gap)} apart on {row.metric.name}."
 
 
 def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str]:
@@ -65,7 +69,7 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
 
     def keeps_up(name: str) -> bool:
         is_close = row.merits[leader] - row.merits[name] <= (_CLOSE_TO_BEST + _ROUNDING) * row.width
-        if row.gauge.direction == "higher" and (top := row.height(leader)) is not None:
+        if row.metric.direction == "higher" and (top := row.height(leader)) is not None:
             is_close &= (row.height(name) or 0) >= max(_ROUNDING, _SHARE_OF_BEST * top - _ROUNDING)
         rivals = [(score, other) for score in (row, *standings.scores) for other in viable if other != name]
         return is_close and not any(standings.beats(score, other, name) for score, other in rivals)
@@ -79,7 +83,7 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
     fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
     cheap = [name for name in fit if costs[name] <= _SAME_COST * costs[fit[0]]]
     best = max((row.merits[name] for name in cheap), default=0.0)
-    rule = f"group that is near the best {row.gauge.name} and behind on no score beyond noise"
+    rule = f"group that is near the best {row.metric.name} and behind on no score beyond noise"
     return {
         name: f"At {dollars(costs[name])} a case, it is {'' if name == fit[0] else 'about '}the cheapest {rule}."
         for name in cheap

@@ -6,31 +6,30 @@ from typing import Literal
 import numpy as np
 
 from rundelta.analysis.matrix.groups import Grouping, Member
-from rundelta.analysis.matrix.metrics import Gauge, read
 from rundelta.analysis.matrix.pooling import Tally, pool, values_by_run
-from rundelta.meaning.cases.descriptions import item_keys
-from rundelta.meaning.fields.flatten import field_values
+from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
+from rundelta.meaning.cases.key_text import key_texts
+from rundelta.meaning.totals import run_value
 from rundelta.model.columns.column import Digests, Floats, Indices, locate
-from rundelta.model.columns.values import canonical_text
-from rundelta.model.problems import excerpt
+from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Figure, MatrixCase
 
 CaseOrder = Literal["position", "spread", "worst"]
 
 
-def choose_cases(grouping: Grouping, gauge: Gauge, order: CaseOrder, only_differing: bool) -> Digests:
+def choose_cases(grouping: Grouping, metric: Metric, order: CaseOrder, only_differing: bool) -> Digests:
     """Ties go by position."""
     every = grouping.digests
     chosen = _by_position(grouping)
     if order == "position" and not only_differing:
         return every[chosen]
-    tally = Tally.of(len(every), (pool(group, gauge).at(every) for group in grouping.groups))
+    tally = Tally.of(len(every), (pool(group, metric).at(every) for group in grouping.groups))
     spreads = tally.spreads()
     if only_differing:
         chosen = chosen[spreads[chosen] > 0]
     ranks: dict[CaseOrder, Floats] = {
         "spread": -spreads,
-        "worst": -tally.mean if gauge.direction == "lower" else tally.mean,
+        "worst": -tally.mean if metric.direction == "lower" else tally.mean,
     }
     return every[chosen[np.argsort(ranks[order][chosen], kind="stable")] if order in ranks else chosen]
 
@@ -47,12 +46,12 @@ def _by_position(grouping: Grouping) -> Indices:
     return np.argsort(places)
 
 
-def case_rows(grouping: Grouping, gauge: Gauge, wanted: Digests, order: Sequence[str]) -> list[MatrixCase]:
+def case_rows(grouping: Grouping, metric: Metric, wanted: Digests, order: Sequence[str]) -> list[MatrixCase]:
     columns: dict[str, list[Figure | None]] = {}
     means = []
     for group in grouping.groups:
-        readings = [read(member, gauge) for member in group.members]
-        tally = Tally.of(len(wanted), values_by_run(group, readings, wanted))
+        values = [run_value(member.reading, member.cases, metric) for member in group.members]
+        tally = Tally.of(len(wanted), values_by_run(group, values, wanted))
         ran = locate(wanted, group.digests) >= 0
         columns[group.name] = [tally.figure(case) if ran[case] else None for case in range(len(wanted))]
         means.append(tally.mean)
@@ -74,12 +73,9 @@ def case_labels(grouping: Grouping, wanted: Digests) -> list[tuple[str, str | No
 
 
 def _labels_in(member: Member, key: tuple[str, ...], cases: Indices) -> list[tuple[str, str | None]]:
-    side, positions = member.side, member.cases.first[cases]
-    keys = item_keys(side, key, positions if key else cases)
-    fields = side.roles.best("input")
-    values = field_values(side.table.items(positions.tolist()), side.profile.folded) if fields else {}
-    labels = []
-    for row, (text, position) in enumerate(zip(keys, positions.tolist(), strict=True)):
-        said = " · ".join(filter(None, (canonical_text(values[field][row]) for field in fields if field in values)))
-        labels.append((text or f"({member.entry.name} item {position}, no key)", excerpt(said, 200) or None))
-    return labels
+    run, positions = member.reading, member.cases.first[cases]
+    keys, asked = key_texts(run.table, key, positions if key else cases), line_fields(run, "input")
+    return [
+        (text or f"({member.entry.name} item {position}, no key)", one_line(item, asked))
+        for text, position, item in zip(keys, positions, read_items(run, positions.tolist()), strict=True)
+    ]

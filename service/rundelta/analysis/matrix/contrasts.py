@@ -1,92 +1,45 @@
 """Paired tests between groups, corrected for how many there are."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 from msgspec.structs import replace
 
-from rundelta.analysis.matrix.metrics import Gauge, mean_of
 from rundelta.analysis.matrix.pooling import Pool
-from rundelta.analysis.pair.deltas import paired_test
-from rundelta.replies.deltas import Signal
+from rundelta.analysis.signals import corrected, paired_change, signal
+from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Contrast
-from rundelta.stats import significance
 
 MOST_GROUPS_PAIRED = 12
 
 
-def contrasts_of(gauge: Gauge, pools: Sequence[Pool], leader: str | None) -> list[Contrast]:
+def contrasts_of(metric: Metric, pools: Sequence[Pool], leader: str | None) -> list[Contrast]:
     """Not yet corrected, and so with no signal. Where groups are many, only the leader meets each of the others."""
     pairs = combinations([pool for pool in pools if pool.repeats], 2)
     is_few = len(pools) <= MOST_GROUPS_PAIRED
     chosen = (pair for pair in pairs if is_few or leader in (pair[0].group.name, pair[1].group.name))
-    return [found for pair in chosen for found in _contrast(gauge, *pair)]
+    return [found for pair in chosen for found in _contrast(metric, *pair)]
 
 
-def _contrast(gauge: Gauge, baseline: Pool, candidate: Pool) -> Iterator[Contrast]:
+def _contrast(metric: Metric, baseline: Pool, candidate: Pool) -> Iterator[Contrast]:
     before, after = baseline.by_case, candidate.at(baseline.group.digests)
-    scored = ~(np.isnan(before) | np.isnan(after))
-    if not scored.any():
+    if not (scored := ~(np.isnan(before) | np.isnan(after))).any():
         return
-    before, after = before[scored], after[scored]
-    changes = significance.differences(before, after)
-    if (delta := mean_of(changes)) is None:
-        return  # It overflowed.
+    delta, test = paired_change(metric, before[scored], after[scored])
     # With two runs a side this is their gap, as in a comparison. More runs widen the gap but steady the mean.
     noise = max(baseline.gap, candidate.gap) / math.sqrt(max(1, min(baseline.repeats, candidate.repeats) - 1))
-    yield Contrast(
-        metric=gauge.name,
-        baseline=baseline.group.name,
-        candidate=candidate.group.name,
-        pairs=len(changes),
-        delta=0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) else delta,
-        test=paired_test(gauge.measures[0], before, after, changes, gauge.is_rate),
-        noise=noise,
-        signal="unclear",
-        better=None,
-    )
+    if math.isfinite(delta):
+        names = baseline.group.name, candidate.group.name
+        yield Contrast(metric.name, *names, int(scored.sum()), delta, test, noise, "unclear", None)
 
 
-def corrected(found: Sequence[tuple[Gauge, list[Contrast]]], alone: str | None, groups: int) -> list[Contrast]:
-    """The metric named `alone` is one family for Holm's correction, and the rest make one family a kind."""
-    every = [(gauge, contrast) for gauge, contrasts in found for contrast in contrasts]
-    families: dict[str | None, dict[int, float]] = defaultdict(dict)
-    for place, (gauge, contrast) in enumerate(every):
-        if contrast.test.p is not None:
-            families[None if gauge.name == alone else gauge.kind][place] = contrast.test.p
-    adjusted: dict[int, float] = {}
-    for family in families.values():
-        if groups <= MOST_GROUPS_PAIRED:
-            adjusted |= zip(family, significance.holm(list(family.values())), strict=True)
-        else:
-            # The leader was picked by looking at every pair, so Bonferroni's factor counts them all.
-            size = len({every[place][0].name for place in family}) * math.comb(groups, 2)
-            adjusted |= {place: min(1.0, p * size) for place, p in family.items()}
-    return [_judged(gauge, contrast, adjusted.get(place)) for place, (gauge, contrast) in enumerate(every)]
-
-
-def _judged(gauge: Gauge, contrast: Contrast, p_adjusted: float | None) -> Contrast:
-    contrast = replace(contrast, test=replace(contrast.test, p_adjusted=p_adjusted))
-    signal = _signal(gauge, contrast)
-    better = {"improved": contrast.candidate, "regressed": contrast.baseline}.get(signal)
-    return replace(contrast, signal=signal, better=better)
-
-
-def _signal(gauge: Gauge, contrast: Contrast) -> Signal:
-    test, delta = contrast.test, contrast.delta
-    if not test.changed:
-        return "unchanged"
-    is_real = (
-        (test.method == "mcnemar_mid_p" or test.changed >= significance.MIN_CHANGED)
-        and (test.p_adjusted is not None and test.p_adjusted < significance.ALPHA)
-        and (test.ratio is None or (test.ratio > 1) == (delta > 0))
-        and abs(delta) > contrast.noise * (1 + 1e-9)
-    )
-    if not is_real:
-        return "unclear"
-    if gauge.direction == "unknown":
-        return "changed"
-    return "improved" if (delta > 0) == (gauge.direction == "higher") else "regressed"
+def with_signals(found: Sequence[tuple[Metric, Contrast]], alone: str | None, groups: int) -> Iterator[Contrast]:
+    # Where only the leader met the others, it was picked by looking at every pair.
+    looked_at = math.comb(groups, 2) if groups > MOST_GROUPS_PAIRED else None
+    tests = corrected([(metric, contrast.test) for metric, contrast in found], alone, looked_at)
+    for (metric, contrast), test in zip(found, tests, strict=True):
+        said = signal(metric.direction, contrast.delta, test, contrast.noise)
+        better = {"improved": contrast.candidate, "regressed": contrast.baseline}.get(said)
+        yield replace(contrast, test=test, signal=said, better=better)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rundelta.analysis.matrix.groups import Entry, Group
-from rundelta.analysis.matrix.metrics import class_of_cost
-from rundelta.meaning.names.setup import CostClass
+from rundelta.analysis.matrix.groups import Group, NamedRun
+from rundelta.meaning.configuration import CostClass
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, listed
 from rundelta.replies.matrix import Footnote
@@ -23,7 +22,10 @@ def footnotes(groups: Sequence[Group]) -> list[Footnote]:
 
 
 def _cost_sources(groups: Sequence[Group]) -> Iterator[Footnote]:
-    classes = {group.name: {class_of_cost(member.entry) for member in group.members} for group in groups}
+    classes = {
+        group.name: {member.reading.configuration.cost_class or "estimate" for member in group.members}
+        for group in groups
+    }
     holders = {meaning: [name for name in classes if kind in classes[name]] for kind, meaning in _MEANINGS.items()}
     parts = [f"{meaning}: {listed(names, _LISTED)}." for meaning, names in holders.items() if names]
     if len(parts) > 1:
@@ -32,7 +34,7 @@ def _cost_sources(groups: Sequence[Group]) -> Iterator[Footnote]:
 
 
 def _routing(group: Group) -> Iterator[Footnote]:
-    routes = {member.entry.name: _routing_of(member.entry) for member in group.members}
+    routes = {member.entry.name: _routing_of(member.entry) for member in group.every}
     declarations = {canonical_text(routing.get("sha")) for routing in routes.values() if routing}
     if len(declarations) > 1:
         detail = f"Its runs asked for providers in {len(declarations)} different ways, and are averaged together."
@@ -64,8 +66,8 @@ def _object(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _routing_of(entry: Entry) -> dict[str, Any]:
-    return _object(entry.stated.get("routing"))
+def _routing_of(entry: NamedRun) -> dict[str, Any]:
+    return _object(entry.run.stated.get("routing"))
 
 
 def _served(routing: dict[str, Any]) -> tuple[str, ...]:

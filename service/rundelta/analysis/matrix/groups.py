@@ -1,105 +1,70 @@
 """Sorts runs into groups, and their items into cases under one key."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rundelta.meaning.cases.grouping import Cases, group_cases
-from rundelta.meaning.cases.keys import choose_key
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.names.fields import plain_name, words
-from rundelta.meaning.reading import Mishap, Side
+from rundelta.meaning.configuration import MODEL, PROVIDER, field_named
+from rundelta.meaning.reading import RunReading, Soundness
 from rundelta.model.columns.column import Digests, Flags, combined, distinct
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.field_paths import split_list
 from rundelta.model.problems import bad_parameter, unknown_name
 from rundelta.model.runs import Run, printable
-from rundelta.model.settings import Settings
 
-MODEL = "model"
 MOST_PARTS = 50
 
-_JUDGES = frozenset(("judge", "judges", "grader", "graders", "grading", "scorer", "scorers", "evaluator"))
 _OWN_GROUPINGS = ("run", "config", "suite", "folder")
-_PROVIDER = "provider"
-_MOSTLY_ERRORS = 0.5
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A run, as it is given to a matrix."""
-
+class NamedRun:
     run: Run
-    side: Side
-    name: str  # No other entry has it.
-    declared: Settings  # What `side` was made with.
-
-    @cached_property
-    def stated(self) -> dict[str, Any]:
-        """What the file and its view say about the whole run."""
-        return (self.run.revision.metadata if self.run.revision else {}) | self.run.declared.metadata
-
-    @cached_property
-    def stated_fields(self) -> dict[str, Any]:
-        return {field: values[0] for field, values in field_values([self.stated], ()).items()}
-
-    def setting(self, field: str) -> Any:
-        """What is stated, or else the one value that the items give."""
-        if field in self.stated_fields:
-            return self.stated_fields[field]
-        stats = self.side.profile.fields.get(field)
-        if stats is None or stats.only_digest is None:
-            return None
-        first = np.flatnonzero(self.side.table.column(field).present())[:1]
-        return next(iter(self.side.table.texts(field, first)), None)
+    reading: RunReading
+    name: str  # No other run of the matrix has it.
 
 
 @dataclass(frozen=True)
 class Member:
     """A run in a group. A file that holds several groups' items is a member of each."""
 
-    entry: Entry
+    entry: NamedRun
     cases: Cases
-    is_whole: bool = True
 
     @property
-    def side(self) -> Side:
-        return self.entry.side
+    def reading(self) -> RunReading:
+        return self.entry.reading
+
+    @cached_property
+    def soundness(self) -> Soundness:
+        is_whole = len(self.cases.items) == self.reading.table.count
+        return self.reading.soundness if is_whole else self.reading.soundness_of(self.cases.items)
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
-    members: list[Member]
+    every: list[Member]
+    members: list[Member]  # Those that its figures rest on: no crashed one, unless the whole matrix has no other.
 
     @cached_property
     def digests(self) -> Digests:
         return union([member.cases.digests for member in self.members])
 
-    @cached_property
-    def errors(self) -> int:
-        """How many items have an error in place of a result."""
-        return sum(int((each.side.mishaps()[each.cases.items] == Mishap.ERROR).sum()) for each in self.members)
-
     @property
     def error_share(self) -> float:
-        return self.errors / max(1, sum(len(member.cases.items) for member in self.members))
-
-    @property
-    def is_broken(self) -> bool:
-        return self.error_share >= _MOSTLY_ERRORS
+        return sum(m.soundness.failed_to_run for m in self.every) / max(1, sum(len(m.cases.items) for m in self.every))
 
 
 @dataclass(frozen=True)
 class Grouping:
     key: tuple[str, ...]
     groups: list[Group]  # In the order of their first runs.
-    unlabelled: list[Entry]  # These lack a value to group by, and stand alone.
-    mixed: list[Entry]  # These hold several values, each on other cases.
+    unlabelled: list[NamedRun]  # These lack a value to group by, and stand alone.
+    mixed: list[NamedRun]  # These hold several values, each on other cases.
 
     @property
     def members(self) -> list[Member]:
@@ -117,16 +82,19 @@ def union(every: Sequence[Digests]) -> Digests:
     return distinct(np.concatenate([every[0], *others])) if others else every[0]
 
 
-def group_runs(entries: Sequence[Entry], group_by: str) -> Grouping:
-    known = dict.fromkeys(field for entry in entries for field in (*entry.stated_fields, *entry.side.profile.fields))
+def group_runs(entries: Sequence[NamedRun], found_key: tuple[str, ...], group_by: str) -> Grouping:
+    known = dict.fromkeys(
+        field
+        for entry in entries
+        for field in (*entry.reading.configuration.stated_fields, *entry.reading.profile.fields)
+    )
     wanted = split_list([group_by], known)
     if not wanted:
         raise bad_parameter("group_by names no field.", "Give it as in group_by=model.")
     for name in wanted:
-        is_known = name in (MODEL, *_OWN_GROUPINGS) or _field_named(name, known)
+        is_known = name in (MODEL, *_OWN_GROUPINGS) or field_named(name, known)
         if entries and not is_known:
             raise unknown_name("field", name, [*known, *_OWN_GROUPINGS])
-    found_key = _shared_key([entry.side for entry in entries])
     labels = [[_label(entry, name, found_key) for name in wanted] for entry in entries]
     varying = {label.field for row in labels for label in row if isinstance(label, _Varying)}
     key = tuple(field for field in found_key if field not in varying)
@@ -134,7 +102,7 @@ def group_runs(entries: Sequence[Entry], group_by: str) -> Grouping:
     groups: dict[str, list[Member]] = {}
     unlabelled, mixed = [], []
     for entry, row in zip(entries, labels, strict=True):
-        whole = Member(entry, group_cases(entry.side, key))
+        whole = Member(entry, group_cases(entry.reading, key))
         if not any(row):
             unlabelled.append(entry)
             continue
@@ -146,26 +114,10 @@ def group_runs(entries: Sequence[Entry], group_by: str) -> Grouping:
             groups.setdefault(name, []).append(member)
     for entry in unlabelled:
         name = f"{entry.name} (run)" if entry.name in groups else entry.name
-        groups[name] = [Member(entry, group_cases(entry.side, key))]
-    return Grouping(key, [Group(*each) for each in groups.items()], unlabelled, mixed)
-
-
-def _shared_key(sides: list[Side]) -> tuple[str, ...]:
-    """Only two runs at a time can show that a field merely counts rows."""
-    filled = [side for side in sides if side.table.count]
-    key = choose_key(filled)
-    if not key.fields and len(filled) > 2:
-        filled = _without_strays(filled)
-        key = choose_key(filled)
-    pairs = (choose_key([filled[0], other]) for other in filled[1:]) if key.fields else ()
-    return next((pair for pair in pairs if pair.distrusted == key.fields[0]), key).fields
-
-
-def _without_strays(sides: list[Side]) -> list[Side]:
-    """A file that lacks the key of most runs must not leave those to pair by position."""
-    own = Counter(field for side in sides for field in choose_key([side]).fields[:1])
-    having = [side for field, _ in own.most_common(1) for side in sides if field in side.profile.fields]
-    return having if 2 * len(having) > len(sides) else sides
+        groups[name] = [Member(entry, group_cases(entry.reading, key))]
+    sound = {name: [member for member in every if not member.soundness.crashed] for name, every in groups.items()}
+    counted = sound if any(sound.values()) else groups
+    return Grouping(key, [Group(name, every, counted[name]) for name, every in groups.items()], unlabelled, mixed)
 
 
 @dataclass(frozen=True)
@@ -175,40 +127,27 @@ class _Varying:
     field: str
 
 
-def _label(entry: Entry, name: str, key: tuple[str, ...]) -> str | _Varying:
+def _label(entry: NamedRun, name: str, key: tuple[str, ...]) -> str | _Varying:
     run = entry.run
     own = {"run": entry.name, "config": run.declared.config, "suite": run.suite_name, "folder": printable(run.folder)}
     if name in ("run", "config") and own[name]:
         return str(own[name])
-    stated = {field: value for field, value in entry.stated_fields.items() if canonical_text(value)}
-    if field := _field_named(name, stated):
+    stated = {
+        field: value for field, value in entry.reading.configuration.stated_fields.items() if canonical_text(value)
+    }
+    if field := field_named(name, stated):
         return canonical_text(stated[field])
-    fields = {each: stats for each, stats in entry.side.profile.fields.items() if stats.filled}
-    if field := _field_named(name, fields):
-        return entry.setting(field) or _Varying(field)
+    fields = {each: stats for each, stats in entry.reading.profile.fields.items() if stats.filled}
+    if field := field_named(name, fields):
+        return entry.reading.configuration.value(field) or _Varying(field)
     # A file that puts each case to several providers, and names no model, means models by them.
-    if name == MODEL and _PROVIDER in key and _PROVIDER in fields and not entry.setting(_PROVIDER):
-        return _Varying(_PROVIDER)
+    if name == MODEL and PROVIDER in key and PROVIDER in fields and not entry.reading.configuration.value(PROVIDER):
+        return _Varying(PROVIDER)
     return own.get(name) or ("." if name == "folder" else "")
 
 
-def _field_named(name: str, fields: Mapping[str, Any]) -> str | None:
-    """`model` will do for `Model`, `model_name` and `config.model`, but never for `judge.model`."""
-    if name in fields:
-        return name
-    spellings = [plain_name(name) + ending for ending in ("", "_name", "_id")]
-    found = []
-    for field in fields:
-        parts = field.split(".")
-        for depth in range(len(parts)):
-            ending = plain_name(".".join(parts[depth:]))
-            if ending and ending in spellings and _JUDGES.isdisjoint(words(".".join(parts[:depth]))):
-                found.append((depth, spellings.index(ending), field))
-    return min(found)[2] if found else None
-
-
 def _parts(whole: Member, labels: list[str | _Varying], key: tuple[str, ...]) -> Iterator[tuple[str, Member]]:
-    table = whole.side.table
+    table = whole.reading.table
     fields = [label.field for label in labels if isinstance(label, _Varying)]
     if not fields:
         yield _joined([str(label) for label in labels]), whole
@@ -222,7 +161,7 @@ def _parts(whole: Member, labels: list[str | _Varying], key: tuple[str, ...]) ->
     for place, first in enumerate(firsts):
         name = _joined([texts[label.field][place] if isinstance(label, _Varying) else label for label in labels])
         cases = _only(whole.cases, digests == digests[first], by_position=not key)
-        yield name, whole if len(firsts) == 1 else replace(whole, cases=cases, is_whole=False)
+        yield name, whole if len(firsts) == 1 else Member(whole.entry, cases)
 
 
 def _joined(values: list[str]) -> str:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rundelta.analysis.matrix.groups import Group
-from rundelta.analysis.matrix.metrics import Gauge, Reading, mean_of, read
+from rundelta.meaning.totals import RunValue, run_value
 from rundelta.model.columns.column import Digests, Floats, Indices, locate
+from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Figure
 from rundelta.stats import significance
+from rundelta.stats.spread import summarised
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Tally:
 
 def figure_of(values: Sequence[float | None]) -> Figure:
     known = [value for value in values if value is not None]
-    return Figure(mean_of(np.array(known)), min(known), max(known), len(known)) if known else Figure()
+    return Figure(summarised(np.array(known)).mean, min(known), max(known), len(known)) if known else Figure()
 
 
 def aligned(values: Floats, digests: Digests, wanted: Digests) -> Floats:
@@ -60,7 +62,7 @@ def aligned(values: Floats, digests: Digests, wanted: Digests) -> Floats:
 @dataclass(frozen=True)
 class Pool:
     group: Group
-    readings: list[Reading]
+    values: list[RunValue]
     by_case: Floats  # In the order of the group's digests.
     repeats: int  # How many runs have values for cases.
     gap: float  # The highest of those runs' means minus the lowest, on the cases that they all scored.
@@ -69,20 +71,20 @@ class Pool:
         return aligned(self.by_case, self.group.digests, wanted)
 
 
-def pool(group: Group, gauge: Gauge) -> Pool:
-    readings = [read(member, gauge) for member in group.members]
-    runs = values_by_run(group, readings, group.digests)
+def pool(group: Group, metric: Metric) -> Pool:
+    values = [run_value(member.reading, member.cases, metric) for member in group.members]
+    runs = values_by_run(group, values, group.digests)
     if len(runs) == 1:
-        return Pool(group, readings, runs[0], 1, 0.0)
+        return Pool(group, values, runs[0], 1, 0.0)
     tally = Tally.of(len(group.digests), runs)
     shared = tally.count == len(runs)
-    means = [mean for values in runs if (mean := mean_of(values[shared])) is not None]
-    return Pool(group, readings, tally.mean, len(runs), max(means, default=0.0) - min(means, default=0.0))
+    means = [mean for each in runs if (mean := summarised(each[shared]).mean) is not None]
+    return Pool(group, values, tally.mean, len(runs), max(means, default=0.0) - min(means, default=0.0))
 
 
-def values_by_run(group: Group, readings: Sequence[Reading], wanted: Digests) -> list[Floats]:
+def values_by_run(group: Group, values: Sequence[RunValue], wanted: Digests) -> list[Floats]:
     return [
-        aligned(reading.by_case, member.cases.digests, wanted)
-        for member, reading in zip(group.members, readings, strict=True)
-        if reading.by_case is not None and reading.value is not None
+        aligned(each.by_case, member.cases.digests, wanted)
+        for member, each in zip(group.members, values, strict=True)
+        if each.by_case is not None and each.value is not None
     ]

@@ -7,11 +7,11 @@ from rundelta.analysis.matrix.amounts import amount, distance, dollars, percenta
 from rundelta.analysis.matrix.badges import Badges
 from rundelta.analysis.matrix.cases import case_labels
 from rundelta.analysis.matrix.groups import Grouping
-from rundelta.analysis.matrix.metrics import COST
 from rundelta.analysis.matrix.standings import Row, Standings
-from rundelta.analysis.matrix.warnings import ONLY_WARN, OTHER_YARDSTICK
-from rundelta.model.problems import counted, listed
-from rundelta.replies.matrix import Badge, Footnote, MatrixWarning, Section
+from rundelta.analysis.matrix.warnings import OTHER_YARDSTICK
+from rundelta.meaning.totals import COST
+from rundelta.model.problems import counted, excerpt, listed
+from rundelta.replies.matrix import ONLY_WARN_IN_MATRIX, Badge, Footnote, MatrixWarning, Section
 from rundelta.replies.notes import SectionName
 
 # A score on which even the best group stays below this share of the scale is a shared weakness.
@@ -29,6 +29,7 @@ _DOUBTS = {
     "unfinished": "are not all finished",
     "unread_lines": "could not all be read in full",
     "position_pairing": "may be paired wrongly",
+    "ambiguous_key": "may be paired wrongly",
 }
 
 
@@ -56,7 +57,7 @@ class Analysis:
 
     @property
     def _doubts(self) -> list[str]:
-        return list(dict.fromkeys(each.code for each in self.warnings if each.code not in ONLY_WARN))
+        return list(dict.fromkeys(each.code for each in self.warnings if each.code not in ONLY_WARN_IN_MATRIX))
 
     def _bottom_line(self) -> Iterator[str]:
         row = self.standings.primary
@@ -67,6 +68,7 @@ class Analysis:
             return
         if self._doubts:
             yield f"Read this with care: the runs {listed([_DOUBTS[code] for code in self._doubts])}."
+        yield from (warning.detail for warning in self.warnings if warning.code == "crashed")
         yield self._lead(row)
         yield from self._on_shared_cases(row)
         yield from self._price(row)
@@ -76,7 +78,7 @@ class Analysis:
 
     def _lead(self, row: Row) -> str:
         ranked = [name for name in self.standings.order if name in row.merits]
-        metric, top = row.gauge.name, amount(row.gauge, row.means[ranked[0]])
+        metric, top = row.metric.name, amount(row.metric, row.means[ranked[0]])
         if len(ranked) == 1:
             return f"Only {ranked[0]} can be ranked: its {metric} is {top}."
         if not row.best:
@@ -100,10 +102,10 @@ class Analysis:
             if contrast is None:
                 found.append((False, f"{leader} and {rival} scored no case in common."))
                 continue
-            is_later_ahead = (contrast.delta > 0) == (row.gauge.direction == "higher")
+            is_later_ahead = (contrast.delta > 0) == (row.metric.direction == "higher")
             ahead = contrast.candidate if is_later_ahead else contrast.baseline
             how = ", beyond noise" if contrast.better else ", perhaps by chance"
-            state = f"{ahead} leads by {distance(row.gauge, contrast.delta)}{how}" if contrast.delta else "they tie"
+            state = f"{ahead} leads by {distance(row.metric, contrast.delta)}{how}" if contrast.delta else "they tie"
             shared = f"On the {counted(contrast.pairs, 'case')} that both {leader} and {rival} scored"
             found.append((ahead == rival and bool(contrast.delta), f"{shared}, {state}."))
         if found:
@@ -111,12 +113,10 @@ class Analysis:
 
     @staticmethod
     def _with_means(row: Row, names: list[str]) -> str:
-        parts = [f"{name} ({amount(row.gauge, row.means[name])})" for name in names[:3]]
-        parts += [f"{len(names) - 3:,} more"] if len(names) > 3 else []
-        return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+        return listed([f"{excerpt(name, 45)} ({amount(row.metric, row.means[name])})" for name in names])
 
     def _price(self, row: Row) -> Iterator[str]:
-        costs = {name: cost for name, cost in self.standings.costs.items() if name not in row.unranked}
+        costs = self.standings.costs
         if len(costs) < 2:
             return
         is_mixed = any(footnote.code == "mixed_cost_sources" for footnote in self.footnotes)
@@ -138,15 +138,15 @@ class Analysis:
         rows = [
             row
             for row in standings.rows.values()
-            if row.gauge.kind == "quality" or row.gauge.name in _SPENDING_NAMED or row is standings.primary
+            if row.metric.kind == "quality" or row.metric.name in _SPENDING_NAMED or row is standings.primary
         ]
-        if not any(row.gauge.kind == "latency" for row in rows):
-            rows += [row for row in standings.rows.values() if row.gauge.kind == "latency"][:1]
+        if not any(row.metric.kind == "latency" for row in rows):
+            rows += [row for row in standings.rows.values() if row.metric.kind == "latency"][:1]
         if len(self.grouping.digests) > min((len(member.cases) for member in self.grouping.members), default=0):
-            rows = [row for row in rows if row.gauge.per == "case"]  # A short run has low totals.
+            rows = [row for row in rows if row.metric.stated is None]  # A short run has low totals.
         for name in standings.order if len(standings.order) > 1 else ():
-            won = {row.gauge.name: self._win(row, name) for row in rows if name in row.best}
-            clear = [won.pop(row.gauge.name) for row in rows if name in standings.clearly_best(row)]
+            won = {row.metric.name: self._win(row, name) for row in rows if name in row.best}
+            clear = [won.pop(row.metric.name) for row in rows if name in standings.clearly_best(row)]
             parts = [f"Ahead beyond noise on {listed(clear, 5)}."] if clear else []
             parts += [f"Ahead, perhaps by chance, on {listed(list(won.values()), 5)}."] if won else []
             yield f"{name}: {' '.join(parts) or self._otherwise(name)}"
@@ -162,27 +162,27 @@ class Analysis:
 
     @staticmethod
     def _win(row: Row, name: str) -> str:
-        return f"{row.gauge.name} ({amount(row.gauge, row.means[name])}{', tied' if len(row.best) > 1 else ''})"
+        return f"{row.metric.name} ({amount(row.metric, row.means[name])}{', tied' if len(row.best) > 1 else ''})"
 
     def _weaknesses(self) -> Iterator[str]:
         for row in self.standings.scores:
             top = max(row.merits, key=row.merits.__getitem__, default=None)
-            height = row.height(top) if top and row.gauge.direction == "higher" else None
+            height = row.height(top) if top and row.metric.direction == "higher" else None
             if top and height is not None and height < _WEAK:
-                yield f"{row.gauge.name}: no group does better than {amount(row.gauge, row.means[top])}."
+                yield f"{row.metric.name}: no group does better than {amount(row.metric, row.means[top])}."
         for row in self.standings.scores:
-            if row.weak_cases and row.weakest is not None and row.gauge.direction == "higher":
+            if row.weak_cases and row.weakest is not None and row.metric.direction == "higher":
                 keys = [f'"{key}"' for key, _ in case_labels(self.grouping, row.weakest)]
-                middle = amount(row.gauge, sum(row.gauge.scale or ()) / 2)
-                how = "mostly fails" if row.gauge.is_rate else f"scores below {middle} on"
+                middle = amount(row.metric, sum(row.metric.scale or ()) / 2)
+                how = "mostly fails" if row.metric.is_rate else f"scores below {middle} on"
                 such = ", such as" if row.weak_cases > len(keys) else ":"
-                yield f"{row.gauge.name}: every group {how} {counted(row.weak_cases, 'case')}{such} {listed(keys)}."
+                yield f"{row.metric.name}: every group {how} {counted(row.weak_cases, 'case')}{such} {listed(keys)}."
 
     def _advice(self) -> Iterator[str]:
         standings, row = self.standings, self.standings.primary
         if "unfinished" in self._doubts:
             yield "Compare again when every run is finished."
-        if "position_pairing" in self._doubts:
+        if {"position_pairing", "ambiguous_key"}.intersection(self._doubts):
             yield "Name the field that identifies a case, as `key`."
         elif {"different_cases", "different_metrics", "different_trials", *OTHER_YARDSTICK}.intersection(self._doubts):
             yield "Run every group on the same cases, scored in the same way, before you choose."
@@ -191,7 +191,7 @@ class Analysis:
         if names := self._holders("Best Value"):
             yield f"If cost matters, start from {listed(names)}."
         if (leaders := standings.clearly_best(row)) and set(OTHER_YARDSTICK).isdisjoint(self._doubts):
-            yield f"If only {row.gauge.name} matters, take {' or '.join(leaders[:3])}."
+            yield f"If only {row.metric.name} matters, take {' or '.join(leaders[:3])}."
         yield from self._undecided(row)
         if names := self._holders("Not Viable"):
             yield f"Find out why {listed(names)} {'fails' if len(names) == 1 else 'fail'} before spending more there."
@@ -199,7 +199,7 @@ class Analysis:
             yield f"Find out why the runs of {listed(names)} disagree: one run would mislead."
         if single := [group.name for group in self.grouping.groups if len(group.members) == 1]:
             yield f"Run {listed(single)} again: a single run cannot show how much a repeat would differ."
-        if any(each.weak_cases for each in standings.scores if each.gauge.direction == "higher"):
+        if any(each.weak_cases for each in standings.scores if each.metric.direction == "higher"):
             yield "Read the cases that are weak in every group: the fault may lie in the task or its judge."
         if any(footnote.code == "mixed_cost_sources" for footnote in self.footnotes):
             yield "Price every run from one source before you decide on cost."
@@ -213,7 +213,7 @@ class Analysis:
         if contrast.noise >= abs(contrast.delta) > 0:
             yield f"{aim}, add runs: repeats of one group differ as much as the two do."
         elif contrast.test.scale == "difference" and (limit := contrast.test.detectable):
-            reach = f"can only show a gap of about {distance(row.gauge, limit)} or more"
+            reach = f"can only show a gap of about {distance(row.metric, limit)} or more"
             yield f"{aim}, add cases: {counted(contrast.pairs, 'case')} {reach}."
         else:
             yield f"{aim}, add cases: {counted(contrast.pairs, 'case')} cannot."

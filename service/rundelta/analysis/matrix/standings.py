@@ -4,15 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from rundelta.analysis.matrix.contrasts import contrasts_of, corrected
+from rundelta.analysis.matrix.amounts import unit_of
+from rundelta.analysis.matrix.contrasts import contrasts_of, with_signals
 from rundelta.analysis.matrix.groups import Grouping
-from rundelta.analysis.matrix.metrics import COST, Gauge, Reading
 from rundelta.analysis.matrix.pooling import Tally, figure_of, pool
+from rundelta.meaning.together import JointReading
+from rundelta.meaning.totals import COST, RunValue
 from rundelta.model.columns.column import Digests
-from rundelta.model.metrics import PASS_RATE
+from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Contrast, Figure, MatrixMetric
 
 
@@ -21,19 +24,18 @@ class Cell:
     """One metric in one group."""
 
     figure: Figure
-    readings: list[Reading]  # Without their cases.
+    values: list[RunValue]  # Without their cases.
     scored: int
     gap: float  # Between its runs, on the cases that they all scored.
 
 
 @dataclass(frozen=True)
 class Row:
-    gauge: Gauge
+    metric: Metric
     cells: dict[str, Cell]
     differing_cases: int = 0
     weak_cases: int = 0  # On which no group reaches the better half of the scale.
     weakest: Digests | None = None  # A few of those.
-    unranked: frozenset[str] = frozenset()
 
     @cached_property
     def means(self) -> dict[str, float]:
@@ -41,9 +43,9 @@ class Row:
 
     @cached_property
     def merits(self) -> dict[str, float]:
-        """The ranked groups' means, signed so that more is better."""
-        sign = {"higher": 1, "lower": -1, "unknown": 0}[self.gauge.direction]
-        return {name: sign * mean for name, mean in self.means.items() if sign and name not in self.unranked}
+        """The groups' means, signed so that more is better."""
+        sign = {"higher": 1, "lower": -1, "unknown": 0}[self.metric.direction]
+        return {name: sign * mean for name, mean in self.means.items() if sign}
 
     @property
     def best(self) -> list[str]:
@@ -56,23 +58,23 @@ class Row:
     @property
     def width(self) -> float:
         """What a gap is measured against: a score's scale, or else the size of the best mean."""
-        if scale := self.gauge.scale:
+        if scale := self.metric.scale:
             return scale[1] - scale[0]
         return abs(max(self.merits.values(), default=0))
 
     @property
     def spread(self) -> float | None:
-        if self.gauge.kind != "quality" or not self.means:
+        if self.metric.kind != "quality" or not self.means:
             return None
         low, high = min(self.means.values()), max(self.means.values())
         return 0.0 if is_tie(low, high) or not self.width else (high - low) / self.width
 
     def height(self, name: str) -> float | None:
         """Where a group's score lies on its scale: 0 at the bad end, 1 at the good one."""
-        if self.gauge.scale is None or name not in self.merits or not self.width:
+        if self.metric.scale is None or name not in self.merits or not self.width:
             return None
-        share = (self.means[name] - self.gauge.scale[0]) / self.width
-        return share if self.gauge.direction == "higher" else 1 - share
+        share = (self.means[name] - self.metric.scale[0]) / self.width
+        return share if self.metric.direction == "higher" else 1 - share
 
 
 def is_tie(one: float, other: float) -> bool:
@@ -90,14 +92,13 @@ class Standings:
     contrasts: list[Contrast]
     primary: Row | None
     order: list[str]  # The groups, the best on `primary` first.
-    unranked: frozenset[str]
 
     @cached_property
     def _by_pair(self) -> dict[tuple[str, frozenset[str]], Contrast]:
         return {(each.metric, frozenset((each.baseline, each.candidate))): each for each in self.contrasts}
 
     def contrast(self, row: Row, one: str, other: str) -> Contrast | None:
-        return self._by_pair.get((row.gauge.name, frozenset((one, other))))
+        return self._by_pair.get((row.metric.name, frozenset((one, other))))
 
     def beats(self, row: Row, one: str, other: str) -> bool:
         """Beyond noise."""
@@ -114,31 +115,32 @@ class Standings:
 
     @property
     def scores(self) -> list[Row]:
-        return [row for row in self.rows.values() if row.gauge.kind == "quality"]
+        return [row for row in self.rows.values() if row.metric.kind == "quality"]
 
     @property
     def discriminating(self) -> list[str]:
-        spreads = {row.gauge.name: round(row.spread, 9) for row in self.scores if row.spread}
+        spreads = {row.metric.name: round(row.spread, 9) for row in self.scores if row.spread}
         return sorted(spreads, key=lambda name: (-spreads[name], name))
 
     @cached_property
     def costs(self) -> dict[str, float]:
         """For one trial of one case, so that a run is never cheap for being short."""
         cells = self.rows[COST].cells if COST in self.rows else {}
-        means = {name: figure_of([each.per_item for each in cell.readings]).mean for name, cell in cells.items()}
+        means = {name: figure_of([each.per_item for each in cell.values]).mean for name, cell in cells.items()}
         return {name: mean for name, mean in means.items() if mean is not None}
 
     @cached_property
     def pareto(self) -> list[str]:
-        merits = self.primary.merits if self.primary and self.primary.gauge.name != COST else {}
+        merits = self.primary.merits if self.primary and self.primary.metric.name != COST else {}
         points = {name: (-self.costs[name], merits[name]) for name in merits if name in self.costs}
         frontier = [name for name, point in points.items() if not any(_dominates(o, point) for o in points.values())]
         return sorted(frontier, key=lambda name: (self.costs[name], name))
 
     def described(self, row: Row) -> MatrixMetric:
-        gauge = row.gauge
+        metric = row.metric
+        per: Literal["case", "run"] = "case" if metric.stated is None else "run"
         return MatrixMetric(
-            *(gauge.name, gauge.kind, gauge.direction, gauge.unit, gauge.per, gauge.scale, row.spread),
+            *(metric.name, metric.kind, metric.direction, unit_of(metric), per, metric.scale, row.spread),
             *(row.best, row.worst, self.clearly_best(row), self.clearly_worst(row), row.differing_cases),
         )
 
@@ -148,31 +150,28 @@ def _dominates(one: tuple[float, float], other: tuple[float, float]) -> bool:
     return bool(apart) and all(apart)
 
 
-def find_standings(grouping: Grouping, gauges: Sequence[Gauge], declared: str | None) -> Standings:
+def find_standings(
+    grouping: Grouping, metrics: Sequence[Metric], declared: str | None, joint: JointReading
+) -> Standings:
     """Holds one metric's cases in memory at a time."""
-    unranked = _unranked(grouping)
-    measured = [found for gauge in gauges if (found := _measure(grouping, gauge, unranked))[0].means]
-    rows = {row.gauge.name: row for row, _ in measured}
-    primary, was_foreseen = _primary(list(rows.values()), declared)
-    alone = primary.gauge.name if primary and was_foreseen else None
-    contrasts = corrected([(row.gauge, found) for row, found in measured], alone, len(grouping.groups))
+    measured = [found for metric in metrics if (found := _measure(grouping, metric))[0].means]
+    rows = {row.metric.name: row for row, _ in measured}
+    primary, was_foreseen = _primary(list(rows.values()), declared, joint)
+    alone = primary.metric.name if primary and was_foreseen else None
+    contrasts = list(
+        with_signals([(row.metric, each) for row, found in measured for each in found], alone, len(grouping.groups))
+    )
     merits = primary.merits if primary else {}
     order = sorted((group.name for group in grouping.groups), key=lambda name: -merits.get(name, -math.inf))
-    return Standings(rows, contrasts, primary, order, unranked)
+    return Standings(rows, contrasts, primary, order)
 
 
-def _unranked(grouping: Grouping) -> frozenset[str]:
-    """A group that mostly crashed looks cheap, and may look good on the few cases that it finished."""
-    broken = frozenset(group.name for group in grouping.groups if group.is_broken)
-    return broken if len(broken) < len(grouping.groups) else frozenset()
-
-
-def _measure(grouping: Grouping, gauge: Gauge, unranked: frozenset[str]) -> tuple[Row, list[Contrast]]:
-    pools = [pool(group, gauge) for group in grouping.groups]
+def _measure(grouping: Grouping, metric: Metric) -> tuple[Row, list[Contrast]]:
+    pools = [pool(group, metric) for group in grouping.groups]
     cells = {
         each.group.name: Cell(
-            figure_of([reading.value for reading in each.readings]),
-            [replace(reading, by_case=None) for reading in each.readings],
+            figure_of([each.value for each in each.values]),
+            [replace(each, by_case=None) for each in each.values],
             int(np.count_nonzero(~np.isnan(each.by_case))),
             each.gap,
         )
@@ -180,26 +179,26 @@ def _measure(grouping: Grouping, gauge: Gauge, unranked: frozenset[str]) -> tupl
     }
     tally = Tally.of(len(grouping.digests), (each.at(grouping.digests) for each in pools if each.repeats))
     weak = np.empty(0, np.int64)
-    if gauge.scale and gauge.direction != "unknown":
-        middle = sum(gauge.scale) / 2
-        is_weak = tally.high < middle if gauge.direction == "higher" else tally.low > middle
-        scoring = sum(cell.scored > 0 for name, cell in cells.items() if name not in unranked)
+    if metric.scale and metric.direction != "unknown":
+        middle = sum(metric.scale) / 2
+        is_weak = tally.high < middle if metric.direction == "higher" else tally.low > middle
+        scoring = sum(cell.scored > 0 for cell in cells.values())
         weak = np.flatnonzero(is_weak & (tally.count >= scoring))
         weak = weak[np.argsort(-np.abs(tally.mean[weak] - middle), kind="stable")]
     differing = int(np.count_nonzero(tally.spreads() > 0))
-    row = Row(gauge, cells, differing, len(weak), grouping.digests[weak[:3]], unranked)
-    return row, contrasts_of(gauge, pools, max(row.merits, key=row.merits.__getitem__, default=None))
+    row = Row(metric, cells, differing, len(weak), grouping.digests[weak[:3]])
+    return row, contrasts_of(metric, pools, max(row.merits, key=row.merits.__getitem__, default=None))
 
 
-def _primary(rows: list[Row], declared: str | None) -> tuple[Row | None, bool]:
+def _primary(rows: list[Row], declared: str | None, joint: JointReading) -> tuple[Row | None, bool]:
     """Also whether it was the first choice. One that was picked for differing may not be tested alone."""
     directed = [row for row in rows if row.merits]
-    named = (row for row in directed if declared in (row.gauge.name, *(m.field for m in row.gauge.measures[:1])))
+    named = (row for row in directed if declared in (row.metric.name, row.metric.field))
     if declared and (found := next(named, None)):
         return found, True
-    scores = [row for row in directed if row.gauge.kind == "quality"]
-    timings = [row for row in directed if row.gauge.kind == "latency" and row.gauge.per == "case"]
-    choices = sorted(scores, key=lambda row: (-len(row.means), row.gauge.name != PASS_RATE)) or timings or directed
+    scores = [row for row in directed if row.metric.kind == "quality"]
+    deciding = [row for row in directed if row.metric in joint.deciding]
+    choices = sorted(scores, key=lambda row: (-len(row.means), row.metric != joint.quality)) or deciding or directed
     if not choices:
         return None, False
     # A check that every group passes alike would hide what the other scores show.

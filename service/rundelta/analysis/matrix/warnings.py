@@ -4,29 +4,27 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple
 
-from rundelta.analysis.matrix.groups import Entry, Grouping
-from rundelta.analysis.matrix.metrics import COST
-from rundelta.analysis.matrix.pooling import aligned
+from rundelta.analysis.matrix.groups import Grouping, NamedRun
 from rundelta.analysis.matrix.standings import Standings
-from rundelta.analysis.pair.comparison import Comparison
-from rundelta.analysis.pair.deltas import EVERY_PAIR
-from rundelta.analysis.pair.warnings import case_cautions, metadata_cautions
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.reading import Side
+from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison
+from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
+from rundelta.meaning.cases.keys import Key
+from rundelta.meaning.configuration import metadata_changes
+from rundelta.meaning.totals import COST
 from rundelta.model.columns.column import locate
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, listed
-from rundelta.model.settings import BY_POSITION
 from rundelta.replies.matrix import MatrixWarning, MatrixWarningCode
-from rundelta.replies.summary import Caution, MetadataChange
+from rundelta.replies.summary import Caution
 
-ONLY_WARN: tuple[MatrixWarningCode, ...] = ("lost_scores", "lost_costs", "left_out", "ungrouped", "bad_anova")
 # With one of these, even the cases that the groups share are no fair test.
 OTHER_YARDSTICK: tuple[MatrixWarningCode, ...] = (
     "different_inputs", "different_dataset", "different_judge", "different_criteria", "position_pairing",
+    "ambiguous_key",
 )  # fmt: skip
+_FROM_PAIRS = (*OTHER_YARDSTICK, "different_trials")
 _RUNS_EXAMINED = 50
 
 
@@ -38,17 +36,22 @@ def shared_cases(grouping: Grouping) -> int:
     return len(shared)
 
 
-def cautions(
-    entries: Sequence[Entry], grouping: Grouping, standings: Standings, group_by: str
-) -> Iterator[MatrixWarning]:
+def cautions(key: Key, grouping: Grouping, standings: Standings, group_by: str) -> Iterator[MatrixWarning]:
+    """By the checks of a comparison, where it has them. One warning of each kind is enough."""
+    entries = list({member.entry.name: member.entry for member in grouping.members}.values())
+    found: dict[MatrixWarningCode, str] = {caution.code: caution.detail for caution in key_cautions(key)}
+    for one, other, caution in (*_metadata_cautions(entries), *_case_cautions(entries, grouping.key)):
+        if caution.code in _FROM_PAIRS:
+            found.setdefault(caution.code, f"Between {one.name} and {other.name}: {caution.detail}")
+    own = one_of_each(caution for entry in entries for caution in run_cautions(entry.run, entry.reading))
     yield from _other_cases(grouping)
-    yield from _other_setup([entry for entry in entries if entry.side.table.count], grouping.key)
-    yield from _other_metrics(standings)
-    yield from _other_trials(grouping)
-    if unfinished := [entry.name for entry in entries if entry.run.state != "ready"]:
-        yield MatrixWarning("unfinished", f"These runs are unfinished or still being read: {listed(unfinished)}.")
-    if unread := [entry.name for entry in entries if entry.run.revision and entry.run.revision.unread]:
-        yield MatrixWarning("unread_lines", f"Some lines could not be read in {listed(unread)}.")
+    yield from (MatrixWarning(code, detail) for code, detail in (*found.items(), *map(astuple, own)))
+    yield from _other_metrics(grouping, standings)
+    if crashed := [m.entry.name for group in grouping.groups for m in group.every if m.soundness.crashed]:
+        effect = (
+            "Every run crashed" if grouping.members[0].soundness.crashed else "These runs crashed, and move no figure"
+        )
+        yield MatrixWarning("crashed", f"{effect}: {listed(list(dict.fromkeys(crashed)), 10)}.")
     yield from _losses(grouping, standings)
     if names := [entry.name for entry in grouping.unlabelled]:
         yield MatrixWarning("ungrouped", f"These runs have no {group_by}, so each is its own group: {listed(names)}.")
@@ -63,7 +66,7 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
         return
     short = []
     for group in grouping.groups:
-        if len(group.digests) < total:
+        if group.members and len(group.digests) < total:
             short.append(f"{group.name} ran {len(group.digests):,}")
         else:
             lacking = (member for member in group.members if len(member.cases) < total)
@@ -75,65 +78,32 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
     yield MatrixWarning("different_cases", detail)
 
 
-def _other_setup(entries: Sequence[Entry], key: tuple[str, ...]) -> Iterator[MatrixWarning]:
-    """By the checks of a comparison. One warning of each kind is enough."""
-    found: dict[str, str] = {}
-    for one, other, caution in (*_metadata_cautions(entries), *_case_cautions(entries, key)):
-        found.setdefault(caution.code, f"Between {one.name} and {other.name}: {caution.detail}")
-    yield from (MatrixWarning(code, found[code]) for code in OTHER_YARDSTICK if code in found)
-
-
-def _metadata_cautions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, Caution]]:
+def _metadata_cautions(entries: Sequence[NamedRun]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
     """Each value beside the first one given for its field, since the first run may give none."""
-    firsts: dict[str, tuple[Entry, object]] = {}
+    firsts: dict[str, tuple[NamedRun, object]] = {}
     for entry in entries:
-        for field, (value,) in field_values([_metadata(entry)], ()).items():
-            if canonical_text(value):
-                holder, first = firsts.setdefault(field, (entry, value))
-                if canonical_text(first) != canonical_text(value):
-                    changes = [MetadataChange(field, first, value)]
-                    yield from ((holder, entry, caution) for caution in metadata_cautions(changes))
+        for field, _, value in metadata_changes({}, entry.reading.configuration.constants | entry.run.stated):
+            holder, first = firsts.setdefault(field, (entry, value))
+            if canonical_text(first) != canonical_text(value):
+                yield from ((holder, entry, caution) for caution in metadata_cautions([(field, first, value)]))
 
 
-def _case_cautions(entries: Sequence[Entry], key: tuple[str, ...]) -> Iterator[tuple[Entry, Entry, Caution]]:
+def _case_cautions(entries: Sequence[NamedRun], key: tuple[str, ...]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
     """Each run beside the one with the most items, which has the most cases to show a difference on."""
-    fullest = max(entries, key=lambda entry: entry.side.table.count, default=None)
+    fullest = max(entries, key=lambda entry: entry.reading.table.count, default=None)
     for other in entries[:_RUNS_EXAMINED]:
-        if fullest and other is not fullest:
-            comparison = Comparison(_keyed(fullest.side, key), _keyed(other.side, key))
-            found = comparison.remember("matrix cautions", partial(case_cautions, comparison, EVERY_PAIR))
+        if fullest and other is not fullest and other.reading.table.count:
+            awaiting = (fullest.run.state != "ready", other.run.state != "ready")
+            pair = Comparison([fullest.reading, other.reading], awaiting, key=Key(key, ""))
+            found = pair.remember(("cautions", awaiting), partial(case_cautions, pair, EVERY_PAIR))
             yield from ((fullest, other, caution) for caution in found)
 
 
-def _other_trials(grouping: Grouping) -> Iterator[MatrixWarning]:
-    finished = [member for member in grouping.members if member.entry.run.state == "ready" and len(member.cases)]
-    first = next((member for member in finished if member.cases.starts is not None), None)
-    if first is None:
-        return
-    for other in finished:
-        sizes = aligned(other.cases.sizes.astype(np.float64), other.cases.digests, first.cases.digests)
-        if uneven := int(np.count_nonzero(np.abs(sizes - first.cases.sizes) > 0)):
-            between = listed(list(dict.fromkeys((first.entry.name, other.entry.name))))
-            yield MatrixWarning(
-                "different_trials", f"The number of trials differs in {counted(uneven, 'case')} of {between}."
-            )
-            return
-
-
-def _keyed(side: Side, key: tuple[str, ...]) -> Side:
-    return Side(side.table, replace(side.declared, key=key or BY_POSITION), side.hints, side.memo)
-
-
-def _metadata(entry: Entry) -> dict[str, object]:
-    constants = {field: entry.setting(field) for field in entry.side.roles.fields("metadata")}
-    return constants | entry.stated
-
-
-def _other_metrics(standings: Standings) -> Iterator[MatrixWarning]:
+def _other_metrics(grouping: Grouping, standings: Standings) -> Iterator[MatrixWarning]:
     parts = [
-        f"{row.gauge.name} is missing from {listed(lacking)}"
+        f"{row.metric.name} is missing from {listed(lacking)}"
         for row in standings.scores
-        if (lacking := [name for name in standings.order if name not in row.means])
+        if (lacking := [group.name for group in grouping.groups if group.members and group.name not in row.means])
     ]
     if parts:
         more = f"; and {len(parts) - 3:,} more" if len(parts) > 3 else ""
@@ -141,17 +111,18 @@ def _other_metrics(standings: Standings) -> Iterator[MatrixWarning]:
 
 
 def _losses(grouping: Grouping, standings: Standings) -> Iterator[MatrixWarning]:
-    if parts := [f"{group.errors:,} in {group.name}" for group in grouping.groups if group.errors]:
+    errors = {group.name: sum(member.soundness.failed_to_run for member in group.members) for group in grouping.groups}
+    if parts := [f"{count:,} in {name}" for name, count in errors.items() if count]:
         yield MatrixWarning("lost_scores", f"Items with an error are left out of the scores: {listed(parts, 5)}.")
-    if (row := standings.primary) and row.gauge.per == "case":
+    if (row := standings.primary) and row.metric.stated is None:
         # Cases that every group skips alike tilt nothing.
         scoring = [group for group in grouping.groups if row.cells[group.name].scored]
         unscored = [len(group.digests) - row.cells[group.name].scored for group in scoring]
         lacking = (each for each in zip(scoring, unscored, strict=True) if each[1] > min(unscored))
-        if parts := [f"{count:,} in {group.name}" for group, count in lacking if not group.errors]:
-            detail = f"Cases with no {row.gauge.name} are left out of its means: {listed(parts, 5)}."
+        if parts := [f"{count:,} in {group.name}" for group, count in lacking if not errors[group.name]]:
+            detail = f"Cases with no {row.metric.name} are left out of its means: {listed(parts, 5)}."
             yield MatrixWarning("lost_scores", detail)
     cells = standings.rows[COST].cells if COST in standings.rows else {}
-    unpriced = {name: sum(reading.unread for reading in cell.readings) for name, cell in cells.items()}
+    unpriced = {name: sum(each.unread for each in cell.values) for name, cell in cells.items()}
     if parts := [f"{count:,} in {name}" for name, count in unpriced.items() if count]:
         yield MatrixWarning("lost_costs", f"Items with no cost are missing from the totals: {listed(parts, 5)}.")

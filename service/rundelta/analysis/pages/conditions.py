@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rundelta.analysis.pair.comparison import SIDES, Comparison
-from rundelta.meaning.reading import Side
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Column, Flags, differs
 from rundelta.model.columns.encoding import encode
 from rundelta.model.columns.values import text_cell
@@ -24,7 +24,7 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_OUTCOMES = ("verdict", "metric", "output", "reason", "error", "skip", "status")
+_OUTCOMES = ("verdict", "metric", "output", "reason", "error", "judge_error", "skip", "status", "steps")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _parse(text: str, fields: Collection[str]) -> Condition:
 
 def is_outcome(comparison: Comparison, field: str) -> bool:
     """Cases chosen by how they came out will differ between the runs for that reason alone."""
-    return any(side.roles.of(field) in _OUTCOMES for side in comparison.sides)
+    return any(side.roles.of(field) in _OUTCOMES for side in comparison.runs)
 
 
 def matching(comparison: Comparison, conditions: Sequence[Condition]) -> Flags:
@@ -94,13 +94,13 @@ def matching(comparison: Comparison, conditions: Sequence[Condition]) -> Flags:
     matches = np.ones(len(comparison), np.bool_)
     for condition in conditions:
         by_side = [
-            comparison.any_item(side, _items_matching(comparison.sides[side], condition)) for side in condition.sides
+            comparison.any_item(side, _items_matching(comparison.runs[side], condition)) for side in condition.sides
         ]
         matches &= np.logical_or.reduce(by_side)
     return matches
 
 
-def _items_matching(side: Side, condition: Condition) -> Flags:
+def _items_matching(side: RunReading, condition: Condition) -> Flags:
     column = side.table.column(condition.field)
     if condition.operator in ("=", "!="):
         wanted = encode([condition.value])[0]
@@ -121,7 +121,7 @@ def _items_matching(side: Side, condition: Condition) -> Flags:
     return _by_text(side, condition.field, column, lambda text: bool(text) and holds(text, condition.value))
 
 
-def _by_text(side: Side, field: str, column: Column, test: Callable[[str], bool]) -> Flags:
+def _by_text(side: RunReading, field: str, column: Column, test: Callable[[str], bool]) -> Flags:
     _, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
     order = np.argsort(firsts)
     passes = np.zeros(len(firsts), np.bool_)

@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from itertools import chain
+from typing import Any, TypeVar, get_args
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from rundelta.analysis.pages.selection import changed_fields
 from rundelta.analysis.pages.word_diff import word_diff
-from rundelta.analysis.pair.comparison import SIDES, Comparison
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.metrics import PASSES
+from rundelta.analysis.pair.comparison import SIDE_NAMES, SIDES, Comparison
+from rundelta.meaning.cases.descriptions import line_fields, one_line
+from rundelta.meaning.fields.flatten import field_values, flat_items
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Indices
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import Item
+from rundelta.model.metrics import PASSES
 from rundelta.replies.pairs import Case, Change, Pair, Position, Status, Tally, TrialItems, Trials, WordChange
+
+P = TypeVar("P", bound=Pair)
 
 STATUS_NAMES: tuple[Status, ...] = get_args(Status)
 _PAIRS_AT_ONCE = 100
@@ -35,6 +42,7 @@ def pair_rows(comparison: Comparison, pairs: Indices, fields: Sequence[str] | No
         changed = {field: flags for field, flags in changed.items() if flags.any()}
         trials = [_trial_items(comparison, side, some, _TRIALS_SHOWN) for side in SIDES]
         positions = [comparison.positions(side, some).tolist() for side in SIDES]
+        (asked_before, answered_before), (asked, answered) = map(_lines, comparison.runs, trials)
         for row, (pair, key) in enumerate(zip(some.tolist(), comparison.key_texts(some), strict=True)):
             before, after = trials[0][row], trials[1][row]
             yield Pair(
@@ -43,17 +51,37 @@ def pair_rows(comparison: Comparison, pairs: Indices, fields: Sequence[str] | No
                 position=Position(*(side[row] if side[row] >= 0 else None for side in positions)),
                 changes=_changes(comparison, [field for field, flags in changed.items() if flags[row]], before, after),
                 truncated=[],
+                input=asked[row] or asked_before[row],
+                output=answered[row],
+                baseline_output=answered_before[row],
                 baseline=next(iter(before), None),
                 candidate=next(iter(after), None),
                 trials=_trials(comparison, pair) if comparison.has_trials else None,
             )
 
 
+def _lines(run: RunReading, trials: list[list[Item]]) -> list[list[str | None]]:
+    """The input and the output of each case's first trial."""
+    fields = line_fields(run, "input"), line_fields(run, "output")
+    items = flat_items([next(iter(each), {}) for each in trials], run.profile.folded, chain(*fields))
+    return [[one_line(item, wanted) for item in items] for wanted in fields]
+
+
 def whole_case(comparison: Comparison, pair: int, complete: bool) -> Case:
     row = next(pair_rows(comparison, np.array([pair])))
     changes = [WordChange(c.field, c.baseline, c.candidate, c.delta, _words(c)) for c in row.changes]
-    items = every_trial(comparison, pair)
-    return Case(row.key, row.status, row.position, row.baseline, row.candidate, changes, row.trials, items, complete)
+    shown: dict[str, Any] = msgspec.structs.asdict(row) | {"changes": changes}
+    return Case(**shown, items=every_trial(comparison, pair), complete=complete)
+
+
+def flattened(comparison: Comparison, row: P) -> P:
+    """With each item as its fields' values."""
+    folded, flat = comparison.changes.folded, {}
+    for name in SIDE_NAMES:
+        flat[name] = (item := getattr(row, name)) and flat_items([item], folded)[0]
+    if items := getattr(row, "items", None):
+        row = replace(row, items=TrialItems(flat_items(items.baseline, folded), flat_items(items.candidate, folded)))
+    return replace(row, **flat)
 
 
 def every_trial(comparison: Comparison, pair: int) -> TrialItems:
@@ -72,7 +100,7 @@ def _trial_items(comparison: Comparison, side: int, pairs: Indices, most: int | 
         cases.items_of(case)[:most].tolist() if case >= 0 else []
         for case in comparison.pairing.case(side, pairs).tolist()
     ]
-    items = iter(comparison.sides[side].table.items([position for trials in positions for position in trials]))
+    items = iter(comparison.runs[side].table.items([position for trials in positions for position in trials]))
     return [[next(items) for _ in trials] for trials in positions]
 
 
@@ -82,7 +110,7 @@ def _changes(comparison: Comparison, fields: list[str], before: list[Item], afte
     for field in fields:
         every = values.get(field) or [None] * (len(before) + len(after))
         old, new = every[: len(before)], every[len(before) :]
-        unit_field = next((m.unit_field for m in comparison.measures.values() if m.field == field), None)
+        unit_field = next((m.unit_field for m in comparison.metrics.values() if m.field == field), None)
         units = set(map(canonical_text, values.get(unit_field or "", ())))
         delta = _delta(old, new) if len(units) < 2 else None
         changes.append(Change(field, _agreed(old), _agreed(new), delta))
@@ -108,7 +136,7 @@ def _trials(comparison: Comparison, pair: int) -> Trials:
     for side in SIDES:
         case = int(comparison.pairing.case(side, np.array([pair]))[0])
         total = len(comparison.cases[side].items_of(case)) if case >= 0 else 0
-        measure = comparison.deciding[0] if comparison.is_pass_or_fail else PASSES
-        passed, scored = (int(counts[pair]) for counts in comparison.tallies(side, measure))
+        metric = comparison.deciding[0] if comparison.is_pass_or_fail else PASSES
+        passed, scored = (int(counts[pair]) for counts in comparison.tallies(side, metric))
         tallies.append(Tally(passed if scored else None, total, scored))
     return Trials(*tallies)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rundelta.meaning.reading import Side
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Flags, Indices
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import loads
@@ -18,7 +18,7 @@ class _Progress:
     found: Indices
 
 
-def search(side: Side, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
+def search(side: RunReading, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
     """The items that hold the text, and how many were searched. A later call goes on where this one stopped.
 
     With `reach`, exactly that many are searched however long it takes, so that a cursor's pages stay put.

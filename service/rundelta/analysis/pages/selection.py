@@ -72,7 +72,7 @@ def _wanted(comparison: Comparison, selection: Selection) -> Flags:
     if selection.statuses:
         wanted &= np.isin(comparison.statuses(selection.fields), selection.statuses)
     if selection.text:
-        hits = [search(comparison.sides[side], selection.text, 0, selection.searched[side])[0] for side in SIDES]
+        hits = [search(comparison.runs[side], selection.text, 0, selection.searched[side])[0] for side in SIDES]
         wanted &= comparison.any_item(0, hits[0]) | comparison.any_item(1, hits[1])
     if selection.only_changed:
         # A case that one run lacks has no changes, and is listed only if its status was asked for.
@@ -99,8 +99,8 @@ def _order(comparison: Comparison, sort: str) -> Indices:
     if name == "regressions":
         return order.take(order_of_numbers(-sign * move_counts(comparison, Move.WORSE).take(order).astype(np.float64)))
     if name.startswith("delta:"):
-        measure = comparison.measures[resolve("metric", name.removeprefix("delta:"), comparison.numeric_metrics)]
-        return order.take(order_of_numbers(sign * differences(*comparison.values(measure)).take(order)))
+        metric = comparison.metrics[resolve("metric", name.removeprefix("delta:"), comparison.numeric_metrics)]
+        return order.take(order_of_numbers(sign * differences(*comparison.values(metric)).take(order)))
     raise bad_parameter(
         f'"{excerpt(sort)}" is not a sort order.', "Use position, key, regressions or delta:METRIC, with - to reverse."
     )

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import Comparison
-from rundelta.analysis.pair.deltas import Group
+from rundelta.analysis.pair.comparison import Comparison, Subset
+from rundelta.meaning.configuration import shortened
 from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.figures import shortened
 from rundelta.model.columns.column import Indices
 
 
 def slices(
-    comparison: Comparison, group: Group, sides: Sequence[int], field: str, page: slice
+    comparison: Comparison, group: Subset, sides: Sequence[int], field: str, page: slice
 ) -> tuple[int, list[tuple[Any, Indices]]]:
     """How many slices there are, and for those on the page their value and pairs, the largest first.
 
@@ -23,7 +22,7 @@ def slices(
     digests = np.zeros(len(pairs), np.uint64)
     source = np.zeros(len(pairs), np.int8)
     for side in sides:
-        column = comparison.sides[side].table.column(field).take(comparison.cases[side].first)
+        column = comparison.runs[side].table.column(field).take(comparison.cases[side].first)
         own = comparison.by_pair(side, column.digests(), 0)[pairs]
         digests[own != 0], source[own != 0] = own[own != 0], side
     order = np.argsort(digests, kind="stable")
@@ -37,6 +36,6 @@ def slices(
 
 
 def _value(comparison: Comparison, side: int, pair: Indices, field: str) -> Any:
-    table = comparison.sides[side].table
+    table = comparison.runs[side].table
     items = table.items(comparison.positions(side, pair).tolist())
     return shortened(field_values(items, table.profile.folded)[field][0])

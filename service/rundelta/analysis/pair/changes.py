@@ -6,11 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from rundelta.meaning.cases.grouping import Cases, Pairing, partners
-from rundelta.meaning.cases.keys import Key, counts_rows
 from rundelta.meaning.equality import columns_to_compare
-from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import leaf_name
-from rundelta.meaning.reading import Side
+from rundelta.meaning.together import JointReading
 from rundelta.model.columns.column import Column, Digests, Flags, Indices, differs, mixed
 from rundelta.model.columns.values import Kind
 from rundelta.model.field_paths import ancestors, is_within
@@ -18,42 +15,22 @@ from rundelta.model.parallel import map_in_parallel
 
 
 class Changes:
-    def __init__(self, sides: tuple[Side, Side], key: Key, cases: tuple[Cases, Cases], pairing: Pairing) -> None:
-        self._sides = sides
-        self._key = key
-        self._cases = cases
-        self._pairing = pairing
-        self.folded = sides[0].profile.folded | sides[1].profile.folded
+    def __init__(self, joint: JointReading, pairing: Pairing) -> None:
+        self._runs, self._key, self._cases, self._pairing = joint.runs, joint.key, joint.cases, pairing
+        self.folded = joint.runs[0].profile.folded | joint.runs[1].profile.folded
 
     @cached_property
     def fields(self) -> list[str]:
         """Every field of either run. An object that one run keeps whole is whole in both."""
-        every = (field for side in self._sides for field in side.profile.fields)
+        every = (field for run in self._runs for field in run.profile.fields)
         return list(dict.fromkeys(next((up for up in ancestors(f) if up in self.folded), f) for f in every))
 
     def is_metadata(self, field: str) -> bool:
         """Such a field differs once, between the runs, and not in each pair."""
-        return all(side.roles.of(field) in ("metadata", None) for side in self._sides) and field not in self.folded
+        return all(run.roles.of(field) in ("metadata", None) for run in self._runs) and field not in self.folded
 
-    def is_per_run(self, field: str) -> bool:
-        """Timestamps, ids made anew for each run, and numbers that only give an item's place."""
-        present = [side for side in self._sides if field in side.profile.fields]
-        if field == self._key.distrusted or any(side.roles.of(field) in ("volatile", "trial") for side in present):
-            return True
-        if not present or any(side.roles.of(field) not in ("other", "metadata") for side in present):
-            return False
-        leaf = leaf_name(field)
-        is_id = leaf in names.CASE_IDS or leaf.endswith(("_id", "_idx", "_index"))
-        if leaf in names.ROW_COUNTERS or (is_id and self._key.fields):
-            numbered = [side for side in present if side.profile.types[field] == "number"]
-            if numbered and all(counts_rows(side, field) for side in numbered):
-                return True
-        samples = [side.profile.fields[field].sample for side in present]
-        is_stamp = all(names.looks_like_timestamp(sample) or names.looks_random(sample) for sample in samples)
-        names_content = any(word in leaf for word in ("hash", "sha", "checksum", "digest", "md5"))
-        if (is_stamp and not names_content) or (is_id and self._key.fields):
-            return bool(np.count_nonzero(self.of(field)) >= 0.9 * np.count_nonzero(self._pairing.shared()))
-        return False
+    def mostly_differs(self, field: str) -> bool:
+        return bool(np.count_nonzero(self.of(field)) >= 0.9 * np.count_nonzero(self._pairing.shared()))
 
     def under(self, wanted: Iterable[str]) -> list[str]:
         parents = list(wanted)
@@ -68,26 +45,28 @@ class Changes:
 
     def in_any(self, fields: Sequence[str]) -> Flags:
         packed = np.zeros((len(self._pairing) + 7) // 8, np.uint8)
-        unknown = (field for field in fields if self._sides[0].memo.peek(self._name(field)) is None)
+        unknown = (field for field in fields if self._runs[0].memo.peek(self._name(field)) is None)
         map_in_parallel(self._packed, unknown, len(self._pairing))
         for field in fields:
             packed |= self._packed(field)
         return np.unpackbits(packed, count=len(self._pairing)).view(np.bool_)
 
     def _name(self, field: str) -> Hashable:
-        return "changes", *(side.table.identity for side in self._sides), self._key.fields, field
+        return "changes", *(run.table.identity for run in self._runs), self._key.fields, field
 
     def _packed(self, field: str) -> np.ndarray:
-        return self._sides[0].memo.get(self._name(field), lambda: np.packbits(self._find(field)))
+        return self._runs[0].memo.get(self._name(field), lambda: np.packbits(self._find(field)))
 
     def _find(self, field: str) -> Flags:
         changed = np.zeros(len(self._pairing), np.bool_)
         shared = self._pairing.shared()
         if field in self._key.fields or not shared.any():
             return changed
-        columns = columns_to_compare(self._sides, field, self.folded)
+        columns = columns_to_compare(self._runs, field, self.folded)
         if all(cases.starts is None for cases in self._cases):
-            in_file_order = differs(columns[0], columns[1].take(partners(*self._sides, self._key.fields)))
+            in_file_order = differs(
+                columns[0], columns[1].take(partners(self._runs[0], self._runs[1], self._key.fields))
+            )
             changed[: len(in_file_order)] = in_file_order.take(self._cases[0].items)
             return changed & shared
         pairs = np.flatnonzero(shared)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import SIDES, Comparison
+from rundelta.analysis.pair.comparison import SIDES, Comparison, Subset
 from rundelta.analysis.pair.movement import Move
-from rundelta.meaning.metrics import Measure
-from rundelta.meaning.reading import Mishap
+from rundelta.meaning.outcomes import Outcome
 from rundelta.model.columns.column import Flags, Floats
+from rundelta.model.metrics import Metric
 
 _LACKED_BY = (Move.GAINED_SCORE, Move.LOST_SCORE)
 
@@ -21,8 +21,8 @@ def lost_result(comparison: Comparison, side: int) -> Flags:
 
 
 def _unscored_share(comparison: Comparison, side: int) -> Floats:
-    ran = comparison.by_pair(side, comparison.cases[side].count(comparison.sides[side].mishaps() != Mishap.SKIP), 0)
-    scored = sum(comparison.tallies(side, measure)[1] for measure in comparison.deciding)
+    ran = comparison.by_pair(side, comparison.cases[side].count(comparison.runs[side].outcomes() != Outcome.SKIPPED), 0)
+    scored = sum(comparison.tallies(side, metric)[1] for metric in comparison.deciding)
     share: Floats = np.maximum(ran - scored, 0) / np.maximum(ran, 1)
     return share
 
@@ -37,16 +37,24 @@ def short_of_trials(comparison: Comparison, is_growing: bool) -> Flags:
     return short & comparison.pairing.shared()
 
 
-def lost_value(comparison: Comparison, side: int, measure: Measure) -> Flags:
-    lost: Flags = comparison.moves(measure) == _LACKED_BY[side]
+def lost_value(comparison: Comparison, side: int, metric: Metric) -> Flags:
+    lost: Flags = comparison.moves(metric) == _LACKED_BY[side]
     return lost & comparison.pairing.shared()
 
 
 def lost_check(comparison: Comparison, side: int) -> Flags:
     """The pairs in which this side lacks one of several checks, and the other side failed it."""
-    own, other = comparison.sides[side], comparison.sides[1 - side]
+    own, other = comparison.runs[side], comparison.runs[1 - side]
     lost = np.zeros(len(comparison), np.bool_)
     for field in set(own.verdict_fields) & set(other.verdict_fields) if len(other.verdict_fields) > 1 else ():
-        is_checked = comparison.any_item(side, ~np.isnan(own.numbers(field)))
-        lost |= comparison.any_item(1 - side, other.numbers(field) == 0) & ~is_checked
+        is_checked = comparison.any_item(side, ~np.isnan(own.reader.numbers(field)))
+        lost |= comparison.any_item(1 - side, other.reader.numbers(field) == 0) & ~is_checked
     return lost & comparison.pairing.shared()
+
+
+def result_counts(comparison: Comparison, group: Subset) -> tuple[int, int, int]:
+    """How many shared cases have a result in both runs, in only one, and in neither."""
+    moves = comparison.result_moves()[group][comparison.pairing.shared()[group]]
+    one_sided = int(np.count_nonzero(np.isin(moves, _LACKED_BY)))
+    neither = int(np.count_nonzero(moves == Move.NEITHER_SCORED)) if comparison.deciding else 0
+    return len(moves) - one_sided - neither, one_sided, neither

@@ -7,8 +7,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from rundelta.meaning.metrics import Measure
 from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.metrics import Metric
 from rundelta.stats import significance
 
 Moves = NDArray[np.int8]
@@ -27,17 +27,17 @@ class Move(IntEnum):
     WORSE = 7
 
 
-def find_moves(before: Floats, after: Floats, measure: Measure) -> Moves:
+def find_moves(before: Floats, after: Floats, metric: Metric) -> Moves:
     had, has = ~np.isnan(before), ~np.isnan(after)
     moves: Moves = had.astype(np.int8) * np.int8(Move.LOST_SCORE) + has.astype(np.int8)
     change = significance.differences(before, after)
     # A share of the smaller value, so that swapping the runs turns each regression into a fix.
-    reach = measure.threshold.amount * (np.minimum(np.abs(before), np.abs(after)) if measure.threshold.relative else 1)
+    reach = metric.threshold.amount * (np.minimum(np.abs(before), np.abs(after)) if metric.threshold.relative else 1)
     moved = np.abs(change) > reach * (1 + 1e-9)
     # Sums, since assigning through a mask stalls on every pair that the processor guesses wrong. WORSE follows BETTER.
-    if measure.direction == "unknown":
+    if metric.direction == "unknown":
         return moves + moved * np.int8(Move.SHIFTED - Move.LEVEL)
-    is_worse = change < 0 if measure.direction == "higher" else change > 0
+    is_worse = change < 0 if metric.direction == "higher" else change > 0
     return moves + moved * np.int8(Move.BETTER - Move.LEVEL) + (moved & is_worse)
 
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import Comparison
-from rundelta.analysis.pair.deltas import Group
-from rundelta.meaning.names import fields as names
+from rundelta.analysis.pair.comparison import Comparison, Subset
 from rundelta.model.problems import listed
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import Move, Tradeoff
@@ -17,49 +15,35 @@ _MUCH_SPEND = 0.25
 _LITTLE_QUALITY = 0.05
 
 
-def read_tradeoff(comparison: Comparison, group: Group, rows: list[Delta], gaps: dict[str, float]) -> Tradeoff:
+def read_tradeoff(comparison: Comparison, group: Subset, rows: list[Delta], gaps: dict[str, float]) -> Tradeoff:
     tested = [row for row in rows if row.test and row.direction != "unknown"]
-    deciding = [measure.name for measure in (*comparison.deciding, *comparison.primary)]
-    scores = [row for name in deciding for row in tested if row.metric == name and row.kind == "quality"]
-    quality = next(iter(scores), None)
-    cost = _headline([row for row in tested if row.kind == "cost"])
-    timings = [row for row in tested if row.kind == "latency"]
-    latency = next((row for row in timings if row.metric in deciding), None) or _headline(timings)
-
-    moves = (
-        _quality_move(quality) if quality else None,
+    by_name = {row.metric: row for row in tested}
+    quality, cost, latency = (
+        by_name.get(m.name) if m else None for m in (comparison.quality, comparison.cost, comparison.latency)
+    )
+    scale = (comparison.quality and comparison.quality.scale) or (0, 1)
+    width = scale[1] - scale[0]
+    found = (
+        _quality_move(quality, width) if quality else None,
         _cost_move(comparison, group, cost, gaps.get(cost.metric, 0.0)) if cost else None,
         _latency_move(latency) if latency else None,
     )
-    is_slight = quality is not None and abs(quality.delta or 0) <= _LITTLE_QUALITY * _scale(quality) * (1 + 1e-9)
+    # Where most of one run's values have no counterpart, the rest do not speak for it.
+    moves: list[Move | None] = [
+        "unclear" if row and row.lost + row.gained > row.pairs else move
+        for row, move in zip((quality, cost, latency), found, strict=True)
+    ]
+    is_slight = quality is not None and abs(quality.delta or 0) <= _LITTLE_QUALITY * width * (1 + 1e-9)
     is_steep = cost is not None and (cost.percent is None or abs(cost.percent) >= 100 * _MUCH_SPEND)
-    reading = _reading(*moves, is_slight, is_steep)
+    reading = _reading(moves[0], moves[1], moves[2], is_slight, is_steep)
     if moves[0] == "flat" and quality and quality.signal in ("improved", "regressed"):
         reading += f" Quality {'rose' if quality.signal == 'improved' else 'fell'} beyond noise, but by under 2 points."
     # The reading goes by one metric of each kind, and must not pass over another that got worse.
     headlines = {row.kind: row for row, move in zip((quality, cost, latency), moves, strict=True) if row and move}
     fallen = [row.metric for row in tested if row.signal == "regressed" and row.kind in headlines]
-    if others := [name for name in fallen if headlines[comparison.measures[name].kind].signal != "regressed"]:
+    if others := [name for name in fallen if headlines[comparison.metrics[name].kind].signal != "regressed"]:
         reading += f" But {listed(others)} got worse beyond noise."
-    return Tradeoff(*moves, reading)
-
-
-def _headline(rows: list[Delta]) -> Delta | None:
-    """A total before its parts, and the app's spending before its judge's."""
-
-    def rank(row: Delta) -> tuple[bool, bool]:
-        words = set(names.words(row.metric))
-        return bool(words & {"judge", "grader", "scoring", "input", "output", "per", "ttft"}), "total" not in words
-
-    return min(rows, key=rank, default=None)
-
-
-def _scale(row: Delta) -> float:
-    """What a hundred points are: 1 for a share, 100 for a percentage, else the top of the scale."""
-    top = max(
-        abs(value or 0) for side in (row.overall.baseline, row.overall.candidate) for value in (side.min, side.max)
-    )
-    return 1.0 if top <= 1 else 100.0 if 10 < top <= 100 else top
+    return Tradeoff(moves[0], moves[1], moves[2], reading)
 
 
 def _is_flat(changed: int, estimate: float, interval: tuple[float, float] | None, low: float, high: float) -> bool:
@@ -69,9 +53,9 @@ def _is_flat(changed: int, estimate: float, interval: tuple[float, float] | None
     return all(low <= bound <= high for bound in interval or (estimate,))
 
 
-def _quality_move(row: Delta) -> Move:
+def _quality_move(row: Delta, width: float) -> Move:
     assert row.test
-    reach = _FLAT_QUALITY * _scale(row)
+    reach = _FLAT_QUALITY * width
     if _is_flat(row.test.changed, row.delta or 0, row.test.interval, -reach, reach):
         return "flat"
     return "up" if row.signal == "improved" else "down" if row.signal == "regressed" else "unclear"
@@ -88,17 +72,13 @@ def _latency_move(row: Delta) -> Move:
     return "down" if row.signal == "improved" else "up" if row.signal == "regressed" else "unclear"
 
 
-def _cost_move(comparison: Comparison, group: Group, row: Delta, noise: float) -> Move:
+def _cost_move(comparison: Comparison, group: Subset, row: Delta, noise: float) -> Move:
     """The bill is a total, so this tests differences, where the metric's own row tests the typical case's ratio."""
 
-    def test() -> significance.Outcome:
-        changes = significance.differences(
-            *(side[group] for side in comparison.values(comparison.measures[row.metric]))
-        )
+    def test() -> significance.TestResult:
+        changes = significance.differences(*(side[group] for side in comparison.values(comparison.metrics[row.metric])))
         return significance.paired_numeric(changes[~np.isnan(changes)])
 
-    if row.lost + row.gained > row.pairs:
-        return "unclear"  # Most of one run's bill has no counterpart.
     found = comparison.remember(("total", row.metric), test) if isinstance(group, slice) else test()
     reach = _FLAT_SPEND * abs(row.baseline or 0)
     if _is_flat(found.changed, found.estimate, found.interval, -reach, reach):

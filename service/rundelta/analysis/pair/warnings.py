@@ -1,85 +1,64 @@
 """Do two runs measure the same thing?"""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
-from rundelta.analysis.pair.deltas import Group
-from rundelta.analysis.pair.losses import lost_check, lost_result, lost_value, short_of_trials
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.figures import shortened
-from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.setup import cost_class
-from rundelta.meaning.reading import Side
-from rundelta.model.columns.column import Digests, Flags, combined, locate
+from rundelta.analysis.pair.comparison import CANDIDATE, SIDE_NAMES, SIDES, Comparison, PairStatus, Subset
+from rundelta.analysis.pair.losses import lost_check, lost_result, lost_value, result_counts, short_of_trials
+from rundelta.meaning.cases.keys import Key
+from rundelta.meaning.configuration import Aspect, aspect_of, cost_class, is_cost_source
+from rundelta.meaning.equality import is_template
+from rundelta.meaning.problems import clashes, value_problems
+from rundelta.meaning.reading import RunReading
+from rundelta.model.columns.column import Flags
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, excerpt, listed
-from rundelta.replies.summary import Caution, MetadataChange, WarningCode
+from rundelta.model.runs import Run
+from rundelta.replies.summary import Caution, WarningCode
 
-_SIDE_NAMES = ("baseline", "candidate")
-
-
-def metadata_changes(baseline: Mapping[str, Any], candidate: Mapping[str, Any]) -> list[MetadataChange]:
-    """Times and per-run ids come last, since they always differ."""
-    values = field_values([dict(baseline), dict(candidate)], ())
-    changes = [
-        MetadataChange(field, shortened(before), shortened(after))
-        for field, (before, after) in values.items()
-        if canonical_text(before) != canonical_text(after)
-    ]
-    return sorted(changes, key=lambda c: names.names_a_moment(c.field) or names.names_a_per_run_id(c.field))
+_ASPECTS: dict[Aspect, tuple[WarningCode, str]] = {
+    "dataset": ("different_dataset", "The dataset differs"),
+    "judge": ("different_judge", "The judge differs"),
+    "criteria": ("different_criteria", "The passing criteria differ"),
+}
+# A reader's guesses that, if wrong, change the figures.
+_WEIGHTY_GUESSES = ("decimal_guessed", "header_guessed", "items_guessed")
 
 
-def _names_the_dataset(field: str) -> bool:
-    words = names.words(field)
-    is_about_data = bool({"dataset", "suite", "benchmark"} & set(words[-2:])) or words[-2:-1] == ("task",)
-    return words == ("task",) or (is_about_data and words[-1] in _DATASET_ENDINGS)
-
-
-_DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
-
-
-def _names_the_judge(field: str) -> bool:
-    words = names.words(field)
-    is_about_judge = bool(set(names.JUDGES) & set(words))
-    return is_about_judge and words[-1] in (
-        *names.JUDGES,
-        "model",
-        "version",
-        "prompt",
-        "name",
-        "provider",
-        "temperature",
+def run_cautions(run: Run, reading: RunReading) -> Iterator[Caution]:
+    """What casts doubt on any figure of one run."""
+    if run.state != "ready":
+        yield Caution(
+            "unfinished", f"{run.name} is {'still being indexed' if run.state == 'indexing' else 'unfinished'}."
+        )
+    if run.revision and run.revision.unread:
+        yield Caution("unread_lines", f"{counted(run.revision.unread, 'line')} of {run.name} could not be read.")
+    guesses = [each for each in (run.revision.problems if run.revision else ()) if each.code in _WEIGHTY_GUESSES]
+    unread = [each for each in run.view.problems if each.code == "bad_settings_file"]
+    yield from (
+        Caution("unread_lines", f"In {run.name}, {each.detail}") for each in (*guesses, *value_problems(reading))
     )
+    yield from (Caution("unread_lines", each.detail) for each in unread)
 
 
-def _names_the_criteria(field: str) -> bool:
-    is_scale = names.leaf_name(field) in ("max_score", "score_max", "max_points", "points_possible", "out_of")
-    return is_scale or bool({"threshold", "criteria", "criterion", "rubric"} & set(names.words(field)[-1:]))
-
-
-_SETUP: tuple[tuple[WarningCode, str, Callable[[str], bool]], ...] = (
-    ("different_dataset", "The dataset differs", _names_the_dataset),
-    ("different_judge", "The judge differs", _names_the_judge),
-    ("different_criteria", "The passing criteria differ", _names_the_criteria),
-)
-
-
-def metadata_cautions(changes: list[MetadataChange]) -> Iterator[Caution]:
-    for change in changes:
-        before, after = (excerpt(canonical_text(value), 40) for value in (change.baseline, change.candidate))
-        for code, lead, applies in _SETUP:
-            if before and after and applies(change.field):
-                yield Caution(code, f'{lead}: {change.field} went from "{before}" to "{after}".')
-        classes = cost_class(change.baseline), cost_class(change.candidate)
-        if names.leaf_name(change.field) == "cost_source" and classes[0] != classes[1]:
-            detail = f'The costs are of different classes: "{classes[0]}" before and "{classes[1]}" now.'
+def metadata_cautions(changes: Iterable[tuple[str, Any, Any]]) -> Iterator[Caution]:
+    for field, old, new in changes:
+        before, after = (excerpt(canonical_text(value), 40) for value in (old, new))
+        if before and after and (aspect := aspect_of(field)):
+            code, lead = _ASPECTS[aspect]
+            yield Caution(code, f'{lead}: {field} went from "{before}" to "{after}".')
+        if is_cost_source(field) and cost_class(old) != cost_class(new):
+            detail = f'The costs are of different classes: "{cost_class(old)}" before and "{cost_class(new)}" now.'
             yield Caution("mixed_cost_sources", detail)
 
 
-def case_cautions(comparison: Comparison, group: Group) -> list[Caution]:
+def key_cautions(key: Key) -> list[Caution]:
+    return [Caution("ambiguous_key" if key.fields else "position_pairing", key.doubt)] if key.doubt else []
+
+
+def case_cautions(comparison: Comparison, group: Subset) -> list[Caution]:
     """What the paired cases themselves show."""
     statuses = comparison.statuses()[group]
     added, removed = (int((statuses == status).sum()) for status in (PairStatus.ADDED, PairStatus.REMOVED))
@@ -89,29 +68,26 @@ def case_cautions(comparison: Comparison, group: Group) -> list[Caution]:
         if unkeyed := sum(cases.unkeyed for cases in comparison.cases):
             detail += f" {counted(unkeyed, 'item')} had no {' or '.join(comparison.key.fields)} to pair by."
         cautions.append(Caution("different_cases", detail))
-    for check in (_reordering, _other_inputs, _other_metrics, _other_setup, _other_scales, _other_trials, _lost_scores):
+    for check in (_few_compared, _other_inputs, _other_metrics, _other_setup, _clashes, _other_trials, _lost_scores):
         cautions += check(comparison, group)
     return cautions
 
 
 def _in_both(comparison: Comparison, fields: list[str]) -> list[str]:
-    every = [side.profile.fields for side in comparison.sides]
+    every = [side.profile.fields for side in comparison.runs]
     return [field for field in fields if all(field in known and known[field].filled for known in every)]
 
 
-def _count(flags: Flags, group: Group) -> int:
+def _count(flags: Flags, group: Subset) -> int:
     return int(np.count_nonzero(flags[group]))
 
 
-def _other_inputs(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    roles = comparison.sides[CANDIDATE].roles
+def _other_inputs(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    roles = comparison.runs[CANDIDATE].roles
     inputs = [f for f in _in_both(comparison, roles.best("input")) if f not in comparison.ignored]
     differing = _count(comparison.changes.in_any(inputs), group)
-    # A prompt that differs in every case is the thing under test, put through its template.
-    is_template = all("prompt" in field.lower() for field in inputs)
-    if differing and not (
-        is_template and comparison.key.fields and differing == _count(comparison.pairing.shared(), group)
-    ):
+    is_everywhere = comparison.key.fields and differing == _count(comparison.pairing.shared(), group)
+    if differing and not (is_everywhere and is_template(inputs)):
         yield Caution("different_inputs", f"{counted(differing, 'pair')} put different inputs side by side.")
         return
     expected = [f for f in _in_both(comparison, roles.fields("expected")) if f not in comparison.ignored]
@@ -119,65 +95,46 @@ def _other_inputs(comparison: Comparison, group: Group) -> Iterator[Caution]:
         yield Caution("different_inputs", f"The reference answer differs in {counted(differing, 'case')}.")
 
 
-def _other_metrics(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    if not all(side.table.count for side in comparison.sides):
-        return
-    only: tuple[list[str], list[str]] = ([], [])
-    # Both runs record such a kind, but under no shared name: latency_ms and latency_s.
-    own = [{(metric.kind, name) for name, metric in side.roles.metrics.items()} for side in comparison.sides]
-    renamed = ({kind for kind, _ in own[0]} & {kind for kind, _ in own[1]}) - {kind for kind, _ in own[0] & own[1]}
-    for measure in comparison.measures.values():
-        is_score = measure.kind == "quality" or measure in comparison.primary or measure.direction == "unknown"
-        is_score = is_score or (measure.kind in renamed and measure.kind in ("latency", "cost"))
-        if measure.field:
-            has = [measure.field in side.profile.fields for side in comparison.sides]
-        else:
-            has = [bool(side.verdict_fields) for side in comparison.sides]
-        if (
-            is_score
-            and has[BASELINE] != has[CANDIDATE]
-            and measure.field not in comparison.sides[CANDIDATE].settings.ignore
-        ):
-            only[has[CANDIDATE]].append(measure.name)
-    parts = [f"only the {_SIDE_NAMES[side]} has {listed(only[side])}" for side in SIDES if only[side]]
-    if parts:
+def _other_metrics(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    runs = comparison.runs
+    metrics = [m for m in comparison.metrics.values() if m.field not in runs[CANDIDATE].settings.ignore]
+    # Both runs record such a kind, but under no shared name.
+    kinds = [{m.kind for m in metrics if run.has(m)} for run in runs]
+    renamed = ({"latency", "cost"} & kinds[0] & kinds[1]) - {m.kind for m in metrics if all(run.has(m) for run in runs)}
+    weighty = [
+        m for m in metrics if m.kind in ("quality", *renamed) or m in comparison.primary or m.direction == "unknown"
+    ]
+    only = [[m.name for m in weighty if runs[side].has(m) and not runs[1 - side].has(m)] for side in SIDES]
+    parts = [f"only the {SIDE_NAMES[side]} has {listed(only[side])}" for side in SIDES if only[side]]
+    if parts and all(run.table.count for run in runs):
         yield Caution("different_metrics", f"The metrics differ: {'; '.join(parts)}.")
 
 
-def _other_setup(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    plain = [f for f in comparison.compared_fields if comparison.sides[CANDIDATE].roles.of(f) in ("other", "metadata")]
-    for code, lead, applies in _SETUP:
-        fields = _in_both(comparison, [field for field in plain if applies(field)])
-        if code == "different_judge":  # A list or a long text under such a name is what the judge said.
-            fields = [field for field in fields if all(_holds_names(side, field) for side in comparison.sides)]
-        if fields:
-            stated = [comparison.any_item(s, comparison.sides[s].table.column(fields[0]).present()) for s in SIDES]
+def _other_setup(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    plain = [f for f in comparison.compared_fields if comparison.runs[CANDIDATE].roles.of(f) in ("other", "metadata")]
+    aspects = {f: aspect_of(f, [run.profile.fields[f] for run in comparison.runs]) for f in _in_both(comparison, plain)}
+    for aspect, (code, lead) in _ASPECTS.items():
+        if fields := [field for field in aspects if aspects[field] == aspect]:
+            stated = [comparison.any_item(s, comparison.runs[s].table.column(fields[0]).present()) for s in SIDES]
             if differing := _count(comparison.changes.in_any(fields) & stated[0] & stated[1], group):
                 yield Caution(code, f"{lead}: {listed(fields)} changed in {counted(differing, 'case')}.")
 
 
-def _holds_names(side: Side, field: str) -> bool:
-    return names.words(field)[-1] not in names.JUDGES or bool(side.profile.fields[field].words)
+def _clashes(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    for what, detail in (each for metric in comparison.metrics.values() for each in clashes(metric, comparison.runs)):
+        yield Caution("different_metrics" if what == "unit" else "different_criteria", detail)
 
 
-def _other_scales(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    for measure in comparison.measures.values():
-        is_score = (measure.kind, measure.direction) == ("quality", "higher") and "reward" not in measure.field
-        if is_score and _in_both(comparison, [measure.field]):
-            small, large = sorted(
-                (s.profile.fields[measure.field] for s in comparison.sides), key=lambda s: s.high or 0
-            )
-            if (
-                not small.whole
-                and "%" not in small.marks
-                and 0 <= (small.low or 0) <= (small.high or 0) <= 1
-                and (large.high or 0) >= 10
-            ):
-                detail = f"{excerpt(measure.name, 60)} is at most 1 in one run and reaches {large.high:g} in the other"
-                yield Caution("different_criteria", f"{detail}, so its scale seems to differ.")
+def _few_compared(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    """Cases that both runs skip are no loss."""
+    compared, one_sided, neither = result_counts(comparison, group)
+    has_crashed = any(run.soundness.crashed for run in comparison.runs)
+    if one_sided + neither * has_crashed > compared:
+        shared = counted(compared + one_sided + neither, "shared case")
+        yield Caution("few_compared", f"Only {compared:,} of {shared} could be compared.")
 
 
-def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
+def _other_trials(comparison: Comparison, group: Subset) -> Iterator[Caution]:
     if not comparison.has_trials:
         return
     # A run that is still going may yet catch up.
@@ -187,12 +144,12 @@ def _other_trials(comparison: Comparison, group: Group) -> Iterator[Caution]:
         yield Caution("unfinished", "A run that is still being written has fewer trials than the other.")
 
 
-def _lost_scores(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    scores = [m for m in comparison.measures.values() if m.kind == "quality" and m.field]
-    in_both = [m for m in scores if all(m.field in side.profile.fields for side in comparison.sides)]
+def _lost_scores(comparison: Comparison, group: Subset) -> Iterator[Caution]:
+    scores = [m for m in comparison.metrics.values() if m.kind == "quality" and m.field]
+    in_both = [m for m in scores if all(run.has(m) for run in comparison.runs)]
 
     def lacking(side: int) -> Flags:
-        values = (lost_value(comparison, side, measure) for measure in in_both)
+        values = (lost_value(comparison, side, metric) for metric in in_both)
         return np.logical_or.reduce([lost_result(comparison, side), lost_check(comparison, side), *values])  # type: ignore[no-any-return]
 
     gained, lost = (_count(lacking(side), group) for side in SIDES)
@@ -202,38 +159,8 @@ def _lost_scores(comparison: Comparison, group: Group) -> Iterator[Caution]:
         yield Caution("lost_scores", f"A score that the other run has is missing from {where}.")
 
 
-def _reordering(comparison: Comparison, group: Group) -> Iterator[Caution]:
-    """Items that differ from their opposite number, yet stand elsewhere in the other run."""
-    if comparison.key.fields:
-        return
-    fields = _in_both(comparison, comparison.compared_fields)
-    roles = comparison.sides[CANDIDATE].roles
-    describing = [field for field in fields if roles.of(field) in ("input", "expected", "other")]
-    for chosen in ([field] for field in describing) if describing else [fields] if fields else []:
-        before, after = (
-            combined([side.table.column(field).as_spelled().digests() for field in chosen]) for side in comparison.sides
-        )
-        length = min(len(before), len(after))
-        apart = np.flatnonzero(before[:length] != after[:length])
-        if describing:
-            moved = len(apart) - _multiset_gap(before[apart], after[apart], before[length:], after[length:])
-        else:
-            moved = min(_unique_elsewhere(before, after, apart), _unique_elsewhere(after, before, apart))
-        if moved >= 2 and moved * 2 > len(apart):
-            detail = f"Items pair by position, and {moved:,} of them seem to stand elsewhere in the other run."
-            yield Caution("position_pairing", detail)
-            return
-
-
-def _multiset_gap(before: Digests, after: Digests, before_rest: Digests, after_rest: Digests) -> int:
-    """How many of the mismatched values cannot be explained by moving items about."""
-    values, places = np.unique(np.concatenate([before, before_rest, after, after_rest]), return_inverse=True)
-    split = len(before) + len(before_rest)
-    tallies = [np.bincount(part, minlength=len(values)) for part in (places[:split], places[split:])]
-    return max(0, len(before) - int(np.minimum(*tallies).sum()))
-
-
-def _unique_elsewhere(run: Digests, other: Digests, rows: np.ndarray) -> int:
-    """Results that recur, such as pass and fail, turn up elsewhere by chance and prove nothing."""
-    values, tallies = np.unique(other, return_counts=True)
-    return int((locate(run[rows], values[tallies == 1]) >= 0).sum())
+def one_of_each(cautions: Iterable[Caution]) -> list[Caution]:
+    details: dict[str, list[Caution]] = {}
+    for caution in cautions:
+        details.setdefault(caution.code, []).append(caution)
+    return [Caution(same[0].code, " ".join(each.detail for each in same[:3])) for same in details.values()]

@@ -15,18 +15,27 @@ from rundelta.api.requests import AnyRequest, parameters, path_name
 from rundelta.api.responses import SAFE_HEADERS
 from rundelta.api.routing import NAMING_ERRORS, route, with_errors
 from rundelta.api.runtime import answer, run_query, runtime_of
-from rundelta.queries.compare import pairs
-from rundelta.queries.compare.charts import ValuesQuery, case_values
+from rundelta.queries.compare import charts, pairs
+from rundelta.queries.compare.charts import ValuesQuery
 from rundelta.queries.compare.export import FILE_TYPES, export
 from rundelta.queries.compare.gate import check_gate
 from rundelta.queries.compare.opening import AUTO
 from rundelta.queries.compare.sharing import share_comparison
 from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.context import Context
-from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, ExportQuery, GateQuery, PairsQuery
+from rundelta.queries.parameters import (
+    CaseQuery,
+    CompareQuery,
+    DeltasQuery,
+    ExportQuery,
+    GateQuery,
+    PairsQuery,
+    SnapshotQuery,
+)
 from rundelta.replies.charts import CaseValues
 from rundelta.replies.deltas import Deltas, SlicePage
 from rundelta.replies.pairs import Case, DiffPage, PairPage
+from rundelta.replies.runs import Fields
 from rundelta.replies.sharing import SharedComparison
 from rundelta.replies.summary import Gate, Summary
 from rundelta.store.bodies import FileChanged
@@ -64,7 +73,7 @@ async def compare(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
 async def compare_with_baseline(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
     """Compare a run with its baseline.
 
-    That is the run its view file names, else its suite's pinned baseline, else the suite's latest earlier usable run.
+    That is the run its view file names, else its suite's pinned baseline, else the suite's last sound run.
     """
     return await _answer(request, query, compare_runs)
 
@@ -90,6 +99,12 @@ async def list_deltas(request: AnyRequest, query: DeltasQuery) -> Response[bytes
     return await _answer(request, query, pairs.list_deltas)
 
 
+@route("GET", BOTH + "/fields", CompareQuery, Fields, _BELOW_ERRORS)
+async def list_fields(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
+    """Say what each field was taken for, with the two runs read together."""
+    return await _answer(request, query, pairs.list_fields)
+
+
 def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
     given = parameters(request)
     *key_fields, case = [value for name, value in given if name == "key"] or [""]
@@ -112,11 +127,11 @@ async def get_case(request: AnyRequest, query: CaseQuery) -> Response[bytes]:
 @route("GET", BOTH + "/values", ValuesQuery, CaseValues, _BELOW_ERRORS)
 async def list_values(request: AnyRequest, query: ValuesQuery) -> Response[bytes]:
     """Give each case's value in one metric on both sides, for a chart."""
-    return await _answer(request, query, case_values)
+    return await _answer(request, query, charts.list_values)
 
 
-@route("GET", BOTH + "/snapshot", CompareQuery, SharedComparison, COMPARE_ERRORS)
-async def get_snapshot(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
+@route("GET", BOTH + "/snapshot", SnapshotQuery, SharedComparison, COMPARE_ERRORS)
+async def get_snapshot(request: AnyRequest, query: SnapshotQuery) -> Response[bytes]:
     """Give the comparison with its items, as a share link carries it.
 
     It holds at most 10,000 pairs, within the size limit of a page.
@@ -169,6 +184,7 @@ ROUTES = [
     list_pairs,
     list_diff,
     list_deltas,
+    list_fields,
     get_case,
     list_values,
     get_snapshot,

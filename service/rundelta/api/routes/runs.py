@@ -9,7 +9,7 @@ from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import encode, etag, is_cached, respond
 from rundelta.api.routing import NAMING_ERRORS, route, with_errors
 from rundelta.api.runtime import answer, base_url, run_query, runtime_of
-from rundelta.queries.parameters import PageQuery, RunsQuery, WaitQuery
+from rundelta.queries.parameters import RunItemsQuery, RunsQuery, WaitQuery
 from rundelta.queries.runs import listing
 from rundelta.replies.runs import ItemPage, RunDetail, RunPage
 
@@ -51,11 +51,11 @@ async def get_run(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
 @route(
     "GET",
     "/runs/{run}/items",
-    PageQuery,
+    RunItemsQuery,
     ItemPage,
     with_errors(NAMING_ERRORS, 409, "stale_cursor") | {400: ("bad_cursor",)},
 )
-async def list_items(request: AnyRequest, query: PageQuery) -> Response[bytes]:
+async def list_items(request: AnyRequest, query: RunItemsQuery) -> Response[bytes]:
     """Page a run's items in file order."""
     return await answer(
         request, query.wait, lambda context: listing.list_items(context, path_name(request, "run"), query)

@@ -64,7 +64,7 @@ def _findings(summary: Reply, name: str, room: int) -> list[Reply]:
     by_judge = summary["attribution"]["judge"] if summary["attribution"] else []
     rows = []
     for finding in summary[name][:_FINDINGS_LISTED]:
-        row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "assertion", "reason")
+        row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "output", "assertion", "reason")
         row |= rounded(picked(finding, "baseline", "candidate"))
         rows.append(row | ({"same_output": True} if row["key"] in by_judge else {}))
     return leading_rows(rows, room)
@@ -83,7 +83,7 @@ def _delta(row: Reply) -> Reply:
 
 def pair_digest(pair: Reply) -> Reply:
     """A case that only one run has comes with its item, since it has no changes to tell it by."""
-    digest = picked(pair, "key", "status", "trials")
+    digest = picked(pair, "key", "status", "input", "trials")
     if pair["baseline"] is None or pair["candidate"] is None:
         return digest | {"item": fitted(pair["baseline"] or pair["candidate"], _ROW_CHARACTERS)}
     changes = {change["field"]: [change["baseline"], change["candidate"]] for change in pair["changes"]}
@@ -91,7 +91,7 @@ def pair_digest(pair: Reply) -> Reply:
 
 
 def case_digest(case: Reply, trial: int) -> Reply:
-    digest = picked(case, "key", "status", "trials", "complete")
+    digest = picked(case, "key", "status", "input", "output", "trials", "complete")
     digest["changed_fields"] = fitted([change["field"] for change in case["changes"]], 1000)
     if notes := [picked(note, "path", "author", "text", "metric", "score") for note in reversed(case["notes"])]:
         digest["notes"] = fitted(notes, 2000)

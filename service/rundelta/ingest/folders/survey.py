@@ -15,7 +15,7 @@ from rundelta.ingest.folders.listing import (
     list_folder,
 )
 from rundelta.ingest.folders.paths import is_below, joined
-from rundelta.ingest.folders.view_files import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX, Sidecars
+from rundelta.ingest.folders.view_files import FOLDER_SETTINGS, VIEW_SUFFIX, Sidecars
 from rundelta.model.runs import Run, Stamp, View
 from rundelta.readers.registry import DIRECTORY_MARKS
 from rundelta.store.records import Records
@@ -43,9 +43,7 @@ class Sighting:
             return {*files, *self.records}
         changed = _differing(files, before.listing.files) | _differing(self.records, before.records) | before.doubted
         changed |= _differing(self.listing.links, before.listing.links)
-        if (changed and BARE_VIEW in files) or any(
-            bears_on_its_folder(name) or bears_on_folders_below(name) for name in changed
-        ):
+        if any(bears_on_its_folder(name) or bears_on_folders_below(name) for name in changed):
             return {*files, *self.records}
         if viewed := {os.fsdecode(name.removesuffix(VIEW_SUFFIX)) for name in changed if name.endswith(VIEW_SUFFIX)}:
             changed.update(map(os.fsencode, viewed))
@@ -85,6 +83,13 @@ class Survey:
     def folders(self, root: bytes) -> set[bytes]:
         """Those that could be listed when last tried."""
         return {joined(root, folder) for folder in list(self._sightings.get(root, ()))}
+
+    def unscored_directories(self) -> Iterator[tuple[bytes, bytes]]:
+        """The root and the path of each run directory that has no results."""
+        for root, sightings in list(self._sightings.items()):
+            held = {folder: each for folder, each in list(sightings.items()) if each.is_held}
+            tops = (folder for folder in held if not folder or folder.rpartition(b"/")[0] not in held)
+            yield from ((root, folder) for folder in tops if _MARKS[0] not in held[folder].listing.files)
 
     def doubt_links(self) -> None:
         """Where a view file's `compare` or a link leads depends on folders and links elsewhere."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from rundelta.ingest.folders.companions import read_inside
 from rundelta.ingest.folders.paths import below, is_below, joined
@@ -14,7 +15,7 @@ from rundelta.model.jsontext import loads, nesting
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Stamp, View, printable
-from rundelta.model.settings import NO_SETTINGS, VIEWER_ENTRIES, Settings, parse_settings
+from rundelta.model.settings import MEANT_COMPARE, NO_SETTINGS, VIEWER_ENTRIES, Settings, parse_settings
 from rundelta.readers.registry import DIRECTORY_FILE
 
 FOLDER_SETTINGS = b"rundelta.toml"
@@ -31,6 +32,7 @@ class _Sidecar:
     entries: dict[str, Any] = field(default_factory=dict)
     compare: str | None = None
     problems: tuple[Problem, ...] = ()
+    baseline_fault: Problem | None = None
 
 
 class Sidecars:
@@ -50,21 +52,17 @@ class Sidecars:
         return view
 
     def run_view(
-        self,
-        root: bytes,
-        relative: bytes,
-        name: bytes,
-        inherited: View,
-        is_only_run: Callable[[], bool],
-        listing: Container[bytes] | None = None,
+        self, root: bytes, relative: bytes, name: bytes, inherited: View, listing: Container[bytes] | None = None
     ) -> View:
-        """`listing` holds the names in the run's folder, if the caller has them."""
+        """Its own file over the folder's bare one. `listing` holds the folder's names, if the caller has them."""
         folder, _, file_name = relative.rpartition(b"/")
-        for candidate in (name + VIEW_SUFFIX, file_name + VIEW_SUFFIX, BARE_VIEW):
-            found = self._load(root, joined(folder, candidate)) if listing is None or candidate in listing else None
-            if found and (candidate != BARE_VIEW or is_only_run()):
-                return self._view_from(root, joined(folder, candidate), found, inherited)
-        return inherited
+        view = inherited
+        for candidate in dict.fromkeys((BARE_VIEW, file_name + VIEW_SUFFIX, name + VIEW_SUFFIX)):
+            if (listing is None or candidate in listing) and (found := self._load(root, joined(folder, candidate))):
+                view = self._view_from(root, joined(folder, candidate), found, view)
+                if candidate == BARE_VIEW and view.compare_path == relative:  # It is the baseline of the others.
+                    view = replace(view, compare=None, compare_path=None)
+        return view
 
     def directory_view(self, root: bytes, directory: bytes, inherited: View) -> View:
         """A run directory's view file lies inside it, or beside it under its name."""
@@ -82,7 +80,13 @@ class Sidecars:
             detail = f'"compare" names {found.compare}, which is outside the watched folder.'
             next_step = "Give a path relative to the view file that stays inside the watched folder."
             problems += (Problem("baseline_outside", detail, next_step, file=printable(relative)),)
-        return View(found.settings, inherited.folder, found.compare, baseline, found.entries, problems)
+        named = found.compare or found.baseline_fault
+        view = (
+            replace(inherited, compare=found.compare, compare_path=baseline, baseline_fault=found.baseline_fault)
+            if named
+            else inherited
+        )
+        return replace(view, own=found.settings.over(view.own), entries=view.entries | found.entries, problems=problems)
 
     def forget_missing(self) -> None:
         for path in list(self._parsed):
@@ -106,7 +110,8 @@ class Sidecars:
             entries = read_small_document(path, self._roots, _parse_toml if is_toml else loads)
         except ValueError as error:
             detail, line = f"{file} was skipped: {error}.", getattr(error, "lineno", None)
-            return _Sidecar(problems=(Problem("bad_settings_file", detail, "Mend the file.", line, file),))
+            problem = Problem("bad_settings_file", detail, f"Mend {file}.", line, file)
+            return _Sidecar(problems=(problem,), baseline_fault=problem)
         passed_on = () if is_toml else ("v", "compare", "$schema", *VIEWER_ENTRIES)
         ours = {name: value for name, value in entries.items() if name not in passed_on and value is not None}
         settings, problems = parse_settings(ours, file)
@@ -115,7 +120,8 @@ class Sidecars:
             next_step = 'Write the baseline\'s path, such as "run-41.ndjson".'
             problems.append(Problem("bad_setting", '"compare" was skipped: it is not a path.', next_step, file=file))
             compare = None
-        return _Sidecar(settings, entries, compare, tuple(problems))
+        faults = (each for each in problems if "compare" in each.detail or each.next_step == MEANT_COMPARE)
+        return _Sidecar(settings, entries, compare, tuple(problems), None if compare else next(faults, None))
 
 
 def read_small_document(path: bytes, roots: tuple[bytes, ...], parse: Callable[[bytes], Any]) -> dict[str, Any]:

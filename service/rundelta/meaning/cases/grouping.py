@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import multimode
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from rundelta.meaning.reading import Side
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Digests, Flags, Floats, Indices, combined, locate, mixed
 from rundelta.model.columns.ordering import order_of
+from rundelta.model.metrics import PASSES, Metric
 
 
 @dataclass(frozen=True)
@@ -57,23 +59,23 @@ class Cases:
         return np.where(lowest == self.reduce(np.fmax, values), lowest, means)
 
 
-def key_digests(side: Side, key: Sequence[str]) -> Digests:
+def key_digests(run: RunReading, key: Sequence[str]) -> Digests:
     """With no key, the position stands in for one."""
     if not key:
-        return np.arange(1, side.table.count + 1, dtype=np.uint64)
-    return combined([side.table.column(field).digests() for field in key])
+        return np.arange(1, run.table.count + 1, dtype=np.uint64)
+    return combined([run.table.column(field).digests() for field in key])
 
 
-def group_cases(side: Side, key: tuple[str, ...]) -> Cases:
-    return side.memo.get(("cases", side.table.identity, key), lambda: _group(side, key))
+def group_cases(run: RunReading, key: tuple[str, ...]) -> Cases:
+    return run.memo.get(("cases", run.table.identity, key), lambda: _group(run, key))
 
 
-def _group(side: Side, key: tuple[str, ...]) -> Cases:
-    digests = key_digests(side, key)
+def _group(run: RunReading, key: tuple[str, ...]) -> Cases:
+    digests = key_digests(run, key)
     unkeyed = np.flatnonzero(digests == 0)
     if len(unkeyed):
         digests = digests.copy()
-        salt = np.uint64(xxh3_64_intdigest(repr(side.table.identity).encode()))
+        salt = np.uint64(xxh3_64_intdigest(repr(run.table.identity).encode()))
         digests[unkeyed] = mixed(unkeyed.astype(np.uint64) ^ salt)
     order = order_of(digests)
     ordered = digests.take(order)
@@ -116,12 +118,12 @@ class Pairing:
         return aligned
 
 
-def pair_cases(baseline: Side, candidate: Side, key: tuple[str, ...]) -> Pairing:
+def pair_cases(baseline: RunReading, candidate: RunReading, key: tuple[str, ...]) -> Pairing:
     name = ("pairing", baseline.table.identity, candidate.table.identity, key)
     return baseline.memo.get(name, lambda: _pair(group_cases(baseline, key), group_cases(candidate, key)))
 
 
-def partners(baseline: Side, candidate: Side, key: tuple[str, ...]) -> Indices:
+def partners(baseline: RunReading, candidate: RunReading, key: tuple[str, ...]) -> Indices:
     """For each of the baseline's items, the candidate's item of the same case, or -1. For runs without trials.
 
     Two runs are mostly in much the same order, so going by the baseline's keeps to the processor's cache.
@@ -143,3 +145,23 @@ def _pair(baseline: Cases, candidate: Cases) -> Pairing:
     is_added = np.ones(len(candidate), np.bool_)
     is_added[found[found >= 0]] = False
     return Pairing(len(baseline), np.concatenate([found, np.flatnonzero(is_added).astype(np.int32)]))
+
+
+def case_values(run: RunReading, cases: Cases, metric: Metric) -> Floats:
+    """Each case's value, with its trials averaged, or counted where a number of them must pass."""
+    values, needed = run.values(metric), run.settings.pass_threshold
+    if metric != PASSES or needed is None:
+        return cases.mean(values)
+    passed, failed = cases.count(values == 1), cases.count(values == 0)
+    # A case fails only if its errored trials could not have saved it.
+    is_lost = (passed < needed) & (cases.sizes - failed < needed) & (failed > 0)
+    return np.where(passed >= needed, 1.0, np.where(is_lost, 0.0, np.nan))
+
+
+def case_categories(run: RunReading, cases: Cases, metric: Metric) -> list[str]:
+    """The category that most of each case's trials got. Those that tie are joined, and none is an empty text."""
+    texts = np.array(run.table.texts(metric.field, cases.items), object)
+    texts[run.void(metric)[cases.items]] = ""
+    if cases.starts is None:
+        return list(texts)
+    return [" / ".join(sorted(multimode(filter(None, trials)))) for trials in np.split(texts, cases.starts[1:])]

@@ -1,25 +1,32 @@
 """Chooses the fields that identify a case in every run at hand. The order of the runs never matters."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
-import numpy as np
-
-from rundelta.meaning.cases.grouping import Cases, group_cases, key_digests, pair_cases, partners
+from rundelta.meaning.cases.evidence import (
+    counts_rows,
+    is_numbered,
+    may_be_numbered_id,
+    may_identify,
+    moved_items,
+    position_doubt,
+    reordering,
+)
+from rundelta.meaning.cases.grouping import Cases, group_cases, pair_cases
+from rundelta.meaning.fields.conversations import LATER_TURNS
+from rundelta.meaning.fields.shared_names import loose_name, stored_name
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import leaf_name
-from rundelta.meaning.names.metrics import metric_meaning
-from rundelta.meaning.reading import Side
-from rundelta.meaning.roles import MEASUREMENTS, rank_in
-from rundelta.model.columns.column import Digests, distinct, locate
+from rundelta.meaning.names.fields import leaf_name, rank_in
+from rundelta.meaning.reading import RunReading
+from rundelta.model.columns.column import locate
 from rundelta.model.field_paths import is_within
 from rundelta.model.parallel import map_in_parallel
+from rundelta.model.problems import listed
 from rundelta.model.settings import BY_POSITION
 
 _MAX_TRIED = 12
-_NUMBERED = re.compile(r"\D*(\d{1,15})")
 
 
 @dataclass(frozen=True)
@@ -27,67 +34,83 @@ class Key:
     fields: tuple[str, ...]  # Empty to pair by position.
     reason: str
     distrusted: str | None = None  # A row counter that was passed over.
+    doubt: str | None = None  # Why the pairs may be the wrong ones.
 
 
-def choose_key(sides: Sequence[Side]) -> Key:
-    declared = next((side.declared.key for side in reversed(sides) if side.declared.key), None)
-    if declared == BY_POSITION:
-        return Key((), "Pairing by position was asked for.")
-    if declared:
-        fields = tuple(leaf for part in declared for leaf in fields_under(part, sides))
-        return Key(fields, f"{' and '.join(declared)} {'is' if len(declared) == 1 else 'are'} the declared key.")
-    filled = [side for side in sides if side.table.count]
+def choose_key(runs: Sequence[RunReading]) -> Key:
+    declared = next((run.declared.key for run in reversed(runs) if run.declared.key), None)
+    if declared and declared != BY_POSITION:
+        fields = tuple(leaf for part in declared for leaf in _fields_under(part, runs))
+        return _with_own_names(
+            Key(fields, f"{' and '.join(declared)} {'is' if len(declared) == 1 else 'are'} the declared key."), runs
+        )
+    filled = [run for run in runs if run.table.count]
     if not filled:
         return Key((), "There are no items yet.")
-    return sides[0].memo.get(
-        ("key", *(side.identity for side in filled)),
-        lambda: _kept_apart(_given_by_harness(filled) or _Search(filled).best(), filled),
-    )
+
+    def find() -> Key:
+        if declared:
+            return Key((), "Pairing by position was asked for.", doubt=reordering(filled))
+        key = _given_by_harness(filled) or _Search(filled).best()
+        # A file that lacks the key of most runs must not leave those to pair by position.
+        if not key.fields and len(filled) > 2:
+            own = Counter(field for run in filled for field in choose_key([run]).fields[:1])
+            having = [run for field, _ in own.most_common(1) for run in filled if field in run.profile.fields]
+            key = choose_key(having) if len(filled) > len(having) > len(filled) / 2 else key
+        return _with_own_names(_kept_apart(key, filled), filled)
+
+    return filled[0].memo.get(("key", *(run.identity for run in filled)), find)
 
 
-def _given_by_harness(sides: Sequence[Side]) -> Key | None:
+def _with_own_names(key: Key, runs: Sequence[RunReading]) -> Key:
+    other = {stored_name(run.table, field) for run in runs for field in key.fields}
+    other = {name for name in other if loose_name(name) not in map(loose_name, key.fields)}
+    return replace(key, reason=f"{key.reason} A run has {listed(sorted(other))} in its place.") if other else key
+
+
+def _given_by_harness(runs: Sequence[RunReading]) -> Key | None:
     """Two runs of one harness may offer different keys. Of those that every run has, the finest is taken."""
-    offered = sorted({side.hints.key for side in sides if side.hints.key})
-    usable = [key for key in offered if all(field in side.profile.fields for side in sides for field in key)]
+    offered = sorted({run.hints.key for run in runs if run.hints.key})
+    usable = [key for key in offered if all(field in run.profile.fields for run in runs for field in key)]
     if not usable:
         return None
-    fields = max(usable, key=lambda key: sum(len(group_cases(side, key)) for side in sides))
+    fields = max(usable, key=lambda key: sum(len(group_cases(run, key)) for run in runs))
     return Key(fields, f"The harness identifies a case by {' with '.join(fields)}.")
 
 
-def _kept_apart(key: Key, sides: Sequence[Side]) -> Key:
+def _kept_apart(key: Key, runs: Sequence[RunReading]) -> Key:
     """Two providers' answers to one test are two cases, even where that leaves the runs with no case in common."""
-    extra = tuple(field for field in _apart(sides) if field not in key.fields)
+    extra = tuple(field for field in _apart(runs) if field not in key.fields)
     if not extra or not key.fields:
         return key
     reason = f"{key.reason} A run has more than one {' and '.join(extra)}, so that is part of the key."
-    return Key(key.fields + extra, reason, key.distrusted)
+    return replace(key, fields=key.fields + extra, reason=reason)
 
 
-def _apart(sides: Sequence[Side]) -> tuple[str, ...]:
-    named = sorted({field for side in sides for field in side.hints.apart})
-    return tuple(field for field in named if all(field in side.profile.fields for side in sides))
+def _apart(runs: Sequence[RunReading]) -> tuple[str, ...]:
+    named = sorted({field for run in runs for field in run.hints.apart})
+    return tuple(field for field in named if all(field in run.profile.fields for run in runs))
 
 
-def fields_under(name: str, sides: Sequence[Side]) -> list[str]:
+def _fields_under(name: str, runs: Sequence[RunReading]) -> list[str]:
     """A field, or an object's fields."""
-    known = {field for side in sides for field in side.profile.fields}
+    known = {field for run in runs for field in run.profile.fields}
     return [name] if name in known else sorted(field for field in known if is_within(field, name)) or [name]
 
 
 class _Search:
-    def __init__(self, sides: Sequence[Side]) -> None:
-        self.sides = sides
-        self.runs = "both runs" if len(sides) == 2 else "the run" if len(sides) == 1 else "every run"
-        self.usable = sorted(field for field in sides[0].profile.fields if all(_may_identify(s, field) for s in sides))
+    def __init__(self, runs: Sequence[RunReading]) -> None:
+        self.runs = runs
+        self.where = "both runs" if len(runs) == 2 else "the run" if len(runs) == 1 else "every run"
+        self.usable = sorted(field for field in runs[0].profile.fields if all(may_identify(s, field) for s in runs))
         self.inputs = sorted(
-            (field for field in self.usable if sides[0].roles.of(field) == "input"),
-            key=lambda field: (rank_in(names.INPUTS, field), _rank(names.INPUTS, field), field),
+            (field for field in self.usable if runs[0].roles.of(field) == "input"),
+            key=lambda field: (runs[0].roles.rank("input", field), _rank(names.INPUTS, field), field),
         )
-        self.parameters = sorted(f for f in sides[0].roles.metrics if all(_may_be_parameter(s, f) for s in sides))
-        trial_fields = [set(side.roles.fields("trial")) for side in sides]
+        self.parameters = sorted(f for f in runs[0].roles.metrics if all(_may_be_parameter(s, f) for s in runs))
+        trial_fields = [set(run.roles.fields("trial")) for run in runs]
         # What is kept apart joins the key afterwards, so the search may count on it as it does on a trial's number.
-        self.trials = tuple(sorted(set.union(*trial_fields))) + _apart(sides)
+        self.trials = tuple(sorted(set.union(*trial_fields))) + _apart(runs)
 
     def best(self) -> Key:
         disjoint: Key | None = None
@@ -97,13 +120,54 @@ class _Search:
                 continue
             if self._is_constant(fields) and not (is_evident and self.trials and self._is_unique(fields + self.trials)):
                 continue
-            key = Key(fields, f"{' with '.join(fields)} identifies a case in {self.runs}.")
             if self._overlap(fields) > 0:
-                return self._instead_of_counter(key) or key
-            is_per_run = all(names.looks_random(side.profile.fields[field].sample) for side in self.sides)
+                return self._instead_of_counter(fields) or self._key(fields)
+            is_per_run = all(names.looks_random(run.profile.fields[field].sample) for run in self.runs)
             if disjoint is None and not is_per_run:
                 disjoint = Key(fields, f"{' with '.join(fields)} identifies a case, though the runs share none.")
-        return disjoint or Key((), f"No field identifies a case in {self.runs}, so items pair by position.")
+        by_position = f"No field identifies a case in {self.where}, so items pair by position."
+        return self._by_values() or disjoint or Key((), by_position, doubt=position_doubt(self.runs))
+
+    def _key(self, fields: tuple[str, ...], doubt: str | None = None) -> Key:
+        return Key(fields, f"{' with '.join(fields)} identifies a case in {self.where}.", doubt=doubt)
+
+    def _by_values(self) -> Key | None:
+        """Where names say nothing: the fields that tell cases apart and pair the most of them."""
+        profile, is_alone = self.runs[0].profile, len(self.runs) == 1
+        known = (*names.DIMENSIONS, *names.ROW_COUNTERS)
+        tried = [f for f in self.usable if profile.types[f] in ("text", "composite") or leaf_name(f) in known]
+        tried = [field for field in tried if not names.names_a_judgement(field)]
+        numbers = [field for field in profile.fields if all(may_be_numbered_id(run, field) for run in self.runs)]
+        tried += [
+            field for field in numbers if self._counts_rows(field) or (not is_alone and self._overlap((field,)) >= 0.9)
+        ]
+        tried.sort(key=lambda field: (sum(list(run.profile.fields).index(field) for run in self.runs), field))
+        tried = [field for field in tried if not self._is_constant((field,))][: 2 * _MAX_TRIED]
+        found: list[tuple[str, ...]] = [
+            (f,) for f in tried if self._is_unique((f, *self.trials)) or self._is_repeated_question(f)
+        ]
+        if not any(self._overlap(fields) == 1 and self._is_unique(fields + self.trials) for fields in found):
+            completed = (self._completed(field) for field in tried[:_MAX_TRIED] if (field,) not in found)
+            found += [fields for fields in completed if self._is_unique(fields + self.trials)]
+        found = [fields for fields in found if self._overlap(fields) >= 0.5]
+        if is_alone or not found:
+            return self._key(found[0]) if found else None
+        best = max(
+            found, key=lambda k: (self._overlap(k), len(self._cases(k)[0]), not self._counts_rows(k[0]), -len(k))
+        )
+        if self._counts_rows(best[0]):
+            return self._instead_of_counter(best) or self._key(best, reordering(self.runs, best))
+        rivals = [k for k in found if self._overlap(k) >= self._overlap(best) and not self._counts_rows(k[0])]
+        if others := [" with ".join(k) for k in rivals if moved_items(self.runs, best, k)]:
+            return self._key(
+                best, f"{listed([' with '.join(best), *others])} could each be the key, and pair the items differently."
+            )
+        return self._key(best)
+
+    def _is_repeated_question(self, field: str) -> bool:
+        """Sentences that each come equally often are the inputs of unnumbered trials."""
+        is_sentence = (self.runs[0].profile.fields[field].sample or "  ").count(" ") >= 2
+        return is_sentence and all(len(each) > each.sizes.max() == each.sizes.min() for each in self._cases((field,)))
 
     def _candidates(self) -> Iterator[tuple[str, bool]]:
         """Fields to try, each with whether its name is evidence enough."""
@@ -120,10 +184,6 @@ class _Search:
             yield field, field in labels and self._is_unique((field, *self.trials))
         for field in self.inputs[:_MAX_TRIED] + labels:
             yield field, True
-        texts = [field for field in rest if self.sides[0].profile.types[field] == "text"]
-        known = [field for field in rest if leaf_name(field) in (*names.DIMENSIONS, *names.ROW_COUNTERS)]
-        for field in list(dict.fromkeys(texts + known))[:_MAX_TRIED]:
-            yield field, False
 
     def _completed(self, field: str) -> tuple[str, ...]:
         """Where a field repeats, add what tells its items apart in every run. What still repeats is trials."""
@@ -152,66 +212,47 @@ class _Search:
         yield from combinations(named + unnamed, 1)
         yield from combinations((named + unnamed)[:6], 2)
 
-    def _instead_of_counter(self, key: Key) -> Key | None:
-        """The inputs, if the key only counts rows and the inputs it pairs are found elsewhere in the other run."""
-        counter = key.fields[0]
-        if len(self.sides) != 2 or counter in self.inputs or not all(_is_numbered(s, counter) for s in self.sides):
+    def _instead_of_counter(self, key: tuple[str, ...]) -> Key | None:
+        """The inputs, if the key only counts rows and the inputs it pairs are found elsewhere in another run."""
+        counter, roles = key[0], self.runs[0].roles
+        if len(self.runs) < 2 or counter in self.inputs or not all(is_numbered(run, counter) for run in self.runs):
             return None
-        inputs = tuple(
-            field for field in self.inputs if rank_in(names.INPUTS, field) == rank_in(names.INPUTS, self.inputs[0])
-        ) or self._unnamed_input(key)
-        if not inputs:
+        inputs = tuple(f for f in self.inputs if roles.rank("input", f) == roles.rank("input", self.inputs[0]))
+        inputs = inputs or self._unnamed_input(key)
+        if not inputs or not moved_items(self.runs, key, inputs) or not self._counts_rows(counter):
             return None
-        before, after = self._cases(key.fields)
-        texts = map_in_parallel(lambda side: key_digests(side, inputs), self.sides, len(before))
-        if before.starts is None and after.starts is None:
-            left, found = texts[0], partners(self.sides[0], self.sides[1], key.fields)
-        else:
-            pairing = pair_cases(self.sides[0], self.sides[1], key.fields)
-            left, found = texts[0][before.first], pairing.align(1, after.first, -1)[: len(before)]
-        right = texts[1].take(found)
-        disagree = (left != right) & (found >= 0)
-        if not disagree.any():
-            return None
-        moved = _occurs(left[disagree], texts[1]).sum() + _occurs(right[disagree], texts[0]).sum()
-        if moved < disagree.sum() or not self._counts_rows(counter):
-            return None
-        start = inputs[0]
-        fields = (start,) if self._is_unique((start,)) else self._completed(start)
-        fields = tuple(dict.fromkeys([field for field in fields if field != counter] + list(key.fields[1:])))
-        return Key(
-            fields,
-            f"{counter} only counts rows and pairs different inputs, so {' with '.join(fields)} is used.",
-            counter,
-        )
+        fields = inputs[:1] if self._is_unique(inputs[:1]) else self._completed(inputs[0])
+        fields = tuple(dict.fromkeys([*(field for field in fields if field != counter), *key[1:]]))
+        reason = f"{counter} only counts rows and pairs different inputs, so {' with '.join(fields)} is used."
+        return Key(fields, reason, counter)
 
-    def _unnamed_input(self, key: Key) -> tuple[str, ...]:
+    def _unnamed_input(self, key: tuple[str, ...]) -> tuple[str, ...]:
         """Whatever its name, a text or list that tells the items apart and recurs in the other run describes a case."""
-        profile = self.sides[0].profile
+        profile = self.runs[0].profile
         for field in self.usable[: 3 * _MAX_TRIED]:
             is_text = profile.types[field] in ("text", "composite") and not names.names_a_judgement(field)
             is_category = profile.is_constant(field) or 0 < len(profile.fields[field].words or ()) < profile.items / 100
-            is_candidate = is_text and not is_category and field not in key.fields
-            if is_candidate and self._is_unique((field, *self.trials)) and self._overlap((field,)) >= 0.98:
+            is_candidate = is_text and not is_category and field not in key
+            if is_candidate and self._is_unique((field, *self.trials)) and self._overlap((field,)) >= 0.5:
                 return (field,)
         return ()
 
     def _counts_rows(self, field: str) -> bool:
-        return all(counts_rows(side, field) for side in self.sides)
+        return all(counts_rows(run, field) for run in self.runs)
 
     def _cases(self, fields: tuple[str, ...]) -> list[Cases]:
-        return map_in_parallel(lambda side: group_cases(side, fields), self.sides, self.sides[0].table.count)
+        return map_in_parallel(lambda run: group_cases(run, fields), self.runs, self.runs[0].table.count)
 
     def _is_unique(self, fields: tuple[str, ...]) -> bool:
         return all(cases.starts is None for cases in self._cases(fields))
 
     def _is_constant(self, fields: tuple[str, ...]) -> bool:
-        return all(side.profile.is_constant(field) for side in self.sides for field in fields)
+        return all(run.profile.is_constant(field) for run in self.runs for field in fields)
 
     def _always_given(self, field: str) -> bool:
         """A trial that crashed may lack a field, and is no other case for that. A dimension may be optional."""
-        is_everywhere = all(side.profile.fields[field].present == side.table.count for side in self.sides)
-        return is_everywhere or leaf_name(field) in names.DIMENSIONS
+        is_everywhere = all(run.profile.fields[field].present == run.table.count for run in self.runs)
+        return is_everywhere or leaf_name(field) in (*names.DIMENSIONS, LATER_TURNS)
 
     def _splits_all(self, fields: tuple[str, ...], extra: tuple[str, ...]) -> bool:
         """Whether the extra fields make more cases in every run that has repeats."""
@@ -222,7 +263,7 @@ class _Search:
         """The share of the smallest run's cases that every run has."""
         every = self._cases(fields)
         if len(every) == 2:
-            paired = len(every[0]) + len(every[1]) - len(pair_cases(self.sides[0], self.sides[1], fields))
+            paired = len(every[0]) + len(every[1]) - len(pair_cases(self.runs[0], self.runs[1], fields))
             return paired / min(map(len, every))
         shared = every[0].digests
         for cases in every[1:]:
@@ -230,47 +271,9 @@ class _Search:
         return len(shared) / min(map(len, every))
 
 
-def counts_rows(side: Side, field: str) -> bool:
-    """Whether a field holds 0, 1, 2… or 1, 2, 3…, perhaps after a fixed word, as in q1, q2, q3."""
-    if not _is_numbered(side, field):
-        return False
-    stats = side.profile.fields[field]
-    if stats.numeric == stats.present:
-        numbers = side.table.column(field).numbers()
-    else:
-        found = map(_NUMBERED.fullmatch, side.table.texts(field, np.arange(side.table.count)))
-        numbers = np.array([int(each[1]) if each else np.nan for each in found])
-    values = np.unique(numbers)
-    # A run that is unfinished or lost a line has gaps.
-    is_dense = values[-1] - values[0] < 2 * len(values) and (values == np.floor(values)).all()
-    return bool(is_dense and 0 <= values[0] <= 1 + len(values) / 10 and len(values) * 50 >= side.table.count**0.5)
-
-
-def _is_numbered(side: Side, field: str) -> bool:
-    """As far as the profile tells, with no column read."""
-    stats = side.profile.fields[field]
-    return stats.numeric == stats.present or bool(_NUMBERED.fullmatch(stats.sample or ""))
-
-
-def _occurs(wanted: Digests, among: Digests) -> np.ndarray:
-    return locate(wanted, distinct(among)) >= 0
-
-
-def _may_identify(side: Side, field: str) -> bool:
-    """Never a metric, a verdict, an output or what each run makes anew; and most items must have it."""
-    stats = side.profile.fields.get(field)
-    if stats is None or stats.filled * 2 <= side.table.count:
-        return False
-    return side.roles.of(field) in ("key", "other", "input", "metadata")
-
-
-def _may_be_parameter(side: Side, field: str) -> bool:
-    """Whole numbers under a name of no known meaning may be what a benchmark was given, such as a size."""
-    if side.verdict_fields or any(metric.kind == "quality" for metric in side.roles.metrics.values()):
-        return False
-    is_unknown = field in side.roles.metrics and metric_meaning(field) is None and field not in side.settings.metrics
-    is_named = field == side.settings.primary or leaf_name(field) in MEASUREMENTS
-    return is_unknown and not is_named and side.profile.types[field] == "number" and side.profile.fields[field].whole
+def _may_be_parameter(run: RunReading, field: str) -> bool:
+    """What a benchmark was given, such as a size."""
+    return not (run.verdict_fields or run.roles.scores) and may_be_numbered_id(run, field)
 
 
 def _belongs_elsewhere(field: str) -> bool:

@@ -8,8 +8,11 @@ from operator import contains, itemgetter
 from types import NoneType
 from typing import Any
 
-from rundelta.meaning.names.fields import ASSERTION_LISTS, plain_name
+from rundelta.meaning.fields.conversations import conversation, may_be_spelled, may_hold_conversations
+from rundelta.meaning.names.fields import ASSERTION_LISTS, names_a_reason, plain_name, words
+from rundelta.meaning.names.reasons import JUDGE_FAILED, judge_failures
 from rundelta.model.columns.encoding import Values
+from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item
 
 MAX_FIELDS = 500
@@ -61,7 +64,10 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
                 waiting.append((path + ".", member, places[path]))
                 continue
             values, types, _ = member
-            if (dict in types or list in types) and path not in shape.folded and len(above) + 1 < MAX_SPLIT_DEPTH:
+            if str in types and names_a_reason(name) and (failures := judge_failures(values)):
+                waiting.append((path + ".", {JUDGE_FAILED: Values.of(failures)}, places[path]))
+            is_nested = dict in types or list in types or (str in types and may_be_spelled(words(name)))
+            if is_nested and path not in shape.folded and len(above) + 1 < MAX_SPLIT_DEPTH:
                 inner, rest = _separate(name, member)
                 inner_names = dict.fromkeys(chain.from_iterable(inner))
                 if _admit(path, inner_names, shape):
@@ -111,8 +117,9 @@ def _separate(name: str, member: Values) -> tuple[Sequence[Item], Sequence[Any] 
         return values, None
     holds_assertions = plain_name(name) in ASSERTION_LISTS
     if types <= {list, NoneType}:
-        objects = [first for first in map(itemgetter(0), filter(None, values)) if type(first) is dict]
-        if not objects or not (holds_assertions or any(map(contains, objects, repeat("name")))):
+        firsts = list(map(itemgetter(0), filter(None, values)))
+        objects = [first for first in firsts if type(first) is dict]
+        if not (holds_assertions or any(map(contains, objects, repeat("name"))) or may_hold_conversations(firsts)):
             return (), values
     inner: list[Item] = []
     rest: list[Any] = []
@@ -120,6 +127,8 @@ def _separate(name: str, member: Values) -> tuple[Sequence[Item], Sequence[Any] 
         members, kept = _EMPTY, value
         if type(value) is dict:
             members, kept = value, None
+        elif (type(value) is list or may_be_spelled(words(name))) and (parts := conversation(value)):
+            members = parts
         elif type(value) is list and value and type(value[0]) is dict:
             if holds_assertions and (verdicts := [v for v in map(assertion_verdict, value) if v is not None]):
                 members = {"passed": all(verdicts), "criteria": sorted(filter(None, map(assertion_name, value)))}
@@ -161,3 +170,12 @@ def _named_scores(elements: list[Any]) -> Item | None:
         scores[name] = element.get(held_in)
         scores.update({f"{name}.{key}": value for key, value in element.items() if key not in ("name", held_in)})
     return scores if valued else None
+
+
+def flat_items(items: Sequence[Item], folded: Iterable[str], wanted: Iterable[str] | None = None) -> list[Item]:
+    """Each item as its fields' values, without those that it lacks. `wanted` spares the work of splitting the rest."""
+    if wanted is not None:
+        members = {path for field in wanted for path in (*ancestors(field), field)}
+        items = [{name: item[name] for name in members if name in item} for item in items]
+    values = field_values(items, folded)
+    return [{name: each[row] for name, each in values.items() if each[row] is not None} for row in range(len(items))]

@@ -42,15 +42,16 @@ def with_shared_names(tables: Sequence[Table]) -> list[Table]:
     return [RenamedTable(table, rename) if rename else table for table, rename in zip(tables, renames, strict=True)]
 
 
-def as_spelled_in(profile: Profile, settings: Settings) -> Settings:
-    """The settings, with each field that they name spelled as the run spells it."""
+def as_spelled_in(table: Table, settings: Settings) -> Settings:
+    """The settings, with each field that they name spelled as the table spells it."""
     if settings == NO_SETTINGS:
         return settings
-    spellings = _spellings(profile.fields)
+    spellings = _spellings(table.profile.fields)
+    renamed = {stored_name(table, field): field for field in table.profile.fields}
 
     def own(name: str) -> str:
         paths = spellings.get(loose_name(name), ())
-        return paths[0] if len(paths) == 1 else name
+        return paths[0] if len(paths) == 1 else renamed.get(name, name)
 
     named = {name: getattr(settings, name) for name in ("pass_field", "trial", "primary", "samples")}
     return replace(
@@ -58,8 +59,14 @@ def as_spelled_in(profile: Profile, settings: Settings) -> Settings:
         key=settings.key if settings.key in (None, BY_POSITION) else tuple(map(own, settings.key or ())),
         ignore=tuple(map(own, settings.ignore)),
         metrics={own(name): setting for name, setting in settings.metrics.items()},
+        roles={own(name): role for name, role in settings.roles.items()},
         **{name: own(field) for name, field in named.items() if field},
     )
+
+
+def stored_name(table: Table, field: str) -> str:
+    """What the run's own file calls a field."""
+    return stored_name(table.inner, table.stored.get(field, field)) if isinstance(table, RenamedTable) else field
 
 
 def _spellings(fields: Iterable[str]) -> dict[str, list[str]]:
@@ -74,40 +81,40 @@ def _last_part(path: str) -> str:
 
 
 class RenamedTable:
-    """Implements model.table.Table. `renames` gives, for a field or an object above one, the new last part."""
+    """A Table. `renames` gives, for a field or an object above one, the new last part."""
 
     def __init__(self, table: Table, renames: Mapping[str, str]) -> None:
-        self._table = table
+        self.inner = table
         self._renames = renames
         self._holders = {parent for path in renames for parent in ancestors(path)}
-        self._stored = {
+        self.stored = {
             self._renamed(path): path for field in table.profile.fields for path in (*ancestors(field), field)
         }
         self.count = table.count
 
     @cached_property
     def identity(self) -> Hashable:
-        return self._table.identity, tuple(sorted(self._renames.items()))
+        return self.inner.identity, tuple(sorted(self._renames.items()))
 
     @cached_property
     def profile(self) -> Profile:
-        stored = self._table.profile
+        stored = self.inner.profile
         fields = {self._renamed(name): stats for name, stats in stored.fields.items()}
         return Profile(stored.items, fields, frozenset(map(self._renamed, stored.folded)), stored.from_table)
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
-        stored_folded = frozenset(self._stored.get(name, name) for name in folded)
-        return self._table.column(self._stored.get(field, field), stored_folded)
+        stored_folded = frozenset(self.stored.get(name, name) for name in folded)
+        return self.inner.column(self.stored.get(field, field), stored_folded)
 
     def texts(self, field: str, rows: Indices) -> list[str]:
-        return self._table.texts(self._stored.get(field, field), rows)
+        return self.inner.texts(self.stored.get(field, field), rows)
 
     def items(self, rows: Sequence[int]) -> list[Item]:
-        return [self._with_new_names(item, "") for item in self._table.items(rows)]
+        return [self._with_new_names(item, "") for item in self.inner.items(rows)]
 
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
         """Under the stored names: only their values are searched."""
-        return self._table.bodies(start)
+        return self.inner.bodies(start)
 
     def _renamed(self, name: str, prefix: str = "") -> str:
         parts = name.split(".")

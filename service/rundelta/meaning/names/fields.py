@@ -58,9 +58,9 @@ TRIALS = _listed("""
     repeat_index rep rollout""")
 # Fields that tell apart the cases under one id.
 DIMENSIONS = _listed("""
-    turn turn_id turn_index turn_idx turn_number step step_index step_number provider model variant language
-    lang locale split subset dataset suite classname class module file group params param size input_size
-    batch_size n threads concurrency workers backend platform device dtype""")
+    metric metric_name turn turn_id turn_index turn_idx turn_number step step_index step_number provider model
+    variant language lang locale split subset dataset suite classname class module file group params param size
+    input_size batch_size n threads concurrency workers backend platform device dtype""")
 SETUP = _listed("""
     temperature top_p top_k max_tokens max_new_tokens max_output_tokens timeout timeout_s timeout_ms timeout_seconds
     threshold pass_threshold version year weight max_score num_fewshot n_shot""")
@@ -70,6 +70,7 @@ ASSERTION_LISTS = _listed("assertions assertion_results asserts checks expectati
 JUDGES = _listed("judge judges grader graders scorer scorers evaluator evaluation grading")
 GRADES = _listed("grade rating score verdict judgement judgment judge_label quality severity")
 RAW_SAMPLES = _listed("times timings samples raw_samples durations")
+MEASUREMENTS = _listed("value score result measurement mean avg median min max p50 p95 p99")
 TRACE_LINKS = _listed("trace_url trace_link")
 
 VERDICTS = _listed("""
@@ -87,7 +88,13 @@ ERROR_WORDS = frozenset(
     _listed("error errored err exception crash crashed timeout timed_out aborted cancelled canceled")
 )
 SKIP_WORDS = frozenset(_listed("skip skipped ignored pending not_run disabled"))
-ERRORS = _listed("error err exception error_message error_msg errored is_error has_error scoring_failed timed_out")
+# A spreadsheet saves true and false in its own language, and PostgreSQL as t and f. People write P and F.
+_OTHER_TRUES = "t p wahr vrai verdadero verdadeiro vero waar ja oui"
+_OTHER_FALSES = "f falsch faux falso onwaar nein non nee not_passed not_ok nok"
+PASSING = PASS_WORDS | WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
+FAILING = FAIL_WORDS | WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())
+ERRORS = _listed("error err exception error_message error_msg errored is_error has_error timed_out")
+JUDGE_ERRORS = _listed("judge_failed judge_error judge_errored grader_failed grader_error scoring_failed scoring_error")
 EXIT_CODES = _listed("exit_code exitcode exit_status return_code returncode")
 SKIPS = _listed("skipped skip is_skipped skip_reason")
 
@@ -138,3 +145,19 @@ def looks_random(text: str | None) -> bool:
 def names_a_text(path: str) -> bool:
     """Whether a field is, or is part of, what was asked or answered. There, spelling counts."""
     return not _TEXT_NAMES.isdisjoint((*containers(path), leaf_name(path)))
+
+
+def names_a_reason(path: str) -> bool:
+    leaf = leaf_name(path)
+    is_reason = leaf in REASONS or leaf.rpartition("_")[2] in ("reason", "explanation", "rationale")
+    return is_reason and leaf not in ("finish_reason", "stop_reason")
+
+
+def rank_in(known: tuple[str, ...], path: str) -> int:
+    """How early in `known` the outermost known part of a path comes."""
+    return next((known.index(part) for part in (*containers(path), leaf_name(path)) if part in known), len(known))
+
+
+def status_word(text: str) -> str:
+    """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
+    return plain_name(text) or text.strip().rstrip("\ufe0f")

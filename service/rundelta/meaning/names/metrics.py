@@ -1,8 +1,9 @@
 """What a metric measures and which way is better, as far as its name tells."""
 
 import re
+from collections.abc import Sequence
 
-from rundelta.meaning.names.fields import SCORE_CONTAINERS, containers, words
+from rundelta.meaning.names.fields import SCORE_CONTAINERS, containers, plain_name, words
 from rundelta.model.metrics import Direction, MetricKind
 
 
@@ -92,3 +93,25 @@ def metric_meaning(path: str) -> tuple[MetricKind, Direction] | None:
 def _per(path: str) -> str:
     """A slash divides in `tokens/s` and `s/it`, but only groups in `eval/loss`."""
     return " per " if re.search(r"/ ?(?:s|sec|second|min|it)\W*$", path, re.IGNORECASE) else "/"
+
+
+_WHOLE_COST = frozenset(("cost", "costs", "spend", "usd", "dollars", "cents", "estimate", "estimated"))
+_COST_PARTS = frozenset(("input", "output", "prompt", "completion", "cache", "reasoning"))
+_NOT_SPENT = re.compile(r"judg|grad|scor|eval|per_|m(?:ax|in|ean)(?:_|$)|avg|budget|cumulative|expected")
+_TIMING_PARTS = re.compile(r"judg|grad|scor|ttf|first|(?:^|_)per_|queue|setup|load_")
+
+
+def cost_fields(paths: Sequence[str]) -> list[str]:
+    """Those that make up what the app spent: the one that holds the whole, else its parts. Never a judge's bill."""
+    spent = {path: set(words(path)) for path in paths if not _NOT_SPENT.search(plain_name(path))}
+    wholes = [
+        path for path, used in spent.items() if used <= _WHOLE_COST or ("total" in used and not used & _COST_PARTS)
+    ]
+    if wholes:
+        return [min(wholes, key=lambda path: (path != "cost_usd", "total" not in spent[path], len(path)))]
+    return list(spent) if len(spent) > 1 else [path for path, used in spent.items() if not used & _COST_PARTS]
+
+
+def timing_rank(path: str) -> tuple[bool, bool]:
+    """The whole time before a part of it, and the app's before its judge's."""
+    return bool(_TIMING_PARTS.search(plain_name(path))), {"total", "e2e", "latency"}.isdisjoint(words(path))

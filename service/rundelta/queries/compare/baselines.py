@@ -2,18 +2,23 @@
 
 from bisect import bisect_left
 
+from rundelta.meaning.reading import Soundness
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
-from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_outline
+from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
 
 
 def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
-    """The view file's, else the suite's pinned one, else its latest earlier usable run.
+    """The view file's, else the suite's pinned one, else its last sound run.
 
     A baseline that was named and is missing is a problem. Another is never put in its place.
     """
     service = context.service
+    if fault := candidate.view.baseline_fault:
+        place = f"{fault.file}{f', line {fault.line},' if fault.line else ''}"
+        detail = f"{place} may name the baseline of {candidate.name}, so no other is used. {fault.detail}"
+        return Problem("bad_view_file", detail, fault.next_step, fault.line, fault.file)
     if candidate.view.compare is not None:
         if candidate.view.compare_path == candidate.relative:
             detail = f"The view file of {candidate.name} names the run itself as its baseline."
@@ -39,9 +44,9 @@ def _once_indexed(context: Context, run: Run | None) -> Run | None:
 
 
 def _latest_earlier(context: Context, candidate: Run) -> Run | None:
-    """A run that stopped half way serves only if there is no finished one."""
+    """A run that is unfinished, crashed, or skipped most of what the candidate scored serves only if none is sound."""
     order, suite = candidate.order, candidate.suite_id
-    unfinished = None
+    unsound, needed = None, soundness(context, candidate).with_result / 2
     # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
     members = context.service.index.newest_first(suite if candidate.hints.suite is None else None)
     for listed in members[bisect_left(members, True, key=lambda run: run.order < order) :]:
@@ -50,15 +55,20 @@ def _latest_earlier(context: Context, candidate: Run) -> Run | None:
         run = _once_indexed(context, listed)
         if run is None or run.suite_id != suite:
             continue
-        if run.state == "indexing" or (run.state == "ready" and is_usable(context, run)):
+        if run.state == "indexing":
             return run
-        if unfinished is None and run.state == "partial" and is_usable(context, run):
-            unfinished = run
-    return unfinished
+        if is_usable(context, run):
+            found = soundness(context, run)
+            if run.state == "ready" and not found.crashed and found.with_result >= needed:
+                return run
+            unsound = unsound or run
+    return unsound
+
+
+def soundness(context: Context, run: Run) -> Soundness:
+    with context.service.index.snapshot() as snapshot:
+        return run_figures(context, snapshot, run).soundness
 
 
 def is_usable(context: Context, run: Run) -> bool:
-    if run.state == "failed" or not run.items:
-        return False
-    with context.service.index.snapshot() as snapshot:
-        return not run_outline(context, snapshot, run).scoring_failed
+    return run.state != "failed" and soundness(context, run).with_result > 0

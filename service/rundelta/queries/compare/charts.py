@@ -7,7 +7,7 @@ import numpy as np
 from rundelta.analysis.pages.rows import STATUS_NAMES
 from rundelta.analysis.pages.selection import Selection, select
 from rundelta.model.field_paths import resolve
-from rundelta.queries.compare.opening import open_matchup
+from rundelta.queries.compare.opening import open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.replies.charts import CaseValue, CaseValues
@@ -19,16 +19,16 @@ class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
     sample: Annotated[int, doc("The most cases to give.", 2000, ge=1, le=10_000)] = 2000
 
 
-def case_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
-    with open_matchup(context, baseline, candidate, query) as matchup:
-        comparison = matchup.compared()
+def list_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
+    with open_comparison(context, baseline, candidate, query) as opened:
+        comparison = opened.compared()
         metric = resolve("metric", query.metric, comparison.numeric_metrics)
-        before, after = comparison.values(comparison.measures[metric])
-        pairs = select(comparison, Selection(conditions=matchup.conditions))
+        before, after = comparison.values(comparison.metrics[metric])
+        pairs = select(comparison, Selection(conditions=opened.conditions))
         scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
         # Not every nth: runs often cycle through their categories, and a stride would keep meeting the same few.
         places = np.random.default_rng(0).choice(len(scored), min(query.sample, len(scored)), replace=False)
         chosen = scored[np.sort(places)]
         statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
         values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
-        return CaseValues(metric, list(values), len(scored), matchup.complete)
+        return CaseValues(metric, list(values), len(scored), opened.complete)

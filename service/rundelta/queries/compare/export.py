@@ -17,7 +17,7 @@ from rundelta.meaning.fields.flatten import field_values
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import dumps
 from rundelta.model.problems import Refusal
-from rundelta.queries.compare.opening import open_matchup
+from rundelta.queries.compare.opening import open_comparison
 from rundelta.queries.compare.pairs import parse_statuses
 from rundelta.queries.compare.sharing import pack
 from rundelta.queries.compare.summary import summarise
@@ -48,25 +48,25 @@ class Export:
 def export(context: Context, baseline: str, candidate: str, query: ExportQuery) -> Export:
     """Refuses before the first byte, if at all."""
     with ExitStack() as stack:
-        matchup = stack.enter_context(open_matchup(context, baseline, candidate, query))
+        opened = stack.enter_context(open_comparison(context, baseline, candidate, query))
         pieces: Iterable[bytes]
         if query.format == "markdown":
-            pieces = [as_markdown(summarise(matchup)).encode()]
+            pieces = [as_markdown(summarise(opened)).encode()]
         elif query.format == "html":
-            title = " → ".join(run.name for run in (matchup.baseline, matchup.candidate) if run)
-            pieces = [saved_page(title, pack(matchup, parse_statuses(query.status)))]
+            title = " → ".join(run.name for run in (opened.baseline, opened.candidate) if run)
+            pieces = [saved_page(title, pack(opened, parse_statuses(query.status)))]
         else:
-            comparison = matchup.compared()
-            if not matchup.complete:  # A file has no `complete` field to say so.
+            comparison = opened.compared()
+            if not opened.complete:  # A file has no `complete` field to say so.
                 raise Refusal(409, "still_indexing", "A run is still being indexed.", "Ask again with a longer wait=.")
-            chosen = select(comparison, Selection(parse_statuses(query.status), conditions=matchup.conditions))
+            chosen = select(comparison, Selection(parse_statuses(query.status), conditions=opened.conditions))
             rows = pair_rows(comparison, chosen)
             batches = iter(lambda: list(islice(rows, _PAIRS_AT_ONCE)), [])
             pieces = _as_csv(comparison, batches) if query.format == "csv" else map(_as_ndjson, batches)
         media_type, extension = FILE_TYPES[query.format]
         held = _holding(stack.pop_all(), pieces)
         next(held)  # A generator that never began would not clean up when closed.
-        return Export(f"{matchup.runs[0].name}-vs-{matchup.runs[1].name}.{extension}", media_type, held)
+        return Export(f"{opened.runs[0].name}-vs-{opened.runs[1].name}.{extension}", media_type, held)
 
 
 def _holding(stack: ExitStack, pieces: Iterable[bytes]) -> Generator[bytes, None, None]:

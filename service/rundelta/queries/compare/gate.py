@@ -3,7 +3,7 @@
 from rundelta.analysis.gate.policies import Limit, breaches, parse_policy
 from rundelta.model.field_paths import split_list
 from rundelta.model.problems import bad_parameter
-from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import GateQuery
@@ -11,22 +11,22 @@ from rundelta.replies.summary import Gate, GateReason
 
 
 def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:
-    with open_matchup(context, baseline, candidate, query) as matchup:
-        policies = _policies(matchup, query)
-        summary = summarise(matchup)
+    with open_comparison(context, baseline, candidate, query) as opened:
+        policies = _policies(opened, query)
+        summary = summarise(opened)
         reasons = []
         if summary.status != "compared":
             reasons.append(GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note))
         else:
-            unready = [run for run in matchup.runs if run.state != "ready"]
+            unready = [run for run in opened.runs if run.state != "ready"]
             reasons += [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
             if summary.complete:
-                reasons += breaches(policies, matchup.compared(), matchup.group, summary, query.allow)
+                reasons += breaches(policies, opened.compared(), opened.group, summary, query.allow)
         return Gate(not reasons, reasons, [each.text if isinstance(each, Limit) else each for each in policies])
 
 
-def _policies(matchup: Matchup, query: GateQuery) -> list[str | Limit]:
-    metrics = matchup.comparison.measures if matchup.comparison else {}
+def _policies(opened: OpenComparison, query: GateQuery) -> list[str | Limit]:
+    metrics = opened.comparison.metrics if opened.comparison else {}
     texts = []
     for text in query.fail_on:
         names_a_comma = any("," in metric and text.startswith(metric) for metric in metrics)

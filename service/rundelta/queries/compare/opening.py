@@ -10,32 +10,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.pages.conditions import Condition, is_outcome, matching, parse_conditions
-from rundelta.analysis.pair.comparison import Comparison
-from rundelta.analysis.pair.deltas import EVERY_PAIR, Group
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.fields.shared_names import with_shared_names
-from rundelta.meaning.figures import all_scoring_failed
-from rundelta.meaning.reading import Side
-from rundelta.model.columns.values import canonical_text
-from rundelta.model.field_paths import resolve, resolve_list, with_parents
+from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison, Subset
+from rundelta.meaning.cases.descriptions import first_text, read_items
+from rundelta.meaning.problems import absent_declarations
+from rundelta.meaning.reading import RunReading
+from rundelta.meaning.together import shared_settings
+from rundelta.model.field_paths import resolve
 from rundelta.model.metrics import PASS_RATE, Threshold
 from rundelta.model.problems import Problem, Refusal, bad_parameter, counted, excerpt
 from rundelta.model.runs import Run
-from rundelta.model.settings import BY_POSITION, Settings
+from rundelta.model.settings import NO_SETTINGS, Settings
 from rundelta.queries.compare.baselines import find_baseline
 from rundelta.queries.context import Context, in_snapshot
-from rundelta.queries.paging import Held
+from rundelta.queries.paging import Cursor, Held
 from rundelta.queries.parameters import CompareQuery, compare_settings
-from rundelta.queries.runs.listing import absent_declarations
 from rundelta.queries.runs.naming import NEWEST, find_run, matches
 from rundelta.store.snapshot import Snapshot
-from rundelta.store.table import StoredTable
 
 AUTO = "auto"
 
 
 @dataclass
-class Matchup:
+class OpenComparison:
     """Valid only while its snapshot is open. With no baseline, the comparison is of the candidate with itself."""
 
     context: Context
@@ -47,6 +43,7 @@ class Matchup:
     comparison: Comparison | None = None
     conditions: tuple[Condition, ...] = ()
     held: tuple[Held, ...] = ()
+    settings: Settings = NO_SETTINGS
 
     @property
     def runs(self) -> tuple[Run, Run]:
@@ -61,7 +58,7 @@ class Matchup:
         return compare_settings(self.query)
 
     @cached_property
-    def group(self) -> Group:
+    def group(self) -> Subset:
         """The pairs that `where` leaves."""
         comparison = self.comparison
         if comparison is None or not self.conditions:
@@ -90,27 +87,27 @@ class Matchup:
 
 
 @contextmanager
-def open_matchup(
+def open_comparison(
     context: Context,
     baseline_name: str,
     candidate_name: str,
     query: CompareQuery,
-    held: tuple[Held, ...] = (),
+    cursor: Cursor | None = None,
     judge_by: str | None = None,
-) -> Iterator[Matchup]:
-    """`held` comes from a cursor, and fixes the runs, their lengths and their settings."""
+) -> Iterator[OpenComparison]:
+    """A cursor fixes the runs, their lengths and their settings."""
     names = [baseline_name, candidate_name]
-    for side, each in enumerate(held):
+    for side, each in enumerate(cursor.runs if cursor else ()):
         names[side] = each.run if names[side] in (AUTO, NEWEST) else names[side]
     baseline, candidate = _find_runs(context, *names)
     with context.service.index.snapshot() as snapshot:
         found = in_snapshot(snapshot, baseline) if isinstance(baseline, Run) else None
-        matchup = Matchup(context, snapshot, query, found, in_snapshot(snapshot, candidate))
+        opened = OpenComparison(context, snapshot, query, found, in_snapshot(snapshot, candidate))
         if isinstance(baseline, Problem):
-            matchup.blocker = baseline
+            opened.blocker = baseline
         else:
-            _compare(matchup, held, judge_by)
-        yield matchup
+            _compare(opened, cursor if cursor and cursor.runs else None, judge_by)
+        yield opened
 
 
 def _find_runs(context: Context, baseline_name: str, candidate_name: str) -> tuple[Run | Problem | None, Run]:
@@ -122,71 +119,47 @@ def _find_runs(context: Context, baseline_name: str, candidate_name: str) -> tup
     return find_run(context, baseline_name), find_run(context, candidate_name)
 
 
-def _compare(matchup: Matchup, held: tuple[Held, ...], judge_by: str | None) -> None:
-    context, runs = matchup.context, matchup.runs
-    for each, run in zip(held, runs, strict=False):
-        each.check(run)
-    if not held:
-        matchup.blocker = next(filter(None, map(_unreadable, runs)), None)
-        if matchup.blocker:
-            return
-        settings = _resolve_settings(matchup)
-        awaiting = [run.state != "ready" or context.service.catalog.is_growing(run) for run in runs]
-        matchup.held = tuple(map(Held.of, runs, awaiting, (settings, settings)))
+def _compare(opened: OpenComparison, cursor: Cursor | None, judge_by: str | None) -> None:
+    context, runs = opened.context, opened.runs
+    if cursor:
+        opened.held, opened.settings = cursor.runs, cursor.settings
+        for each, run in zip(cursor.runs, runs, strict=True):
+            each.check(run)
+    elif blocker := next(filter(None, map(_unreadable, runs)), None):
+        opened.blocker = blocker
+        return
     else:
-        matchup.held = held
-    sides = _sides(matchup)
-    if not held:
-        blockers = (blocker for run, side in zip(runs, sides, strict=True) for blocker in _unusable(run, side))
-        matchup.blocker = next(blockers, None)
-        if matchup.blocker:
-            return
-    awaiting_pair = (matchup.held[0].awaiting, matchup.held[1].awaiting)
-    comparison = Comparison(sides[0], sides[1], awaiting_pair)
-    if any(side.table.count for side in sides):
-        if judge_by:
-            metrics = [
-                *comparison.measures,
-                *(measure.field for measure in comparison.measures.values() if measure.field),
-            ]
-            comparison = Comparison(
-                sides[0], sides[1], awaiting_pair, resolve("metric", judge_by, dict.fromkeys(metrics))
-            )
-        matchup.conditions = parse_conditions(matchup.query.where, comparison.changes.fields)
-    matchup.comparison = comparison
+        opened.held = tuple(
+            Held.of(run, run.state != "ready" or context.service.catalog.is_growing(run)) for run in runs
+        )
+        opened.settings = _asked_settings(opened).over(shared_settings(runs))
+    joint = context.read(opened.snapshot, runs, opened.settings, [each.count for each in opened.held])
+    blockers = (
+        b for run, reading in zip(runs, joint.runs, strict=True) for b in _unusable(run, reading, opened.settings)
+    )
+    if not cursor and (blocker := next(blockers, None)):
+        opened.blocker = blocker
+        return
+    has_items = any(reading.table.count for reading in joint.runs)
+    if judge_by and has_items:
+        known = [*joint.metrics, *(metric.field for metric in joint.metrics.values() if metric.field)]
+        judge_by = resolve("metric", judge_by, dict.fromkeys(known))
+    opened.comparison = Comparison(joint.runs, tuple(each.awaiting for each in opened.held), judge_by)
+    opened.conditions = parse_conditions(opened.query.where, opened.comparison.changes.fields) if has_items else ()
 
 
-def _sides(matchup: Matchup) -> list[Side]:
-    memo = matchup.context.service.memo
-    held = list(zip(matchup.runs, matchup.held, strict=True))
-    tables = with_shared_names([StoredTable(matchup.snapshot, run, memo, each.count) for run, each in held])
-    return [Side(table, each.settings, run.hints, memo) for table, (run, each) in zip(tables, held, strict=True)]
-
-
-def _resolve_settings(matchup: Matchup) -> Settings:
-    """The query beats the candidate's view, which beats the baseline's, and those beat their folders' settings."""
-    baseline, candidate = matchup.runs
-    declared = candidate.view.own.over(baseline.view.own).over(candidate.view.folder).over(baseline.view.folder)
-    declared = replace(declared, suite=None, config=None, metadata={}, items=None)
-    if not matchup.kept.keys() - {"where"}:
-        return declared
-    profiles = [matchup.context.side(matchup.snapshot, run).profile for run in matchup.runs]
-    if not any(profile.items for profile in profiles):
-        return declared
-    query = matchup.query
-    known = with_parents(name for profile in profiles for name in profile.fields)
-    numeric = [name for profile in profiles for name, stats in profile.fields.items() if stats.low is not None]
+def _asked_settings(opened: OpenComparison) -> Settings:
+    context, query, primary = opened.context, opened.query, None
     try:
         Threshold.parse(query.threshold or 0)
     except ValueError:
         raise bad_parameter(f'threshold is "{excerpt(str(query.threshold))}".', "Write 0.05, or 5% as 5%25.") from None
-    return Settings(
-        key=BY_POSITION if query.key == BY_POSITION else tuple(resolve_list("field", query.key, known)) or None,
-        pass_field=resolve("field", query.pass_field, known) if query.pass_field else None,
-        primary=resolve("metric", query.primary, dict.fromkeys([*numeric, PASS_RATE])) if query.primary else None,
-        ignore=tuple(resolve_list("field", query.ignore, known)),
-        threshold=query.threshold or None,
-    ).over(declared)
+    if query.primary and any(run.items for run in opened.runs):
+        fields = (each for run in opened.runs for each in context.table(opened.snapshot, run).profile.fields.items())
+        numeric = [name for name, stats in fields if stats.low is not None]
+        primary = resolve("metric", query.primary, dict.fromkeys([*numeric, PASS_RATE]))
+    asked = context.settings(opened.snapshot, opened.runs, query.key, query.pass_field, query.ignore)
+    return replace(asked, primary=primary, threshold=query.threshold or None)
 
 
 def _unreadable(run: Run) -> Problem | None:
@@ -199,20 +172,16 @@ def _unreadable(run: Run) -> Problem | None:
     return None
 
 
-def _unusable(run: Run, side: Side) -> Iterator[Problem]:
+def _unusable(run: Run, reading: RunReading, settings: Settings) -> Iterator[Problem]:
     if run.state == "indexing":
         return
-    yield from absent_declarations(run, side)
-    if all_scoring_failed(side):
-        first = field_values(side.table.items([0]), side.profile.folded)
-        said = (first[name][0] for role in ("error", "reason") for name in side.roles.fields(role) if name in first)
-        cause = next(
-            (
-                f' The first says: "{excerpt(canonical_text(text), 200)}"'
-                for text in said
-                if isinstance(text, str) and text
-            ),
-            "",
+    yield from absent_declarations(run, reading, settings)
+    if reading.soundness.scoring_failed:
+        fields = [*reading.roles.fields("error", "judge_error"), *reading.roles.fields("reason")]
+        cause = (
+            f' The first says: "{excerpt(said, 200)}"'
+            if (said := first_text(read_items(reading, [0])[0], fields))
+            else ""
         )
-        detail = f"None of the {counted(side.table.count, 'item')} in {run.name} has a score.{cause}"
+        detail = f"None of the {counted(reading.table.count, 'item')} in {run.name} has a score.{cause}"
         yield Problem("scoring_failed", detail, f"Mend what stopped the scoring, and run {run.name} again.")

@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from rundelta.analysis.pages.conditions import is_outcome, sided_field
-from rundelta.analysis.pages.rows import STATUS_NAMES, pair_rows, whole_case
+from rundelta.analysis.pages.rows import STATUS_NAMES, flattened, pair_rows, whole_case
 from rundelta.analysis.pages.search import search
 from rundelta.analysis.pages.selection import Selection, field_counts, select
 from rundelta.analysis.pages.slices import slices
@@ -14,30 +14,32 @@ from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.deltas import count_statuses, delta_rows
 from rundelta.model.field_paths import resolve_list, with_parents
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
-from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import deltas_above_noise
 from rundelta.queries.context import Context
 from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
-from rundelta.queries.parameters import CaseQuery, DeltasQuery, PairsQuery
+from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery
+from rundelta.queries.runs.descriptions import describe_fields
 from rundelta.replies.deltas import Deltas, Slice, SlicePage
 from rundelta.replies.pairs import Case, Change, DiffPage, DiffRow, Pair, PairPage
+from rundelta.replies.runs import Fields
 
 Row = TypeVar("Row", bound=DiffRow)
 
 
 def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuery) -> PairPage:
     query, cursor = open_cursor("/pairs", query, runs=2)
-    with open_matchup(context, baseline, candidate, query, cursor.runs, query.metric) as matchup:
-        page = _Page(matchup, query, cursor, only_changed=False)
-        rows, following = page.rows(_as_pair)
+    with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
+        page = _Page(opened, query, cursor, only_changed=False)
+        rows, following = page.rows(lambda pair: _as_pair(flattened(page.comparison, pair) if query.flat else pair))
         return PairPage(rows, page.total, following, page.cursor.complete, page.is_searched)
 
 
 def list_diff(context: Context, baseline: str, candidate: str, query: PairsQuery) -> DiffPage:
     query, cursor = open_cursor("/diff", query, runs=2)
-    with open_matchup(context, baseline, candidate, query, cursor.runs, query.metric) as matchup:
-        page = _Page(matchup, query, cursor, only_changed=True)
+    with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
+        page = _Page(opened, query, cursor, only_changed=True)
         rows, following = page.rows(_as_diff)
         ignored = [field for field in page.comparison.ignored if field not in (page.selection.fields or ())]
         counts = field_counts(page.comparison, page.selection)
@@ -49,23 +51,23 @@ def parse_statuses(names: Iterable[str]) -> tuple[PairStatus, ...]:
 
 
 class _Page:
-    def __init__(self, matchup: Matchup, query: PairsQuery, cursor: Cursor, only_changed: bool) -> None:
-        self._matchup = matchup
+    def __init__(self, opened: OpenComparison, query: PairsQuery, cursor: Cursor, only_changed: bool) -> None:
+        self._matchup = opened
         self._query = query
-        self.comparison = comparison = matchup.compared()
-        self.cursor = _holding(cursor, matchup)
+        self.comparison = comparison = opened.compared()
+        self.cursor = _holding(cursor, opened)
         if query.q:
-            seconds = matchup.context.service.config.search_seconds / 2
+            seconds = opened.context.service.config.search_seconds / 2
             reaches = cursor.searched if len(cursor.searched) == 2 else (None, None)
             searched = [
-                search(side, query.q, seconds, reach)[1] for side, reach in zip(comparison.sides, reaches, strict=True)
+                search(side, query.q, seconds, reach)[1] for side, reach in zip(comparison.runs, reaches, strict=True)
             ]
             self.cursor = replace(self.cursor, searched=tuple(searched))
-        self.is_searched = not query.q or self.cursor.searched == tuple(side.table.count for side in comparison.sides)
+        self.is_searched = not query.q or self.cursor.searched == tuple(side.table.count for side in comparison.runs)
         self.selection = Selection(
             parse_statuses(query.status),
             _fields(comparison, query.fields),
-            matchup.conditions,
+            opened.conditions,
             query.q or "",
             self.cursor.searched,
             query.sort if len(comparison) else "position",
@@ -83,8 +85,10 @@ class _Page:
         )
 
 
-def _holding(cursor: Cursor, matchup: Matchup) -> Cursor:
-    return cursor if cursor.runs else replace(cursor, runs=matchup.held, complete=matchup.complete)
+def _holding(cursor: Cursor, opened: OpenComparison) -> Cursor:
+    return (
+        cursor if cursor.runs else replace(cursor, runs=opened.held, settings=opened.settings, complete=opened.complete)
+    )
 
 
 def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -94,7 +98,16 @@ def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] |
 
 def _as_diff(pair: Pair) -> DiffRow:
     truncated: list[str] = []
-    return DiffRow(pair.key, pair.status, pair.position, _cut_changes(pair, truncated), truncated)
+    return DiffRow(
+        pair.key,
+        pair.status,
+        pair.position,
+        _cut_changes(pair, truncated),
+        truncated,
+        pair.input,
+        pair.output,
+        pair.baseline_output,
+    )
 
 
 def _as_pair(pair: Pair) -> Pair:
@@ -121,29 +134,33 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
         raise bad_parameter("No case was named.", "Add key= with a pair's key.")
     key = query.key[-1]
     settings = replace(query, key=query.pair_by or query.key[:-1])
-    with open_matchup(context, baseline, candidate, settings, judge_by=query.metric) as matchup:
-        comparison = matchup.compared()
+    with open_comparison(context, baseline, candidate, settings, judge_by=query.metric) as opened:
+        comparison = opened.compared()
         pair = comparison.find(key)
         if pair is None:
             by = " and ".join(comparison.key.fields) or "position"
-            so_far = "" if matchup.complete else " among those indexed so far"
+            so_far = "" if opened.complete else " among those indexed so far"
             detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
             raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
-        return replace(whole_case(comparison, pair, matchup.complete), notes=case_notes(matchup, pair))
+        case = replace(whole_case(comparison, pair, opened.complete), notes=case_notes(opened, pair))
+        return flattened(comparison, case) if query.flat else case
+
+
+def list_fields(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Fields:
+    with open_comparison(context, baseline, candidate, query) as opened:
+        return Fields(describe_fields(opened.compared()))
 
 
 def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas:
     query, cursor = open_cursor("/deltas", query, runs=2)
-    with open_matchup(context, baseline, candidate, query, cursor.runs) as matchup:
-        comparison, cursor = matchup.compared(), _holding(cursor, matchup)
-        rows, _ = deltas_above_noise(matchup)
+    with open_comparison(context, baseline, candidate, query, cursor) as opened:
+        comparison, cursor = opened.compared(), _holding(cursor, opened)
+        rows, _ = deltas_above_noise(opened)
         if not query.by:
             return Deltas(rows, cursor.complete)
         sides, field = sided_field(query.by, comparison.changes.fields)
-        total, found = slices(
-            comparison, matchup.group, sides, field, slice(cursor.offset, cursor.offset + query.limit)
-        )
-        tested = matchup.may_test and not is_outcome(comparison, field)
+        total, found = slices(comparison, opened.group, sides, field, slice(cursor.offset, cursor.offset + query.limit))
+        tested = opened.may_test and not is_outcome(comparison, field)
         tables = delta_rows(comparison, [pairs for _, pairs in found], tested)
         statuses = comparison.statuses()
         parts = (
@@ -151,5 +168,5 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
             for (value, pairs), table in zip(found, tables, strict=True)
         )
         page = within_budget(context, parts)
-        following = next_page(context, matchup.path("/deltas"), query, cursor, len(page), total)
+        following = next_page(context, opened.path("/deltas"), query, cursor, len(page), total)
         return SlicePage(rows, cursor.complete, field, page, total, following)

@@ -6,19 +6,19 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from rundelta.analysis.pages.rows import every_trial, pair_rows
+from rundelta.analysis.pages.rows import every_trial, flattened, pair_rows
 from rundelta.analysis.pages.selection import Selection, select
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.findings import move_counts
 from rundelta.analysis.pair.movement import Move
-from rundelta.meaning.roles import Role
 from rundelta.model.columns.column import Indices
 from rundelta.model.limits import MB
-from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
 from rundelta.queries.links import Links
-from rundelta.queries.parameters import CompareQuery
+from rundelta.queries.parameters import SnapshotQuery
+from rundelta.queries.runs.descriptions import describe_fields
 from rundelta.replies.sharing import SharedComparison, SharedPair
 from rundelta.replies.summary import Summary
 
@@ -29,32 +29,35 @@ _BY_IMPORTANCE = ("REGRESSED", "FIXED", "UNSCORED", "FLAKY", "REMOVED", "ADDED",
 _RANKS = np.array([_BY_IMPORTANCE.index(status.name) for status in PairStatus], np.int8)
 
 
-def share_comparison(context: Context, baseline: str, candidate: str, query: CompareQuery) -> SharedComparison:
-    with open_matchup(context, baseline, candidate, query) as matchup:
-        return pack(matchup)
+def share_comparison(context: Context, baseline: str, candidate: str, query: SnapshotQuery) -> SharedComparison:
+    with open_comparison(context, baseline, candidate, query) as opened:
+        return pack(opened, (), query.flat)
 
 
-def pack(matchup: Matchup, statuses: tuple[PairStatus, ...] = ()) -> SharedComparison:
+def pack(opened: OpenComparison, statuses: tuple[PairStatus, ...], flat: bool = True) -> SharedComparison:
     """At most MOST_PAIRS pairs, in no more than a page's size limit."""
     # Whoever reads it has no use for this service's address, and need not learn it.
-    summary = summarise(replace(matchup, context=replace(matchup.context, links=Links(""))))
+    summary = summarise(replace(opened, context=replace(opened.context, links=Links(""))))
     if summary.status != "compared":
-        return SharedComparison(1, summary, matchup.kept, {}, [], [], [], 0)
-    comparison = matchup.compared()
-    pairs = select(comparison, Selection(statuses, conditions=matchup.conditions))
+        return SharedComparison(1, summary, opened.kept, {}, [], [], [], [], flat, 0)
+    comparison = opened.compared()
+    pairs = select(comparison, Selection(statuses, conditions=opened.conditions))
     places = _most_important(comparison, pairs, summary)
-    metrics = comparison.numeric_metrics
+    metrics = list(comparison.numeric_metrics)
     held: dict[int, SharedPair] = {}
-    room, passed_over = matchup.context.service.config.limits.max_page_mb * MB, 0
-    for place, row in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
+    room, passed_over = opened.context.service.config.limits.max_page_mb * MB, 0
+    for place, nested in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
+        row = flattened(comparison, nested) if flat else nested
         size = len(msgspec.json.encode(row))
         if size <= room:
             held[place], room = row, room - size
         elif (passed_over := passed_over + 1) == _MOST_PASSED_OVER:
             break
-    total = len(select(comparison, Selection(conditions=matchup.conditions)))
+    total = len(select(comparison, Selection(conditions=opened.conditions)))
     rows = [held[place] for place in sorted(held)]
-    return SharedComparison(1, summary, matchup.kept, _roles(comparison), comparison.ignored, metrics, rows, total)
+    fields = describe_fields(comparison)
+    roles, brief = {field.name: field.role for field in fields}, [field.name for field in fields if field.brief]
+    return SharedComparison(1, summary, opened.kept, roles, comparison.ignored, metrics, rows, brief, flat, total)
 
 
 def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) -> Indices:
@@ -68,7 +71,7 @@ def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) ->
 def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterator[SharedPair]:
     values = np.empty((len(pairs), len(metrics), 2))
     for column, metric in enumerate(metrics):
-        for side, each in enumerate(comparison.values(comparison.measures[metric])):
+        for side, each in enumerate(comparison.values(comparison.metrics[metric])):
             values[:, column, side] = each[pairs]
     severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
     for place, row in enumerate(pair_rows(comparison, pairs)):
@@ -77,8 +80,3 @@ def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterato
         yield SharedPair(
             **msgspec.structs.asdict(row), items=trials, values=values[place].tolist(), severity=severities[place]
         )
-
-
-def _roles(comparison: Comparison) -> dict[str, Role]:
-    roles = {name: guess.role for side in comparison.sides for name, guess in side.roles.guesses.items()}
-    return roles | dict.fromkeys(comparison.key.fields, "key")

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from rundelta.analysis.pair import findings
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
-from rundelta.analysis.pair.movement import Move
+from rundelta.analysis.pair.losses import result_counts
 from rundelta.analysis.pair.tradeoff import read_tradeoff
-from rundelta.analysis.pair.warnings import case_cautions, metadata_cautions, metadata_changes
-from rundelta.meaning.problems import guess_cautions, value_cautions
+from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
+from rundelta.meaning.configuration import metadata_changes
+from rundelta.meaning.figures import Figures, figures
 from rundelta.model.problems import counted
-from rundelta.queries.compare.opening import Matchup, open_matchup
+from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
@@ -27,6 +28,7 @@ from rundelta.replies.summary import (
     Blocker,
     Caution,
     Finding,
+    MetadataChange,
     NoiseFloor,
     PairingInfo,
     Summary,
@@ -35,7 +37,6 @@ from rundelta.replies.summary import (
 from rundelta.replies.text import sentences
 
 _METADATA_LISTED = 50
-_TREND_METRICS = 12
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class _FromCases:
 
     counts: Counts
     paired: int
+    compared: int
     never_scored: int
     cautions: list[Caution]
     regressions: list[Finding]
@@ -53,113 +55,127 @@ class _FromCases:
 
 
 def compare_runs(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Summary:
-    with open_matchup(context, baseline, candidate, query) as matchup:
-        return summarise(matchup)
+    with open_comparison(context, baseline, candidate, query) as opened:
+        return summarise(opened)
 
 
-def summarise(matchup: Matchup) -> Summary:
-    context, snapshot = matchup.context, matchup.snapshot
-    candidate = describe_run(context, snapshot, matchup.candidate)
-    baseline = describe_run(context, snapshot, matchup.baseline) if matchup.baseline else None
-    if matchup.blocker or matchup.comparison is None:
-        assert matchup.blocker
+def summarise(opened: OpenComparison) -> Summary:
+    context, snapshot = opened.context, opened.snapshot
+    joint, own = opened.comparison, {}
+    if joint is not None:
+        if opened.baseline:
+            _deltas(opened)  # These leave each metric's spread in the cache, where the figures find it.
+        own = {run.id: figures(joint, reading) for run, reading in zip(opened.runs, joint.runs, strict=True)}
+    candidate = describe_run(context, snapshot, opened.candidate, own.get(opened.candidate.id))
+    baseline = describe_run(context, snapshot, run, own.get(run.id)) if (run := opened.baseline) else None
+    if opened.blocker or opened.comparison is None:
+        assert opened.blocker
         return Summary(
             status="blocked",
-            complete=matchup.complete,
-            note=matchup.blocker.detail,
-            blocker=Blocker(matchup.blocker.code, matchup.blocker.detail),
+            complete=opened.complete,
+            note=opened.blocker.detail,
+            blocker=Blocker(opened.blocker.code, opened.blocker.detail),
             assessment="Nothing was compared.",
-            next_step=matchup.blocker.next_step,
+            next_step=opened.blocker.next_step,
             suite=candidate.suite,
             baseline=baseline,
             candidate=candidate,
         )
     if baseline is None:
-        return _first_run(matchup, matchup.comparison, candidate)
-    return _compared(matchup, matchup.comparison, baseline, candidate)
+        return _first_run(opened, opened.comparison, candidate)
+    return _compared(opened, opened.comparison, baseline, candidate, own)
 
 
-def _first_run(matchup: Matchup, comparison: Comparison, run: RunSummary) -> Summary:
+def _first_run(opened: OpenComparison, comparison: Comparison, run: RunSummary) -> Summary:
     passing = "" if run.pass_rate is None else f", and {run.pass_rate:.1%} of its scored cases pass"
     return Summary(
         status="baseline_created",
-        complete=matchup.complete,
+        complete=opened.complete,
         note=f"{run.name} is the first usable run of its suite, so there is nothing to compare it with.",
         assessment=f"{run.name} has {counted(run.items, 'item')}{passing}.",
         next_step="Run again after your change, and ask for the new run.",
-        failing=_linked(matchup, findings.failures(comparison, matchup.group)),
+        failing=_linked(opened, findings.failures(comparison, opened.group)),
         suite=run.suite,
         baseline=run,
         candidate=None,
     )
 
 
-def _compared(matchup: Matchup, comparison: Comparison, baseline: RunSummary, candidate: RunSummary) -> Summary:
-    rows, floors = deltas_above_noise(matchup)
+def _compared(
+    opened: OpenComparison, comparison: Comparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]
+) -> Summary:
+    rows, floors = deltas_above_noise(opened)
     found = comparison.remember(
-        ("summary", comparison.awaiting, matchup.conditions), lambda: _from_cases(matchup, comparison)
+        ("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened, comparison)
     )
-    changes = [
-        c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c.field)
-    ]
-    warnings = _one_of_each([*_run_cautions(matchup, found.counts), *found.cautions, *metadata_cautions(changes)])
+    changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
+    warnings = one_of_each(
+        [
+            *_run_cautions(opened, found.counts),
+            *key_cautions(comparison.key),
+            *found.cautions,
+            *metadata_cautions(changes),
+        ]
+    )
     gaps = {floor.metric: floor.gap for floor in floors}
-    charted = [row.metric for row in rows[:_TREND_METRICS]]
     summary = Summary(
         status="compared",
-        complete=matchup.complete,
+        complete=opened.complete,
         comparable=all(warning.code in ONLY_WARN for warning in warnings),
-        note=" ".join([sentences.note(warnings, found.paired), *_unused_settings(matchup)]),
+        note=" ".join([sentences.note(warnings, found.paired, found.compared), *_unused_settings(opened)]),
         warnings=warnings,
         assessment="",
         next_step="",
         counts=found.counts,
-        regressions=_linked(matchup, found.regressions),
-        fixes=_linked(matchup, found.fixes),
+        regressions=_linked(opened, found.regressions),
+        fixes=_linked(opened, found.fixes),
         deltas=rows,
-        tradeoff=read_tradeoff(comparison, matchup.group, rows, gaps) if matchup.may_test else None,
+        tradeoff=read_tradeoff(comparison, opened.group, rows, gaps) if opened.may_test else None,
         attribution=found.attribution,
         worst=found.worst,
-        metadata_diff=changes[:_METADATA_LISTED],
+        metadata_diff=[MetadataChange(*change) for change in changes[:_METADATA_LISTED]],
         noise_floor=floors,
-        trend=recent_trend(matchup.context, matchup.snapshot, matchup.candidate, charted),
+        trend=recent_trend(opened, own),
         pairing=PairingInfo(
             "key" if comparison.key.fields else "position",
             list(comparison.key.fields),
             comparison.key.reason,
             found.paired,
+            found.compared,
         ),
         suite=candidate.suite,
         baseline=baseline,
         candidate=candidate,
-        compare_url=matchup.context.links.compare(*matchup.runs, matchup.kept),
+        compare_url=opened.context.links.compare(*opened.runs, opened.kept),
     )
-    assessment = sentences.assessment(summary, comparison.can_judge, found.never_scored, bool(matchup.conditions))
+    assessment = sentences.assessment(summary, comparison.can_judge, found.never_scored, bool(opened.conditions))
     return replace(summary, assessment=assessment, next_step=sentences.next_step(summary, comparison.can_judge))
 
 
-def deltas_above_noise(matchup: Matchup) -> tuple[list[Delta], list[NoiseFloor]]:
-    comparison = matchup.compared()
-    rows = comparison.remember(
-        ("deltas", matchup.conditions), lambda: delta_rows(comparison, [matchup.group], matchup.may_test)[0]
+def _deltas(opened: OpenComparison) -> list[Delta]:
+    comparison = opened.compared()
+    return comparison.remember(
+        ("deltas", opened.conditions), lambda: delta_rows(comparison, [opened.group], opened.may_test)[0]
     )
-    floors = [
-        f for f in noise_floor(matchup.context, matchup.snapshot, *matchup.runs) if f.metric in comparison.measures
-    ]
-    return above_noise(rows, {floor.metric: floor.gap for floor in floors}), floors
 
 
-def _from_cases(matchup: Matchup, comparison: Comparison) -> _FromCases:
-    group = matchup.group
+def deltas_above_noise(opened: OpenComparison) -> tuple[list[Delta], list[NoiseFloor]]:
+    floors = noise_floor(opened)
+    return above_noise(_deltas(opened), {floor.metric: floor.gap for floor in floors}), floors
+
+
+def _from_cases(opened: OpenComparison, comparison: Comparison) -> _FromCases:
+    group = opened.group
     regressed, regressions = findings.flips(comparison, PairStatus.REGRESSED, group)
     fixed, fixes = findings.flips(comparison, PairStatus.FIXED, group)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
-    unscored = (comparison.result_moves() == Move.NEITHER_SCORED) & comparison.pairing.shared()
+    compared, one_sided, neither = result_counts(comparison, group)
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
-        paired=int(np.count_nonzero(comparison.pairing.shared()[group])),
-        never_scored=int(np.count_nonzero(unscored[group])) if comparison.deciding else 0,
-        cautions=[*case_cautions(comparison, group), *value_cautions(comparison.sides)],
+        paired=compared + one_sided + neither,
+        compared=compared,
+        never_scored=neither,
+        cautions=case_cautions(comparison, group),
         regressions=regressions,
         fixes=fixes,
         attribution=findings.attribute(comparison, group, np.concatenate([regressed, fixed]), keys),
@@ -172,46 +188,34 @@ def _describes_runs(comparison: Comparison, field: str) -> bool:
     return field not in comparison.changes.fields or comparison.changes.is_metadata(field)
 
 
-def _linked(matchup: Matchup, found: list[Finding]) -> list[Finding]:
-    links, kept = matchup.context.links, matchup.kept
+def _linked(opened: OpenComparison, found: list[Finding]) -> list[Finding]:
+    links, kept = opened.context.links, opened.kept
     return [
-        f if f.trace_url else replace(f, trace_url=links.case(*matchup.runs, f.dataset_item_id, kept)) for f in found
+        f if f.trace_url else replace(f, trace_url=links.case(*opened.runs, f.dataset_item_id, kept)) for f in found
     ]
 
 
-def _unused_settings(matchup: Matchup) -> list[str]:
+def _unused_settings(opened: OpenComparison) -> list[str]:
     """What such a file says could have chosen another baseline, key or direction."""
-    problems = (problem for run in matchup.runs for problem in run.view.problems)
-    files = dict.fromkeys(each.file for each in problems if each.code in ("bad_settings_file", "bad_setting"))
+    problems = (problem for run in opened.runs for problem in run.view.problems)
+    files = dict.fromkeys(each.file for each in problems if each.code == "bad_setting")
     return [f"Some of {file} could not be used: see the run's problems." for file in files]
 
 
-def _run_cautions(matchup: Matchup, counts: Counts) -> Iterator[Caution]:
-    baseline, candidate = matchup.runs
-    for run in {run.id: run for run in matchup.runs}.values():
-        if run.state != "ready":
-            yield Caution(
-                "unfinished", f"{run.name} is {'still being indexed' if run.state == 'indexing' else 'unfinished'}."
-            )
-        if run.revision and run.revision.unread:
-            yield Caution("unread_lines", f"{counted(run.revision.unread, 'line')} of {run.name} could not be read.")
-        yield from guess_cautions(run)
+def _run_cautions(opened: OpenComparison, counts: Counts) -> Iterator[Caution]:
+    baseline, candidate = opened.runs
+    for run, reading in {
+        run.id: (run, each) for run, each in zip(opened.runs, opened.compared().runs, strict=True)
+    }.values():
+        yield from run_cautions(run, reading)
     if counts.pending and baseline.state == candidate.state == "ready":
         yield Caution("unfinished", f"A run is still growing, and lacks {counted(counts.pending, 'case')} so far.")
-    suites = [run.declared.suite or run.hints.suite for run in matchup.runs]
+    suites = [run.declared.suite or run.hints.suite for run in opened.runs]
     if all(suites) and suites[0] != suites[1]:
         yield Caution("different_dataset", f'The suite differs: "{suites[0]}" and "{suites[1]}".')
     for name in ("pass_field", "pass_threshold"):
-        before, after = (getattr(run.declared, name) for run in matchup.runs)
-        if before and after and before != after and not matchup.query.pass_field:
-            detail = (
-                f'The runs declare different passing criteria, "{before}" and "{after}"; the second is used for both.'
+        before, after = (getattr(run.declared, name) for run in opened.runs)
+        if before and after and before != after and not opened.query.pass_field:
+            yield Caution(
+                "different_criteria", f'The runs declare different passing criteria, "{before}" and "{after}".'
             )
-            yield Caution("different_criteria", detail)
-
-
-def _one_of_each(cautions: list[Caution]) -> list[Caution]:
-    details: dict[str, list[Caution]] = {}
-    for caution in cautions:
-        details.setdefault(caution.code, []).append(caution)
-    return [Caution(same[0].code, " ".join(each.detail for each in same[:3])) for same in details.values()]

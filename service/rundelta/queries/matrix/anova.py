@@ -10,19 +10,19 @@ from rundelta.model.jsontext import loads, nesting
 from rundelta.model.limits import MB
 from rundelta.model.runs import printable
 from rundelta.queries.context import Context
-from rundelta.queries.matrix.selection import Lineup, whole_path
+from rundelta.queries.matrix.selection import RunSelection, whole_path
 from rundelta.replies.matrix import MatrixWarning
 
 ANOVA = b"anova.json"
 
 
-def find_anova(context: Context, lineup: Lineup) -> tuple[dict[str, Any] | None, list[MatrixWarning]]:
+def find_anova(context: Context, selection: RunSelection) -> tuple[dict[str, Any] | None, list[MatrixWarning]]:
     """The file in the folder itself wins. Failing that, one below it counts if it is the only one."""
     roots, limits = context.service.roots, context.service.config.limits
-    beside = {joined(run.root, run.folder) for run in lineup.runs}
-    folders = lineup.folders or ([os.path.commonpath(list(beside))] if beside else [])
+    beside = {joined(run.root, run.folder) for run in selection.runs}
+    folders = selection.folders or ([os.path.commonpath(list(beside))] if beside else [])
     paths = [joined(folder, ANOVA) for folder in folders if any(is_below(folder, root) for root in roots)]
-    found = [path for path in paths if os.path.lexists(path)] or list(_below(lineup))
+    found = [path for path in paths if os.path.lexists(path)] or list(_below(selection))
     if not found:
         return None, []
     if len(found) > 1:
@@ -43,9 +43,9 @@ def find_anova(context: Context, lineup: Lineup) -> tuple[dict[str, Any] | None,
     return analysis, []
 
 
-def _below(lineup: Lineup) -> Iterator[bytes]:
-    directories = {os.path.dirname(whole_path(run)) for run in lineup.runs if run.is_directory}
-    for top in lineup.folders:
+def _below(selection: RunSelection) -> Iterator[bytes]:
+    directories = {os.path.dirname(whole_path(run)) for run in selection.runs if run.is_directory}
+    for top in selection.folders:
         for folder, inner, files in os.walk(top):
             inner[:] = [] if folder in directories else [name for name in inner if not is_skipped_name(name)]
             if ANOVA in files:

@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-import msgspec
-from msgspec.structs import replace
-
-from rundelta.analysis.matrix.groups import Entry, Grouping, group_runs
-from rundelta.analysis.matrix.metrics import Gauge, find_gauges
+from rundelta.analysis.matrix.groups import Grouping, NamedRun, group_runs
 from rundelta.analysis.matrix.standings import Standings, find_standings
-from rundelta.model.field_paths import resolve, resolve_list, with_parents
+from rundelta.meaning.problems import absent_declarations
+from rundelta.meaning.together import JointReading, shared_settings
+from rundelta.meaning.totals import with_totals
+from rundelta.model.field_paths import resolve
+from rundelta.model.metrics import Metric
 from rundelta.model.problems import Refusal, bad_parameter
 from rundelta.model.runs import Run
-from rundelta.model.settings import BY_POSITION, NO_SETTINGS, Settings
+from rundelta.model.settings import Settings
 from rundelta.queries.context import Context
 from rundelta.queries.matrix.parameters import AnyMatrixQuery
-from rundelta.queries.paging import Held
-from rundelta.queries.runs.listing import absent_declarations
+from rundelta.queries.matrix.selection import RunSelection
+from rundelta.queries.paging import Cursor, Held
+from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.matrix import MatrixWarning
-from rundelta.store.snapshot import Snapshot
 
 _LEFT_OUT_LISTED = 10
 
@@ -32,79 +32,89 @@ class OpenMatrix:
 
     context: Context
     query: AnyMatrixQuery
-    entries: list[Entry]
+    entries: list[NamedRun]
+    joint: JointReading
+    settings: Settings
     left_out: list[MatrixWarning]
     complete: bool
 
     @cached_property
     def grouping(self) -> Grouping:
-        return group_runs(self.entries, self.query.group_by)
+        return group_runs(self.entries, self.joint.key.fields, self.query.group_by)
 
     @cached_property
-    def gauges(self) -> dict[str, Gauge]:
-        return {gauge.name: gauge for gauge in find_gauges(self.entries)}
+    def metrics(self) -> dict[str, Metric]:
+        return with_totals(self.joint)
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
         """Equal only where every figure is."""
-        runs = [(entry.side.identity, entry.name, msgspec.json.encode(entry.stated)) for entry in self.entries]
         groups = [(group.name, *(member.entry.name for member in group.members)) for group in self.grouping.groups]
-        return (self.query.group_by, *runs, *groups)
+        return (self.query.group_by, self.joint.identity, *groups)
 
     @cached_property
     def standings(self) -> Standings:
-        primary = next(filter(None, (entry.side.settings.primary for entry in reversed(self.entries))), None)
-        if self.query.primary and self.gauges:
-            primary = resolve("metric", self.query.primary, self.gauges)
-            if self.gauges[primary].direction == "unknown":
+        primary = self.joint.settings.primary
+        if self.query.primary and self.metrics:
+            primary = resolve("metric", self.query.primary, self.metrics)
+            if self.metrics[primary].direction == "unknown":
                 detail = f"It is not known whether more {primary} is better, so it cannot rank the groups."
                 raise bad_parameter(detail, "Declare its direction under `metrics` in rundelta.toml.")
         return self.context.service.memo.get(
             ("standings", self.identity, primary),
-            lambda: find_standings(self.grouping, list(self.gauges.values()), primary),
+            lambda: find_standings(self.grouping, list(self.metrics.values()), primary, self.joint),
         )
 
     @property
     def held(self) -> tuple[Held, ...]:
-        return tuple(Held.of(entry.run, settings=entry.declared) for entry in self.entries)
+        return tuple(Held.of(entry.run) for entry in self.entries)
 
 
 @contextmanager
-def open_matrix(context: Context, query: AnyMatrixQuery, runs: Sequence[Run]) -> Iterator[OpenMatrix]:
+def open_matrix(context: Context, query: AnyMatrixQuery, selection: RunSelection) -> Iterator[OpenMatrix]:
     """A run that cannot be used is left out with a warning, and the rest are still compared."""
     with context.service.index.snapshot() as snapshot:
-        current = [run for each in runs if (run := snapshot.run(each.id)) and not run.ignored]
+        current = [run for each in selection.runs if (run := snapshot.run(each.id)) and not run.ignored]
         usable, left_out = _usable(current)
-        asked = _asked_settings(context, snapshot, usable, query)
-        shared = _suite_settings(usable)
-        entries = []
-        for run, name in zip(usable, _names(usable), strict=True):
-            declared = replace(asked.over(run.declared).over(shared[run.suite_id]), metadata={})
-            side = context.side(snapshot, run, declared)
-            if absent := next(absent_declarations(run, side), None) if run.state != "indexing" else None:
+        asked = context.settings(snapshot, usable, query.key, query.pass_field)
+        settings = asked.over(shared_settings(usable))
+        for run, reading in zip(list(usable), context.read(snapshot, usable, settings).runs, strict=True):
+            if run.state != "indexing" and (
+                absent := next(absent_declarations(run, reading, asked.over(run.declared)), None)
+            ):
                 left_out.append(f"{run.path} is left out. {absent.detail}")
-            else:
-                entries.append(Entry(run, side, name, declared))
+                usable.remove(run)
+        left_out += [
+            f"{path} is left out. It has no {DIRECTORY_FILE}: it is still running, or was never scored."
+            for path in selection.unscored
+        ]
+        joint = context.read(snapshot, usable, settings)
         more = [f"{len(left_out) - _LEFT_OUT_LISTED:,} more runs are left out."] if left_out[_LEFT_OUT_LISTED:] else []
         warnings = [MatrixWarning("left_out", detail) for detail in (*left_out[:_LEFT_OUT_LISTED], *more)]
-        yield OpenMatrix(context, query, entries, warnings, all(run.state != "indexing" for run in current))
+        yield OpenMatrix(
+            context,
+            query,
+            _named(usable, joint),
+            joint,
+            settings,
+            warnings,
+            all(run.state != "indexing" for run in current),
+        )
 
 
 @contextmanager
-def reopen_matrix(
-    context: Context, query: AnyMatrixQuery, held: Sequence[Held], complete: bool
-) -> Iterator[OpenMatrix]:
+def reopen_matrix(context: Context, query: AnyMatrixQuery, cursor: Cursor) -> Iterator[OpenMatrix]:
     """The runs as a cursor's first page saw them."""
     with context.service.index.snapshot() as snapshot:
-        runs = [run for each in held if (run := snapshot.run(each.run))]
-        if len(runs) < len(held):
-            detail = "A run was deleted after the first page."
-            raise Refusal(409, "stale_cursor", detail, "Start again from the first page.")
-        entries = []
-        for each, run, name in zip(held, runs, _names(runs), strict=True):
+        runs = [run for each in cursor.runs if (run := snapshot.run(each.run))]
+        if len(runs) < len(cursor.runs):
+            raise Refusal(
+                409, "stale_cursor", "A run was deleted after the first page.", "Start again from the first page."
+            )
+        for each, run in zip(cursor.runs, runs, strict=True):
             each.check(run)
-            entries.append(Entry(run, context.side(snapshot, run, each.settings, each.count), name, each.settings))
-        yield OpenMatrix(context, query, entries, [], complete)
+        joint = context.read(snapshot, runs, cursor.settings, [each.count for each in cursor.runs])
+        yield OpenMatrix(context, query, _named(runs, joint), joint, cursor.settings, [], cursor.complete)
 
 
 def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
@@ -123,28 +133,10 @@ def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
     return list(kept.values()), left_out
 
 
-def _names(runs: Sequence[Run]) -> list[str]:
+def _named(runs: Sequence[Run], joint: JointReading) -> list[NamedRun]:
     """Runs of one name go by their paths, and those of one path by their ids too."""
     names, paths = Counter(run.name for run in runs), Counter(run.path for run in runs)
     return [
-        run.name if names[run.name] == 1 else run.path if paths[run.path] == 1 else f"{run.path} ({run.id})"
-        for run in runs
+        NamedRun(run, reading, run.name if names[run.name] == 1 else run.path + f" ({run.id})" * (paths[run.path] > 1))
+        for run, reading in zip(runs, joint.runs, strict=True)
     ]
-
-
-def _suite_settings(runs: Sequence[Run]) -> dict[str, Settings]:
-    """As in a comparison, what one run's view says of its cases and metrics goes for its fellows."""
-    shared: dict[str, Settings] = {}
-    for run in runs:
-        shared[run.suite_id] = run.declared.over(shared.get(run.suite_id, NO_SETTINGS))
-    return {suite: replace(each, suite=None, config=None, metadata={}, items=None) for suite, each in shared.items()}
-
-
-def _asked_settings(context: Context, snapshot: Snapshot, runs: Sequence[Run], query: AnyMatrixQuery) -> Settings:
-    if not runs or not (query.key or query.pass_field):
-        return NO_SETTINGS
-    known = with_parents(name for run in runs for name in context.side(snapshot, run).profile.fields)
-    return Settings(
-        key=BY_POSITION if query.key == BY_POSITION else tuple(resolve_list("field", query.key, known)) or None,
-        pass_field=resolve("field", query.pass_field, known) if query.pass_field else None,
-    )

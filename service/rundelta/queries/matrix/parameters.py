@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import field
 
 from rundelta.analysis.matrix.cases import CaseOrder
-from rundelta.analysis.matrix.groups import MODEL
+from rundelta.meaning.configuration import MODEL
 from rundelta.queries.parameters import PageQuery, WaitQuery
 from rundelta.replies.describe import doc
 

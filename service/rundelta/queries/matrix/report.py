@@ -15,7 +15,7 @@ from rundelta.queries.context import Context
 from rundelta.queries.matrix.cases import chosen_cases
 from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
 from rundelta.queries.matrix.parameters import ReportQuery
-from rundelta.queries.matrix.selection import find_lineup, whole_path
+from rundelta.queries.matrix.selection import select_runs, whole_path
 from rundelta.queries.matrix.summary import describe_matrix
 from rundelta.replies.matrix import Matrix
 from rundelta.viewer.report import CaseTable, OwnReport, report_page
@@ -36,10 +36,10 @@ class Report:
 
 
 def make_report(context: Context, query: ReportQuery) -> Report:
-    lineup = find_lineup(context, query.runs, query.suite, query.folder)
-    with open_matrix(context, query, lineup.runs) as opened:
+    selection = select_runs(context, query.runs, query.suite, query.folder)
+    with open_matrix(context, query, selection) as opened:
         # The page is handed on, and should not say where the daemon is.
-        matrix = replace(describe_matrix(opened, lineup), cases_url="", report_url="")
+        matrix = replace(describe_matrix(opened, selection), cases_url="", report_url="")
         tables = list(_case_tables(opened))
         runs = [entry.run for entry in opened.entries]
     return Report(matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs)))
@@ -49,11 +49,13 @@ def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:
     """The cases on which groups differ most; of a lone group, the worst."""
     standings, groups = opened.standings, len(opened.grouping.groups)
     scores = sorted(standings.scores, key=lambda row: -(row.spread or 0))
-    rows = {row.gauge.name: row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1)}
+    rows = {
+        row.metric.name: row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1)
+    }
     for name, row in list(rows.items())[:_MOST_TABLES]:
-        chosen = chosen_cases(opened, row.gauge, "spread" if groups > 1 else "worst", only_differing=groups > 1)
+        chosen = chosen_cases(opened, row.metric, "spread" if groups > 1 else "worst", only_differing=groups > 1)
         if len(shown := chosen[: min(_MOST_ROWS, _MOST_CELLS // groups + 1)]):
-            yield CaseTable(name, len(chosen), case_rows(opened.grouping, row.gauge, shown, standings.order))
+            yield CaseTable(name, len(chosen), case_rows(opened.grouping, row.metric, shown, standings.order))
 
 
 def _own_reports(context: Context, runs: list[Run]) -> dict[str, OwnReport]:

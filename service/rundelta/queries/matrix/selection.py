@@ -1,7 +1,7 @@
 """The runs that a matrix is about: a list of them, a suite or a folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from xxhash import xxh3_64_hexdigest
@@ -18,10 +18,11 @@ EVERYTHING = "."
 
 
 @dataclass(frozen=True)
-class Lineup:
+class RunSelection:
     runs: list[Run]
     scope: str  # Says how they were chosen, in a way that does not depend on which folder is the watched one.
     folders: tuple[bytes, ...] = ()  # Whole paths, if a folder chose the runs.
+    unscored: tuple[str, ...] = ()  # Run directories among them that have no results yet.
 
     @property
     def members(self) -> str:
@@ -32,7 +33,7 @@ def whole_path(run: Run) -> bytes:
     return joined(run.root, run.relative)
 
 
-def find_lineup(context: Context, runs: Sequence[str], suite: str | None, folder: str | None) -> Lineup:
+def select_runs(context: Context, runs: Sequence[str], suite: str | None, folder: str | None) -> RunSelection:
     """Once the runs are indexed or the wait is over. With nothing named, it is everything watched."""
     if sum(map(bool, (runs, suite, folder))) > 1:
         raise bad_parameter("runs, suite and folder each choose the runs.", "Give only one of them.")
@@ -40,20 +41,25 @@ def find_lineup(context: Context, runs: Sequence[str], suite: str | None, folder
         return _named(context, runs)
     if suite:
         members = find_suite(context, suite)
-        return Lineup(_in_order(members), f"suite {members[0].suite_id}")
+        return RunSelection(
+            _in_order(members),
+            f"suite {members[0].suite_id}",
+            (),
+            _unscored(context, {joined(r.root, r.folder) for r in members}),
+        )
     return _in_folder(context, folder or EVERYTHING)
 
 
-def _named(context: Context, names: Sequence[str]) -> Lineup:
+def _named(context: Context, names: Sequence[str]) -> RunSelection:
     known = {name for run in context.service.index.newest_first() for name in (run.path, run.file_name, run.name)}
     found = (find_run(context, name) for name in split_list(names, known))
     runs = list({run.id: run for run in found}.values())
     if not runs:
         raise bad_parameter("runs names no run.", "Give it as in runs=run-41,run-42,run-43.")
-    return Lineup(runs, "runs " + ",".join(sorted(run.id for run in runs)))
+    return RunSelection(runs, "runs " + ",".join(sorted(run.id for run in runs)))
 
 
-def _in_folder(context: Context, name: str) -> Lineup:
+def _in_folder(context: Context, name: str) -> RunSelection:
     service = context.service
     service.await_all(context.deadline)
     folders = _folders_named(service.roots, name)
@@ -64,7 +70,9 @@ def _in_folder(context: Context, name: str) -> Lineup:
         next_step = "Give a path below the watched folder, or . for everything."
         raise Refusal(404, "folder_not_found", detail, next_step, {"closest": near})
     runs = [run for run in every if any(is_below(whole_path(run), folder) for folder in folders)]
-    return Lineup(_in_order(runs), "folder " + ", ".join(map(printable, folders)), folders)
+    return RunSelection(
+        _in_order(runs), "folder " + ", ".join(map(printable, folders)), folders, _unscored(context, folders)
+    )
 
 
 def _folders_named(roots: Sequence[bytes], name: str) -> tuple[bytes, ...]:
@@ -80,3 +88,10 @@ def _folders_named(roots: Sequence[bytes], name: str) -> tuple[bytes, ...]:
 
 def _in_order(runs: list[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: (natural_order(run.path), run.id))
+
+
+def _unscored(context: Context, folders: Collection[bytes]) -> tuple[str, ...]:
+    found = context.service.reconciler.survey.unscored_directories()
+    return tuple(
+        sorted(printable(path or root) for root, path in found if any(is_below(joined(root, path), f) for f in folders))
+    )

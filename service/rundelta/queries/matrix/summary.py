@@ -5,47 +5,49 @@ from msgspec.structs import replace
 from rundelta.analysis.matrix.badges import Badges, award
 from rundelta.analysis.matrix.footnotes import footnotes
 from rundelta.analysis.matrix.groups import Group
-from rundelta.analysis.matrix.metrics import COST, class_of_cost
 from rundelta.analysis.matrix.sections import Analysis
 from rundelta.analysis.matrix.standings import Standings
-from rundelta.analysis.matrix.warnings import ONLY_WARN, OTHER_YARDSTICK, cautions, shared_cases
+from rundelta.analysis.matrix.warnings import OTHER_YARDSTICK, cautions, shared_cases
+from rundelta.meaning.totals import COST, run_value
 from rundelta.queries.context import Context
 from rundelta.queries.matrix.anova import find_anova
 from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
 from rundelta.queries.matrix.parameters import MatrixQuery
-from rundelta.queries.matrix.selection import Lineup, find_lineup
+from rundelta.queries.matrix.selection import RunSelection, select_runs
 from rundelta.queries.notes import written_sections
 from rundelta.queries.parameters import given
 from rundelta.queries.runs.descriptions import modified
-from rundelta.replies.matrix import Matrix, MatrixGroup, MatrixPairing, MatrixRun, Section
+from rundelta.replies.matrix import ONLY_WARN_IN_MATRIX, Matrix, MatrixGroup, MatrixPairing, MatrixRun, Section
 from rundelta.replies.notes import SectionName
 
 
 def get_matrix(context: Context, query: MatrixQuery) -> Matrix:
-    lineup = find_lineup(context, query.runs, query.suite, query.folder)
-    with open_matrix(context, query, lineup.runs) as opened:
-        return describe_matrix(opened, lineup)
+    selection = select_runs(context, query.runs, query.suite, query.folder)
+    with open_matrix(context, query, selection) as opened:
+        return describe_matrix(opened, selection)
 
 
-def describe_matrix(opened: OpenMatrix, lineup: Lineup) -> Matrix:
+def describe_matrix(opened: OpenMatrix, selection: RunSelection) -> Matrix:
     context, query, grouping, standings = opened.context, opened.query, opened.grouping, opened.standings
-    anova, about_anova = find_anova(context, lineup)
-    warnings = [*cautions(opened.entries, grouping, standings, query.group_by), *opened.left_out, *about_anova]
+    anova, about_anova = find_anova(context, selection)
+    warnings = [*cautions(opened.joint.key, grouping, standings, query.group_by), *opened.left_out, *about_anova]
     codes = {warning.code for warning in warnings}
     groups = {group.name: group for group in grouping.groups}
     badges = award(standings, grouping.groups, measure_alike=codes.isdisjoint(OTHER_YARDSTICK))
     notes = footnotes(grouping.groups)
     sections = Analysis(grouping, standings, badges, warnings, notes).sections()
-    kept = given(query, "wait", "title", "overview") | ({"runs": [run.id for run in lineup.runs]} if query.runs else {})
+    kept = given(query, "wait", "title", "overview") | (
+        {"runs": [run.id for run in selection.runs]} if query.runs else {}
+    )
     key = list(grouping.key)
     return Matrix(
         complete=opened.complete,
-        comparable=codes.issubset(ONLY_WARN),
+        comparable=codes.issubset(ONLY_WARN_IN_MATRIX),
         warnings=warnings,
-        analysis=_as_written(context, lineup, query.group_by, sections),
+        analysis=_as_written(context, selection, query.group_by, sections),
         group_by=query.group_by,
         pairing=MatrixPairing("key" if key else "position", key, len(grouping.digests), shared_cases(grouping)),
-        primary=standings.primary.gauge.name if standings.primary else None,
+        primary=standings.primary.metric.name if standings.primary else None,
         groups=[_describe_group(groups[name], standings, badges) for name in standings.order],
         metrics=list(map(standings.described, standings.rows.values())),
         discriminating=standings.discriminating,
@@ -61,19 +63,25 @@ def describe_matrix(opened: OpenMatrix, lineup: Lineup) -> Matrix:
 def _describe_group(group: Group, standings: Standings, badges: Badges) -> MatrixGroup:
     cells = {name: row.cells[group.name] for name, row in standings.rows.items()}
     members = []
-    for place, member in enumerate(group.members):
-        entry = member.entry
-        values = {name: cell.readings[place].value for name, cell in cells.items()}
-        source = class_of_cost(entry) if values.get(COST) is not None or entry.setting("cost_source") else None
-        run = entry.run
-        members.append(MatrixRun(run.id, entry.name, run.path, run.state, len(member.cases), source, values))
+    for member in group.every:
+        run, reading = member.entry.run, member.reading
+        counted = next((place for place, each in enumerate(group.members) if each is member), None)
+        values = {
+            name: (
+                run_value(reading, member.cases, row.metric) if counted is None else cells[name].values[counted]
+            ).value
+            for name, row in standings.rows.items()
+        }
+        source = reading.configuration.cost_class or (None if values.get(COST) is None else "estimate")
+        facts = (run.id, member.entry.name, run.path, run.state, len(member.cases), member.soundness.crashed)
+        members.append(MatrixRun(*facts, source, values))
     return MatrixGroup(
         name=group.name,
         runs=[member.id for member in members],
         members=members,
-        cases=len(group.digests),
+        cases=len(group.digests) or max(member.cases for member in members),
         failed_to_run=group.error_share,
-        ranked=group.name not in standings.unranked,
+        ranked=bool(group.members),
         metrics={name: cell.figure for name, cell in cells.items()},
         scored={name: cell.scored for name, cell in cells.items()},
         cost_per_case=standings.costs.get(group.name),
@@ -83,14 +91,14 @@ def _describe_group(group: Group, standings: Standings, badges: Badges) -> Matri
 
 
 def _as_written(
-    context: Context, lineup: Lineup, group_by: str, sections: dict[SectionName, Section]
+    context: Context, selection: RunSelection, group_by: str, sections: dict[SectionName, Section]
 ) -> dict[SectionName, Section]:
     """What a person or an agent wrote takes the place of what the numbers say."""
-    written = written_sections(context, lineup, group_by)
-    newest = max(map(modified, lineup.runs), default="")
+    written = written_sections(context, selection, group_by)
+    newest = max(map(modified, selection.runs), default="")
     for name, section in sections.items():
         if note := written.get(name):
-            is_stale = note.members != lineup.members or newest > note.created
+            is_stale = note.members != selection.members or newest > note.created
             sections[name] = replace(
                 section, text=note.text, author=note.author, note=note.id, written=note.created, stale=is_stale
             )

@@ -7,7 +7,7 @@ from rundelta.model.problems import bad_parameter
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.opik.parameters import LARGEST_PAGE, ExperimentsQuery, OpikExperimentSearch
-from rundelta.queries.runs.descriptions import modified, run_metadata, run_outline
+from rundelta.queries.runs.descriptions import modified, run_figures
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.listing import find_suite
 from rundelta.replies.opik import OpikDataset, OpikExperiment, OpikExperimentPage, OpikMeanScore
@@ -78,8 +78,8 @@ def _experiments(context: Context, runs: list[Run]) -> list[OpikExperiment]:
     experiments = []
     with context.service.index.snapshot() as snapshot:
         for run in runs:
-            outline = run_outline(context, snapshot, run, with_means=True)
-            means = [OpikMeanScore(name, mean) for name, mean in (outline.means or {}).items() if mean is not None]
+            own = run_figures(context, snapshot, run, with_means=True)
+            means = [OpikMeanScore(name, mean) for name, mean in (own.means or {}).items() if mean is not None]
             experiments.append(
                 OpikExperiment(
                     id=run.id,
@@ -89,9 +89,9 @@ def _experiments(context: Context, runs: list[Run]) -> list[OpikExperiment]:
                     created_at=modified(run),
                     status="completed" if run.state == "ready" else "unknown" if run.state == "failed" else "running",
                     trace_count=run.items,
-                    pass_rate=outline.pass_rate,
+                    pass_rate=own.pass_rate,
                     feedback_scores=means,
-                    metadata=run_metadata(context, snapshot, run),
+                    metadata=own.constants | run.stated,
                 )
             )
     return experiments

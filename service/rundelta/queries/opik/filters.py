@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from rundelta.meaning.metrics import Measure, item_values
-from rundelta.meaning.reading import Side
+from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Flags
 from rundelta.model.field_paths import resolve
+from rundelta.model.metrics import Metric
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -51,14 +51,14 @@ def parse_filters(text: str | None) -> tuple[Filter, ...]:
     return tuple(filters)
 
 
-def matching_items(side: Side, scores: Mapping[str, Measure], filters: tuple[Filter, ...]) -> Flags:
+def matching_items(run: RunReading, scores: Mapping[str, Metric], filters: tuple[Filter, ...]) -> Flags:
     """An item with no such score meets only `is_empty`."""
-    matches = np.ones(side.table.count, np.bool_)
+    matches = np.ones(run.table.count, np.bool_)
     for each in filters:
-        measure = scores[resolve("metric", each.key or "", scores)]
-        if measure.categorical:
-            raise _unsupported(f"{measure.name} holds categories, and a filter on those is not supported.")
-        values = item_values(side, measure)
+        metric = scores[resolve("metric", each.key or "", scores)]
+        if metric.categorical:
+            raise _unsupported(f"{metric.name} holds categories, and a filter on those is not supported.")
+        values = run.values(metric)
         is_scored = np.isfinite(values)
         if each.operator in _COMPARISONS:
             matches &= is_scored & _COMPARISONS[each.operator](values, _bound(each))

@@ -1,27 +1,22 @@
 """Pages of cases, each with its items in every run that was asked for."""
 
-from collections.abc import Sequence
-from functools import reduce
-
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from rundelta.meaning.cases.descriptions import item_keys
-from rundelta.meaning.cases.grouping import Cases, group_cases
-from rundelta.meaning.cases.keys import choose_key
-from rundelta.meaning.reading import Side
+from rundelta.meaning.cases.grouping import Cases
+from rundelta.meaning.cases.key_text import key_texts
+from rundelta.meaning.problems import absent_declarations
+from rundelta.meaning.together import JointReading, shared_settings
 from rundelta.model.columns.column import Digests, Flags, locate
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.model.runs import Run
-from rundelta.model.settings import BY_POSITION, Settings
+from rundelta.model.settings import BY_POSITION
 from rundelta.queries.compare.baselines import find_baseline, is_usable
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.opik.experiments import find_dataset
 from rundelta.queries.opik.filters import matching_items, parse_filters
 from rundelta.queries.opik.parameters import ItemsQuery
 from rundelta.queries.opik.rows import Trial, as_row, find_scores, read_trials
-from rundelta.queries.runs.listing import absent_declarations
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.history import suite_runs
 from rundelta.replies.opik import OpikRowPage
@@ -37,23 +32,21 @@ def list_items(context: Context, dataset: str, query: ItemsQuery) -> OpikRowPage
     neighbour = _neighbour(context, found[0]) if len(found) == 1 else None
     with context.service.index.snapshot() as snapshot:
         runs = [_readable(in_snapshot(snapshot, run)) for run in found]
-        sides, key = _beside_neighbour(context, snapshot, runs[0], neighbour) or _keyed(context, snapshot, runs)
-        for run, side in zip(runs, sides, strict=True):
-            for problem in absent_declarations(run, side):
+        joint = _beside_neighbour(context, snapshot, runs[0], neighbour) or context.read(snapshot, runs)
+        readings, key, cases, scores = joint.runs, joint.key.fields, joint.cases, find_scores(joint)
+        for run, reading in zip(runs, readings, strict=True):
+            for problem in absent_declarations(run, reading, shared_settings(runs)):
                 raise Refusal(409, "blocked", problem.detail, problem.next_step)
-        scores = find_scores(sides)
-        cases = [group_cases(side, key) for side in sides]
-        wanted = [matching_items(side, scores, filters) for side in sides]
-        name = ("opik rows", *(side.identity for side in sides), key, filters)
-        every = context.service.memo.get(name, lambda: _row_digests(cases, wanted))
+        wanted = [matching_items(reading, scores, filters) for reading in readings]
+        every = joint.remember(("opik rows", filters), lambda: _row_digests(cases, wanted))
         page = every[(query.page - 1) * query.size : query.page * query.size]
 
         keys = [""] * len(page)
         trials: list[list[Trial]] = [[] for _ in page]
-        for run, side, grouped, flags in zip(runs, sides, cases, wanted, strict=True):
+        for run, reading, grouped, flags in zip(runs, readings, cases, wanted, strict=True):
             rows, positions = _page_items(page, grouped, flags)
-            named = item_keys(side, key, np.array(positions, np.int32))
-            for row, text, trial in zip(rows, named, read_trials(run.id, side, scores, positions), strict=True):
+            named = key_texts(reading.table, key, np.array(positions, np.int32))
+            for row, text, trial in zip(rows, named, read_trials(run.id, reading, scores, positions), strict=True):
                 # An item with no key pairs with nothing, so no other run's item may have its name.
                 keys[row] = keys[row] or text or f"(item {trial.id}, no key)"
                 trials[row].append(trial)
@@ -98,9 +91,7 @@ def _neighbour(context: Context, run: Run) -> Run | None:
     return next((each for each in later if is_usable(context, each)), None)
 
 
-def _beside_neighbour(
-    context: Context, snapshot: Snapshot, run: Run, neighbour: Run | None
-) -> tuple[list[Side], tuple[str, ...]] | None:
+def _beside_neighbour(context: Context, snapshot: Snapshot, run: Run, neighbour: Run | None) -> JointReading | None:
     """Users read runs one by one, and join them on `dataset_item_id`. Only a second run can show that an id is made
     anew each time, or only counts rows; and only one of the two may have a view file that declares the key.
     """
@@ -108,21 +99,16 @@ def _beside_neighbour(
     if other is None or other.id == run.id or not other.items or not run.items:
         return None
     both = sorted((run, other), key=lambda each: each.order)
-    sides, key = _keyed(context, snapshot, both)
-    before, after = (group_cases(side, key).digests for side in sides)
-    is_sure = bool(key) or sides[0].settings.key == BY_POSITION
-    is_blocked = any(next(absent_declarations(each, side), None) for each, side in zip(both, sides, strict=True))
-    if is_blocked or not is_sure or not (locate(before, after) >= 0).any():
+    joint = context.read(snapshot, both)
+    is_sure = bool(joint.key.fields) or joint.settings.key == BY_POSITION
+    absent = (
+        p
+        for each, read in zip(both, joint.runs, strict=True)
+        for p in absent_declarations(each, read, shared_settings(both))
+    )
+    if any(absent) or not is_sure or not (locate(joint.cases[0].digests, joint.cases[1].digests) >= 0).any():
         return None
-    return [sides[both.index(run)]], key
-
-
-def _keyed(context: Context, snapshot: Snapshot, runs: Sequence[Run]) -> tuple[list[Side], tuple[str, ...]]:
-    """As in a comparison, a later run's view beats an earlier one's, and those beat their folders' settings."""
-    layers = [*(run.view.own for run in reversed(runs)), *(run.view.folder for run in reversed(runs))]
-    declared = replace(reduce(Settings.over, layers), suite=None, config=None, metadata={}, items=None)
-    sides = [context.side(snapshot, run, declared) for run in runs]
-    return sides, choose_key(sides).fields
+    return JointReading([joint.runs[both.index(run)]], key=joint.key)
 
 
 def _row_digests(cases: list[Cases], wanted: list[Flags]) -> Digests:

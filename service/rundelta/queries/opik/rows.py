@@ -1,24 +1,25 @@
 """Splits an item into Opik's parts: the case's data, the output, the scores and the assertions."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rundelta.analysis.pair.findings import Fields, as_fields
-from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict
-from rundelta.meaning.metrics import PASSES, Measure, find_measures, item_values
-from rundelta.meaning.names import fields as names
-from rundelta.meaning.reading import Side
+from rundelta.meaning.cases.descriptions import assertions, first_text, reason_fields
+from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles import Role
+from rundelta.meaning.together import JointReading
 from rundelta.model.columns.values import canonical_text
-from rundelta.model.field_paths import ancestors, is_within
+from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item, canonical
+from rundelta.model.metrics import PASSES, Metric
 from rundelta.queries.paging import cut
 from rundelta.replies.opik import OpikAssertion, OpikItem, OpikRow, OpikScore
 
 _OF_THE_CASE: set[Role] = {"key", "input", "expected"}
-_OF_THE_ATTEMPT: set[Role] = {"output", "error", "skip", "status", "trial", "reason"}
+_OF_THE_ATTEMPT: set[Role] = {"output", "error", "judge_error", "steps", "skip", "status", "trial", "reason"}
+_SAID: tuple[Role, ...] = ("input", "output")
 _IN_SCORES: set[Role] = {"metric", "verdict"}
 
 
@@ -35,37 +36,40 @@ class Trial:
     assertions: list[OpikAssertion]
 
 
-def find_scores(sides: Sequence[Side]) -> dict[str, Measure]:
+def find_scores(joint: JointReading) -> dict[str, Metric]:
     """The metrics of /compare, and each field that holds a verdict as a score of 1 or 0."""
-    measures = find_measures(sides)
-    fields = (field for side in sides for field in side.verdict_fields if field not in measures)
-    return measures | {field: Measure(field, "quality", "higher", "name", field=field) for field in fields}
+    fields = (field for run in joint.runs for field in run.verdict_fields if field not in joint.metrics)
+    return joint.metrics | {field: Metric(field, "quality", "higher", field=field) for field in fields}
 
 
-def read_trials(run_id: str, side: Side, scores: Mapping[str, Measure], positions: list[int]) -> Iterator[Trial]:
-    items = side.table.items(positions)
-    values = {
-        name: item_values(side, each)[positions].tolist() for name, each in scores.items() if not each.categorical
-    }
-    reasons = {name: _reason_fields(side, measure) for name, measure in scores.items()}
-    of_case, of_attempt = _members(side)
-    for row, (position, item, fields) in enumerate(zip(positions, items, as_fields(side, items), strict=True)):
+def read_trials(run_id: str, run: RunReading, scores: Mapping[str, Metric], positions: list[int]) -> Iterator[Trial]:
+    items = run.table.items(positions)
+    values = {name: run.values(each)[positions].tolist() for name, each in scores.items() if not each.categorical}
+    reasons = {name: _reason_fields(run, metric) for name, metric in scores.items()}
+    of_case, of_attempt = _members(run)
+    # No member of an item holds a conversation's input or its output alone.
+    asked, answered = ([f for f in run.roles.fields(role) if f.rpartition(".")[0] in run.roles.chats] for role in _SAID)
+    for row, (position, item, fields) in enumerate(
+        zip(positions, items, flat_items(items, run.profile.folded), strict=True)
+    ):
         found = {}
-        for name, measure in scores.items():
-            reason = _first_text(fields, reasons[name])
-            if measure.categorical and (category := canonical_text(fields.get(measure.field))):
+        for name, metric in scores.items():
+            reason = first_text(fields, reasons[name])
+            if metric.categorical and (category := canonical_text(fields.get(metric.field))):
                 found[name] = OpikScore(name, None, category, reason)
-            elif not measure.categorical and math.isfinite(value := values[name][row]):
+            elif not metric.categorical and math.isfinite(value := values[name][row]):
                 found[name] = OpikScore(name, value, None, reason)
         item_id = f"{run_id}:{position}"
         yield Trial(
             id=item_id,
             run=run_id,
-            trace_id=_first_text(fields, ["trace_id"]) or item_id,
-            about_case={name: value for name, value in item.items() if name in of_case},
-            output={name: value for name, value in item.items() if name in of_attempt},
+            trace_id=first_text(fields, ["trace_id"]) or item_id,
+            about_case={name: value for name, value in item.items() if name in of_case}
+            | {f: fields.get(f) for f in asked},
+            output={name: value for name, value in item.items() if name in of_attempt}
+            | {f: fields.get(f) for f in answered},
             scores=list(found.values()),
-            assertions=_assertions(side, fields, found.get(PASSES.name)),
+            assertions=_assertions(run, fields, found.get(PASSES.name)),
         )
 
 
@@ -88,10 +92,10 @@ def _differs(one: Any, other: Any) -> bool:
     return one is not other and canonical(one) != canonical(other)
 
 
-def _members(side: Side) -> tuple[set[str], set[str]]:
+def _members(run: RunReading) -> tuple[set[str], set[str]]:
     """Which of an item's own members describe the case, and which this attempt at it. Each is kept whole."""
     roles: dict[str, set[Role]] = {}
-    for field, guess in side.roles.guesses.items():
+    for field, guess in run.roles.guesses.items():
         for member in (field, *ancestors(field)):
             roles.setdefault(member, set()).add(guess.role)
     of_case, of_attempt = set(), set()
@@ -103,35 +107,19 @@ def _members(side: Side) -> tuple[set[str], set[str]]:
     return of_case, of_attempt
 
 
-def _reason_fields(side: Side, measure: Measure) -> list[str]:
+def _reason_fields(run: RunReading, metric: Metric) -> list[str]:
     """A score's own reason. The item's reason speaks for its verdict, or else for its quality."""
-    every = side.roles.fields("reason")
-    is_wrapped = "." in measure.field and names.leaf_name(measure.field) in ("value", "score", "passed")
-    owner = measure.field.rpartition(".")[0] if is_wrapped else measure.field
-    own = [field for field in every if owner and (is_within(field, owner) or field.startswith(owner + "_"))]
-    is_verdict = not measure.field or measure.field in side.verdict_fields
-    if own or not (is_verdict or (measure.kind == "quality" and not side.verdict_fields)):
-        return own
-    general = (field for field in side.roles.best("reason") if not names.is_inside(field, names.SCORE_CONTAINERS))
-    return [field for field in general if names.leaf_name(field) not in ("finish_reason", "stop_reason")]
+    is_verdict = metric == PASSES or metric.field in run.verdict_fields
+    speaks = is_verdict or (metric.kind == "quality" and not run.verdict_fields)
+    return reason_fields(run, [metric.field]) if speaks else run.roles.about(metric.field, "reason")
 
 
-def _first_text(values: Mapping[str, Any], fields: Sequence[str]) -> str | None:
-    return next((text for field in fields if isinstance(text := values.get(field), str) and text), None)
-
-
-def _assertions(side: Side, fields: Fields, verdict: OpikScore | None) -> list[OpikAssertion]:
+def _assertions(run: RunReading, fields: Item, verdict: OpikScore | None) -> list[OpikAssertion]:
     """The item's own assertions, unless they would give another verdict than /compare does."""
     if verdict is None:
         return []
-    own = [
-        OpikAssertion(assertion_name(each) or field, passed, _first_text(each, names.REASONS))
-        for field, value in fields.items()
-        if isinstance(value, list) and names.leaf_name(field) in names.ASSERTION_LISTS
-        for each in value
-        if (passed := assertion_verdict(each)) is not None
-    ]
+    own = [OpikAssertion(name or field, passed, reason) for field, name, passed, reason in assertions(fields)]
     has_passed = verdict.value == 1
     if own and all(each.passed for each in own) == has_passed:
         return own
-    return [OpikAssertion(", ".join(side.verdict_fields), has_passed, verdict.reason)]
+    return [OpikAssertion(", ".join(run.verdict_fields), has_passed, verdict.reason)]

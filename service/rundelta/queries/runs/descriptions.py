@@ -3,68 +3,78 @@
 import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from rundelta import __version__
-from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.figures import Outline, outline
-from rundelta.meaning.names.fields import plain_name
-from rundelta.model.columns.values import canonical_text
+from rundelta.meaning.cases.descriptions import brief_fields
+from rundelta.meaning.configuration import dataset_version
+from rundelta.meaning.figures import Figures, figures
+from rundelta.meaning.roles import Guess
+from rundelta.meaning.together import JointReading
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Run, run_id
 from rundelta.queries.context import Context
-from rundelta.replies.runs import ReportedFigure, RunSummary, Suite
+from rundelta.replies.runs import Field, ReportedFigure, RunSummary, Suite
 from rundelta.store.bodies import FileChanged
 from rundelta.store.snapshot import Snapshot
 
-_VERSION_FIELDS = ("dataset_version", "suite_version", "task_version")
 
-
-def run_outline(context: Context, snapshot: Snapshot, run: Run, with_means: bool = False) -> Outline:
-    """While a run is being indexed this is the last outline of the same items, if any: a poll must stay cheap."""
+def run_figures(context: Context, snapshot: Snapshot, run: Run, with_means: bool = False) -> Figures:
+    """Of the run alone. While it is being indexed, the last ones of the same items: a poll must stay cheap."""
     if run.revision is None or not run.items:
-        return Outline()
+        return Figures()
     lineage = f"{run.revision.lineage}:"
     if run.state == "indexing":
-        stored = snapshot.outline(run.id)
-        return msgspec.json.decode(stored[1], type=Outline) if stored and stored[0].startswith(lineage) else Outline()
+        stored = snapshot.figures(run.id)
+        return msgspec.json.decode(stored[1], type=Figures) if stored and stored[0].startswith(lineage) else Figures()
     settings = xxh3_64_hexdigest(msgspec.json.encode(run.declared))
     basis = f"{lineage}{run.revision.id}:{run.revision.edition}:{settings}:{__version__}"
 
-    def load() -> Outline:
-        stored = snapshot.outline(run.id)
-        found = msgspec.json.decode(stored[1], type=Outline) if stored and stored[0] == basis else None
+    def load() -> Figures:
+        stored = snapshot.figures(run.id)
+        found = msgspec.json.decode(stored[1], type=Figures) if stored and stored[0] == basis else None
         if found is None or (with_means and found.means is None):
-            current = snapshot.run(run.id)
-            if current is None or current.revision != run.revision:
-                raise FileChanged(run)
-            found = outline(context.side(snapshot, run), with_means)
+            joint = context.read(snapshot, [unchanged_in(snapshot, run)])
+            found = figures(joint, joint.runs[0], with_means)
             with suppress(sqlite3.OperationalError):  # A full disk must not fail a read.
-                context.service.index.save_outline(run.id, basis, msgspec.json.encode(found))
+                context.service.index.save_figures(run.id, basis, msgspec.json.encode(found))
         return found
 
     try:
-        return context.service.memo.get(("outline", basis, with_means), load)
+        return context.service.memo.get(("figures", basis, with_means), load)
     except FileChanged:
-        return Outline()
+        return Figures()
 
 
-def run_metadata(context: Context, snapshot: Snapshot, run: Run) -> dict[str, Any]:
-    stated = run.revision.metadata if run.revision else {}
-    return run_outline(context, snapshot, run).constants | stated | run.declared.metadata
+def unchanged_in(snapshot: Snapshot, run: Run) -> Run:
+    current = snapshot.run(run.id)
+    if current is None or current.revision != run.revision:
+        raise FileChanged(run)
+    return run
 
 
-def describe_suite(run: Run, metadata: dict[str, Any]) -> Suite:
-    fields = field_values([metadata], ())
-    version = next((values[0] for name, values in fields.items() if plain_name(name).endswith(_VERSION_FIELDS)), None)
-    return Suite(run.suite_id, run.suite_name, canonical_text(version) or None)
+def describe_suite(run: Run, own: Figures) -> Suite:
+    return Suite(run.suite_id, run.suite_name, dataset_version(own.constants | run.stated))
 
 
-def describe_run(context: Context, snapshot: Snapshot, run: Run) -> RunSummary:
-    metadata = run_metadata(context, snapshot, run)
+def describe_fields(joint: JointReading) -> list[Field]:
+    metrics = {field: metric for metric in reversed(joint.metrics.values()) for field in metric.fields}
+    guesses = {name: guess for run in joint.runs for name, guess in run.roles.guesses.items()}
+    guesses |= {name: Guess("key", joint.key.reason.rstrip(".")) for name in joint.key.fields if name in guesses}
+    types, brief = {name: kind for run in joint.runs for name, kind in run.profile.types.items()}, brief_fields(joint)
+    fields = []
+    for name, guess in guesses.items():
+        count = sum(run.profile.fields[name].present for run in joint.runs if name in run.profile.fields)
+        kind, direction = (metrics[name].kind, metrics[name].direction) if name in metrics else (None, None)
+        fields.append(Field(name, types[name], count, guess.role, guess.why, kind, direction, name in brief))
+    return fields
+
+
+def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | None = None) -> RunSummary:
+    """`own` are its figures, if it was read together with others."""
+    own = own or run_figures(context, snapshot, run)
     read = run.revision.problems if run.revision else ()
     baseline = declared_baseline(context, run)
     problems = [*read, *run.view.problems]
@@ -76,15 +86,16 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run) -> RunSummary:
         name=run.name,
         path=run.path,
         format=run.revision.format if run.revision else run.format,
-        suite=describe_suite(run, metadata),
+        suite=describe_suite(run, own),
         modified=modified(run),
         bytes=run.stamp.size,
         state=run.state,
         progress=run.progress,
         items=run.items,
-        pass_rate=run_outline(context, snapshot, run).pass_rate,
+        pass_rate=own.pass_rate,
+        crashed=own.soundness.crashed,
         reported=_reported(run),
-        metadata=metadata,
+        metadata=own.constants | run.stated,
         view=run.view.entries,
         compare_with=baseline.id if baseline else None,
         url=context.links.run(run),

@@ -7,24 +7,17 @@ from heapq import merge
 import msgspec
 from msgspec.structs import asdict, replace
 
-from rundelta.meaning.cases.keys import choose_key, fields_under
-from rundelta.meaning.fields.shared_names import as_spelled_in
-from rundelta.meaning.metrics import find_measures
-from rundelta.meaning.problems import value_problems
-from rundelta.meaning.reading import Side
-from rundelta.meaning.roles import Guess
-from rundelta.model.field_paths import with_parents
+from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.problems import absent_declarations, unknown_names, value_problems
 from rundelta.model.jsontext import Item
-from rundelta.model.metrics import PASS_RATE
-from rundelta.model.problems import Problem, bad_parameter, closest, excerpt
+from rundelta.model.problems import bad_parameter, excerpt
 from rundelta.model.runs import Run
-from rundelta.model.settings import BY_POSITION
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Held, cut, next_page, open_cursor, within_budget
-from rundelta.queries.parameters import PageQuery, RunsQuery
-from rundelta.queries.runs.descriptions import describe_run
+from rundelta.queries.parameters import RunItemsQuery, RunsQuery
+from rundelta.queries.runs.descriptions import describe_fields, describe_run, run_figures
 from rundelta.queries.runs.naming import find_run
-from rundelta.replies.runs import Field, ItemPage, RunDetail, RunPage
+from rundelta.replies.runs import ItemPage, RunDetail, RunPage
 
 _ITEMS_AT_ONCE = 100
 
@@ -78,69 +71,34 @@ def get_run(context: Context, name: str) -> RunDetail:
     found = find_run(context, name)
     with context.service.index.snapshot() as snapshot:
         run = in_snapshot(snapshot, found)
-        side = context.side(snapshot, run)
-        summary = describe_run(context, snapshot, run)
-        found_later = [*absent_declarations(run, side), *_unknown_names(run, side), *value_problems(side)]
+        alone = context.read(snapshot, [run])
+        summary, reading = describe_run(context, snapshot, run), alone.runs[0]
+        found_later = [
+            *absent_declarations(run, reading, run.declared),
+            *unknown_names(run, reading),
+            *value_problems(reading),
+        ]
+        means = run_figures(context, snapshot, run, with_means=True).means or {}
         summary = replace(summary, problems=[*summary.problems, *found_later])
-        return RunDetail(**asdict(summary), complete=run.state != "indexing", fields=_fields(side))
+        return RunDetail(
+            **asdict(summary), complete=run.state != "indexing", metrics=means, fields=describe_fields(alone)
+        )
 
 
-def absent_declarations(run: Run, side: Side) -> Iterator[Problem]:
-    """A declared key or verdict that no item has. Nothing is put in its place."""
-    known = side.profile.fields
-    key = () if side.settings.key == BY_POSITION else side.settings.key or ()
-    absent = [
-        ("key", name) for name in key if not any(f in known and known[f].present for f in fields_under(name, [side]))
-    ]
-    if side.settings.pass_field and not side.verdict_fields:
-        absent.append(("pass", side.settings.pass_field))
-    for setting, name in absent if side.table.count else ():
-        detail = f'`{setting}` is declared as "{excerpt(name)}", which no item of {run.name} has.'
-        next_step = f"Correct `{setting}`. The closest fields: {', '.join(closest(name, known))}."
-        yield Problem(f"{setting}_missing", detail, next_step, file=run.path)
-
-
-def _unknown_names(run: Run, side: Side) -> Iterator[Problem]:
-    """Only in the run's own view file, since a folder's settings may name what just some of its runs have."""
-    own, known = as_spelled_in(side.profile, run.view.own), [*with_parents(side.profile.fields), PASS_RATE]
-    named = {
-        "primary": [own.primary or ""],
-        "trial": [own.trial or ""],
-        "metrics": [*own.metrics],
-        "roles": [*own.roles],
-    }
-    for setting, fields in named.items() if side.table.count else ():
-        for name in (name for name in fields if name and name not in known):
-            detail = f'`{setting}` names "{excerpt(name)}", which no item of {run.name} has.'
-            next_step = f"Correct `{setting}`. The closest fields: {', '.join(closest(name, known))}."
-            yield Problem("bad_setting", detail, next_step, file=run.path)
-
-
-def _fields(side: Side) -> list[Field]:
-    key = choose_key([side])
-    measures = {measure.field: measure for measure in find_measures([side]).values()}
-    fields = []
-    for name, stats in side.profile.fields.items():
-        guess = Guess("key", key.reason.rstrip(".")) if name in key.fields else side.roles.guesses[name]
-        measure = measures.get(name)
-        kind, direction = (measure.kind, measure.direction) if measure else (None, None)
-        fields.append(Field(name, side.profile.types[name], stats.present, guess.role, guess.why, kind, direction))
-    return fields
-
-
-def list_items(context: Context, name: str, query: PageQuery) -> ItemPage:
+def list_items(context: Context, name: str, query: RunItemsQuery) -> ItemPage:
     query, cursor = open_cursor("/items", query, runs=1)
     found = find_run(context, cursor.runs[0].run if cursor.runs and name == "newest" else name)
     with context.service.index.snapshot() as snapshot:
         run = in_snapshot(snapshot, found)
         cursor = cursor if cursor.runs else replace(cursor, runs=(Held.of(run),), complete=run.state != "indexing")
         cursor.runs[0].check(run)
-        table = context.side(snapshot, run, count=cursor.runs[0].count).table
+        table = context.table(snapshot, run, cursor.runs[0].count)
         positions = range(table.count)[cursor.offset : cursor.offset + query.limit]
 
         def shown() -> Iterator[tuple[Item, list[str]]]:
             for start in range(0, len(positions), _ITEMS_AT_ONCE):
-                for item in table.items(positions[start : start + _ITEMS_AT_ONCE]):
+                items = table.items(positions[start : start + _ITEMS_AT_ONCE])
+                for item in flat_items(items, table.profile.folded) if query.flat else items:
                     fields: list[str] = []
                     yield cut(item, "", fields), fields
 

@@ -11,9 +11,9 @@ from rundelta.queries.compare.baselines import is_usable
 from rundelta.queries.context import Context
 from rundelta.queries.paging import page_of
 from rundelta.queries.parameters import ListQuery, PageQuery
-from rundelta.queries.runs.descriptions import describe_suite, run_metadata
+from rundelta.queries.runs.descriptions import describe_suite, run_figures
 from rundelta.queries.runs.naming import find_run
-from rundelta.queries.suites.history import suite_runs, trend_row
+from rundelta.queries.suites.history import suite_figures, suite_runs, trend_row
 from rundelta.replies.runs import FlakyCase, FlakyPage, Suite, SuitePage, SuiteSummary, TrendPage
 from rundelta.store.state import Pin
 
@@ -40,7 +40,7 @@ def find_suite(context: Context, name: str) -> list[Run]:
 
 def _suite(context: Context, newest: Run) -> Suite:
     with context.service.index.snapshot() as snapshot:
-        return describe_suite(newest, run_metadata(context, snapshot, newest))
+        return describe_suite(newest, run_figures(context, snapshot, newest))
 
 
 def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
@@ -64,7 +64,8 @@ def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
     runs = suite_runs(context, members[0].suite_id)[::-1]
     page, following = page_of(context, f"/suites/{members[0].suite_id}/trend", query, runs)
     with context.service.index.snapshot() as snapshot:
-        rows = [trend_row(context, snapshot, run) for run in page]
+        found = suite_figures(context, snapshot, list(page))
+    rows = [trend_row(run, found[run.id], found[run.id].means or {}) for run in page]
     return TrendPage(_suite(context, members[0]), rows, len(runs), following, _all_indexed(members))
 
 
@@ -81,7 +82,7 @@ def suite_flaky(context: Context, name: str, query: PageQuery) -> FlakyPage:
             if run.items and not any(map(run.is_copy_of, repeats[label, "" if label else run.id])):
                 repeats[label, "" if label else run.id].append(run)
         for (label, _), same in repeats.items():
-            for flake in flakes([context.side(snapshot, run) for run in same]) if same else ():
+            for flake in flakes(context.read(snapshot, same)) if same else ():
                 source = "trials" if flake.within_a_run else "runs"
                 rows.append(
                     FlakyCase(flake.key, source, label, [same[i].id for i in flake.runs], flake.passed, flake.total)

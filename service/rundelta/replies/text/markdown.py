@@ -13,6 +13,7 @@ from rundelta.replies.text.summary_parts import (
     differences,
     metric_cells,
     metric_label,
+    outputs,
     problem_lines,
 )
 
@@ -56,12 +57,12 @@ def _cases(summary: Summary, title: str, findings: list[Finding], total: int | N
     if not findings:
         return
     yield f"### {title}{f' ({total:,})' if total else ''}\n"
-    yield "| Case | Input | Assertion | Reason |"
-    yield "|---|---|---|---|"
+    yield "| Case | Input | Output | Assertion | Reason |"
+    yield "|---|---|---|---|---|"
     for each in findings:
         case = _link(code(each.dataset_item_id), each.trace_url) if with_links else code(each.dataset_item_id)
         assertion = " ".join(filter(None, [code(each.assertion), *case_remarks(summary, each)]))
-        yield _row([case, code(each.input), assertion, code(each.reason)])
+        yield _row([case, code(each.input), " → ".join(map(code, outputs(each))), assertion, code(each.reason)])
     yield _more((total or 0) - len(findings))
 
 

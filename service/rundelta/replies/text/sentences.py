@@ -8,6 +8,7 @@ from rundelta.stats.significance import ALPHA
 _STEPS: dict[WarningCode, str] = {
     "unfinished": "Ask again when both runs are finished and indexed.",
     "position_pairing": "Name the field that identifies a case, with key= or in the view file.",
+    "ambiguous_key": "Name the field that identifies a case, with key= or in the view file.",
     "unread_lines": "Mend what the run's problems list, or give the setting that they name.",
     "different_dataset": "Run the baseline's configuration again on the candidate's dataset.",
     "different_inputs": "Run the baseline's configuration again on the candidate's inputs.",
@@ -21,19 +22,18 @@ _LESSER_STEPS: dict[WarningCode, str] = {
 }
 
 
-def note(warnings: list[Caution], paired: int) -> str:
+def note(warnings: list[Caution], paired: int, compared: int) -> str:
     details = (warning.detail.rstrip(".") for warning in warnings if warning.code not in ONLY_WARN)
     doubts = [sentence for detail in details for sentence in detail.split(". ")]
+    cases = f"{'' if compared == paired else f'{compared:,} of '}{counted(paired, 'shared case')}"
     if not doubts:
-        return f"The runs are comparable, on {counted(paired, 'shared case')}."
+        return f"The runs are comparable, on {cases}."
     reasons = "; ".join(
-        doubt[0].lower() + doubt[1:] if doubt.startswith(("The ", "A ", "Items ")) else doubt for doubt in doubts
+        doubt[0].lower() + doubt[1:] if doubt.startswith(("The ", "A ", "Items ", "Only ", "In ")) else doubt
+        for doubt in doubts
     )
-    caveat = (
-        f"so the deltas on the {counted(paired, 'shared case')} are only indicative"
-        if paired
-        else "and they share no case"
-    )
+    caveat = f"so the deltas on {cases} are only indicative" if compared else "so there are no deltas to go by"
+    caveat = caveat if paired else "and they share no case"
     return f"The runs are not comparable ({reasons}), {caveat}."
 
 
@@ -58,6 +58,8 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
     if counts.regressed or counts.fixed:
         fixed = f"{counts.fixed:,} {'was' if counts.fixed == 1 else 'were'} fixed"
         cases = f"{counted(counts.regressed, 'case')} regressed and {fixed}"
+    elif not summary.pairing.compared:
+        cases = "No case has a result in both runs"
     elif can_judge:
         cases = "No case regressed or was fixed"
     else:

@@ -73,3 +73,9 @@ def metric_cells(row: Delta) -> list[str]:
 
 def _signed(value: float) -> str:
     return f"{'+' if value > 0 else ''}{figure(value)}"
+
+
+def outputs(finding: Finding) -> list[str]:
+    """The output before, if it was another, and the output now."""
+    now = finding.output or ("(none)" if finding.baseline_output else None)
+    return list(dict.fromkeys(filter(None, (finding.baseline_output, now))))

@@ -114,7 +114,11 @@ class _Judges:
 
     def hints(self) -> Settings:
         own = self._own
-        roles: dict[str, DeclaredRole] = {own["error"]: "error", own["skipped"]: "skip", own["run_error"]: "reason"}
+        roles: dict[str, DeclaredRole] = {
+            own["error"]: "judge_error",
+            own["skipped"]: "skip",
+            own["run_error"]: "error",
+        }
         roles |= {own["exit_code"]: "other", own["pairwise"]: "volatile"}
         for name in self._results:
             roles |= {f"{name}_{ending}": "reason" for ending in ("rationale", "error")}

@@ -1,7 +1,7 @@
 // One case, whole: every field, the words that changed, its trials and its notes.
 
 import { h } from "../shared/dom.js";
-import { isBlank } from "../shared/fields.js";
+import { isBlank, valuesOf } from "../shared/fields.js";
 import { asText, dateTime, number } from "../shared/format.js";
 import { toJson } from "../shared/json.js";
 import { go, link, stated, statedCount } from "../shared/place.js";
@@ -63,15 +63,13 @@ function whole(found, fields, summary, wanted) {
   const trials = [found.items.baseline, found.items.candidate];
   const count = Math.max(...trials.map((items) => items.length));
   const trial = Math.min(wanted, count);
-  const sides = trials.map((items) => fields.of(items[trial - 1]));
+  const sides = trials.map((items) => valuesOf(items[trial - 1]));
   const changes = new Map(found.changes.map((change) => [change.field, change]));
   const isPaired = trials.every((items) => items.length);
   const row = (name) => {
     const change = changes.get(name);
     const values = sides.map((each) => each.get(name));
     if (!change) return fieldRow(name, values, null, true, isPaired && count === 1 && asText(values[0]) !== asText(values[1]) && notCounted());
-    // Such a field is worked out from the item, as `assertions.passed` is from a list.
-    if (!sides.some((each) => each.has(name))) return fieldRow(name, [change.baseline, change.candidate], change, true);
     // With trials, the change and its delta describe them all, and this row shows one.
     return fieldRow(name, values, count === 1 ? change : toJson(values[0]) !== toJson(values[1]) && {}, true);
   };
@@ -90,9 +88,9 @@ function notCounted() {
 }
 
 function trialsTable(trials, count, current, fields, summary) {
-  const names = fields.inReadingOrder(fields.telling().filter((name) => !["input", "reason", "other"].includes(fields.roles.get(name))));
+  const names = fields.brief.filter((name) => !["input", "reason", "other"].includes(fields.roles.get(name)));
   const cell = (item) => {
-    const values = fields.of(item);
+    const values = valuesOf(item);
     const line = (name) => h("div", { class: "value" }, h("span", { class: "field" }, `${name} `), briefValue(values.get(name)));
     return h("td", null, names.filter((name) => !isBlank(values.get(name))).map(line));
   };

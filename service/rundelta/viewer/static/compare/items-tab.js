@@ -1,7 +1,7 @@
 // Both runs' items side by side, with what chooses and orders them. A pair is one table section, so the sides stay level.
 
 import { h } from "../shared/dom.js";
-import { isBlank } from "../shared/fields.js";
+import { isBlank, valuesOf } from "../shared/fields.js";
 import { counted, number } from "../shared/format.js";
 import { go, link, stated, statedCount, statedList } from "../shared/place.js";
 import { problemNotice, redraw, region } from "../shared/region.js";
@@ -100,8 +100,7 @@ function pairsTable(page, query, size, summary, sections) {
     return isReading || isSearching || h("p", { class: "muted" }, none, toStart || link(UNFILTERED, null, "Clear the filters"));
   }
   const sortedBy = /^-?delta:(.*)/.exec(query.sort ?? "")?.slice(1) ?? [];
-  const inTitle = summary.pairing.key.filter((name) => fields.roles.get(name) !== "input");
-  const always = [...fields.telling([...inTitle, ...sideCosts(summary)]), ...sortedBy];
+  const always = [...fields.brief, ...sortedBy];
   const section = (pair) => {
     // A snapshot gives the same pairs whatever the query, and their sections depend on it.
     const about = always.join();
@@ -126,19 +125,15 @@ function pairsTable(page, query, size, summary, sections) {
   ];
 }
 
-/** Beside scores, costs and timings differ in every case and decide none, so they are left to the opened case. */
-function sideCosts({ deltas }) {
-  const hasScores = deltas.some((row) => row.kind === "quality");
-  return hasScores ? deltas.filter((row) => ["cost", "latency", "tokens"].includes(row.kind)).map((row) => row.metric) : [];
-}
-
 function pairSection(pair, fields, always) {
   const { key, status } = pair;
-  const sides = [pair.baseline, pair.candidate].map((item) => fields.of(item));
+  const sides = [pair.baseline, pair.candidate].map(valuesOf);
   const changes = new Map(pair.changes.map((change) => [change.field, change]));
+  // A conversation's steps are too long for a list, and its output shows how it ended.
   const changed = fields.inReadingOrder(changes.keys());
+  const listed = changed.filter((name) => fields.roles.get(name) !== "steps");
   const isFilled = (name) => sides.some((values) => !isBlank(values.get(name)));
-  const names = fields.inReadingOrder([...always.filter(isFilled), ...changed.slice(0, CHANGES_SHOWN)]);
+  const names = fields.inReadingOrder([...always.filter(isFilled), ...listed.slice(0, CHANGES_SHOWN)]);
   const row = (name) => {
     const change = changes.get(name);
     return fieldRow(name, change ? sidesOf(change, pair.trials) : sides.map((values) => values.get(name)), change);

@@ -1,6 +1,6 @@
 // A comparison in a snapshot. It filters and sorts as the daemon would, among the pairs that it holds.
 
-import { Fields } from "../shared/fields.js";
+import { Fields, valuesOf } from "../shared/fields.js";
 import { asText, counted } from "../shared/format.js";
 import { toJson } from "../shared/json.js";
 import { Problem } from "../shared/region.js";
@@ -11,8 +11,8 @@ export class SavedComparison {
   #fields;
 
   constructor(snapshot) {
-    this.#snapshot = snapshot;
-    this.#fields = new Fields(Object.entries(snapshot.roles));
+    this.#snapshot = snapshot.flat ? snapshot : flattened(snapshot);
+    this.#fields = new Fields(Object.entries(snapshot.roles).map(([name, role]) => ({ name, role, brief: this.#snapshot.brief.includes(name) })));
     this.held = snapshot.pairs.length;
     this.total = snapshot.total;
   }
@@ -78,7 +78,7 @@ export class SavedComparison {
     const unlisted = (this.#snapshot.ignored ?? []).filter((name) => isChosen(name) && !changes.some(({ field }) => field === name));
     if (unlisted.length && pair.baseline && pair.candidate) {
       const { baseline, candidate } = trialsOf(pair);
-      const sides = [baseline, candidate].map((items) => items.map((item) => this.#fields.of(item)));
+      const sides = [baseline, candidate].map((items) => items.map(valuesOf));
       changes.push(...unlisted.flatMap((field) => changeIn(field, sides) ?? []));
     }
     const isAboutFields = ["changed", "unchanged"].includes(pair.status);
@@ -115,4 +115,16 @@ function changeIn(field, sides) {
 function holds(value, needle) {
   if (value === null) return false;
   return typeof value === "object" ? Object.values(value).some((each) => holds(each, needle)) : asText(value).toLowerCase().includes(needle);
+}
+
+/** A link from release 0.1.0 holds its items as their files did. */
+function flattened(snapshot) {
+  const isObject = (value) => value?.constructor === Object;
+  const members = (item, prefix = "") =>
+    Object.entries(item).flatMap(([name, value]) => (isObject(value) && !Object.hasOwn(snapshot.roles, prefix + name) ? members(value, `${prefix}${name}.`) : [[prefix + name, value]]));
+  const flat = (item) => item && Object.fromEntries(members(item));
+  const bothSides = (sides, each) => sides && { ...sides, baseline: each(sides.baseline), candidate: each(sides.candidate) };
+  const pairs = snapshot.pairs.map((pair) => ({ ...bothSides(pair, flat), items: bothSides(pair.items, (items) => items.map(flat)) }));
+  const brief = ["input", "output", "verdict", "metric", "reason"].map((role) => Object.keys(snapshot.roles).find((name) => snapshot.roles[name] === role));
+  return { brief, ...snapshot, pairs };
 }

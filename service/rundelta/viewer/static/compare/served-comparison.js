@@ -40,18 +40,18 @@ export class ServedComparison {
   }
 
   fields({ baseline, candidate }) {
-    const version = toJson([baseline, candidate].map((run) => [run.modified, run.items, run.state, run.view]));
+    const version = toJson([this.settings(), ...[baseline, candidate].map((run) => [run.modified, run.items, run.state, run.view])]);
     if (this.#fields.version !== version) {
-      const found = Promise.all([baseline, candidate].map((run) => get(`runs/${run.id}`, { wait: 0 })));
+      const found = get(`${this.path}/fields`, { ...this.settings(), wait: 0 });
       found.catch(() => (this.#fields = {}));
-      this.#fields = { version, found: found.then((runs) => new Fields(runs.flatMap((run) => run.fields.map((field) => [field.name, field.role])))) };
+      this.#fields = { version, found: found.then(({ fields }) => new Fields(fields)) };
     }
     return this.#fields.found;
   }
 
   /** `route` is "pairs" or "diff". */
   rows(route, query, count, afresh) {
-    return this.#pagers[route](`${this.path}/${route}`, query, count, afresh);
+    return this.#pagers[route](`${this.path}/${route}`, { ...query, flat: true }, count, afresh);
   }
 
   changedFields(query) {
@@ -59,7 +59,7 @@ export class ServedComparison {
   }
 
   wholeCase(key, { key: pairBy, ...settings }) {
-    return get(`${this.path}/case`, { ...settings, key, pair_by: pairBy, wait: 0 });
+    return get(`${this.path}/case`, { ...settings, key, pair_by: pairBy, flat: true, wait: 0 });
   }
 
   values(metric, settings) {

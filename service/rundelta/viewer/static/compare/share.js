@@ -55,7 +55,7 @@ function openDialog(source, summary) {
 
 /** Null unless every case fits. */
 async function linkTo(source, settings) {
-  const snapshot = await get(`${source.path}/snapshot`, settings);
+  const snapshot = await get(`${source.path}/snapshot`, { ...settings, flat: true });
   if (snapshot.pairs.length < snapshot.total) return null;
   // The snapshot has the settings within it.
   const view = stateWith({ ...Object.fromEntries(["experiments", ...Object.keys(settings)].map((name) => [name, null])), snapshot: await pack(snapshot) });

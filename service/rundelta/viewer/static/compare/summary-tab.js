@@ -115,12 +115,15 @@ function findings(summary, title, listed, status) {
 function findingsTable(listed, lastHeading, cells) {
   const squeezed = (text) => text.replace(/\s+/g, "").slice(0, SAME_BEGINNING);
   const hasInputs = listed.some(({ input, dataset_item_id: key }) => input && squeezed(input) !== squeezed(key));
+  const hasOutputs = listed.some((finding) => finding.output || finding.baseline_output);
+  const outputs = ({ baseline_output: before, output }) =>
+    before && before !== output ? [h("div", { class: "muted small" }, "was: ", before), h("div", null, output ?? "(none)")] : output;
   const row = (finding) => {
     const [name, explained] = cells(finding);
-    return h("tr", null, h("th", { scope: "row" }, name), hasInputs && h("td", { class: "input" }, finding.input), h("td", null, explained));
+    return h("tr", null, h("th", { scope: "row" }, name), hasInputs && h("td", { class: "input" }, finding.input), hasOutputs && h("td", { class: "input" }, outputs(finding)), h("td", null, explained));
   };
   const isWordy = !hasInputs && listed.some((finding) => finding.dataset_item_id.length > SAME_BEGINNING);
-  const headings = [["Case", { class: isWordy && "wordy" }], ...(hasInputs ? [["Input", { class: "input" }]] : []), lastHeading];
+  const headings = [["Case", { class: isWordy && "wordy" }], ...(hasInputs ? [["Input", { class: "input" }]] : []), ...(hasOutputs ? [["Output", { class: "input" }]] : []), lastHeading];
   return table(headings, listed.map(row), { class: "findings" });
 }
 

@@ -38,7 +38,7 @@ function figures({ metrics }, { members }, shown) {
   const rows = metrics
     .filter((metric) => values(metric).some((value) => value !== null))
     .map((metric) => [metricName(metric), ...values(metric).map((value) => amount(metric, value))]);
-  const cases = ["Cases", ...members.map((run) => number(run.cases) + (run.state === "ready" ? "" : `, ${run.state}`))];
+  const cases = ["Cases", ...members.map((run) => number(run.cases) + (run.state === "ready" ? "" : `, ${run.state}`) + (run.crashed ? ", crashed" : ""))];
   const sources = members.some(costClass) ? [["Cost source", ...members.map((run) => costClass(run) ?? NONE)]] : [];
   return grid(["", ...members.map(heading)], [cases, ...sources, ...rows]);
 }

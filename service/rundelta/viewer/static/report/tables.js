@@ -51,7 +51,7 @@ function legend({ groups }) {
   return remark(
     hasRepeats && "Each cell is the mean of a group's runs, above their range. ",
     groups.length > 1 && "Colour marks only a group that is ahead of all the rest (▲) or behind them all (▼) beyond noise.",
-    groups.some((group) => !group.ranked) && " A group that mostly crashed is not ranked.",
+    groups.some((group) => !group.ranked) && " A group whose runs all crashed has no figures and is not ranked.",
   );
 }
 

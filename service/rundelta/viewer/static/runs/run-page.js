@@ -42,10 +42,10 @@ export function runPage(name) {
     },
   });
   const body = region({
-    load: ({ count }, afresh) => read(`runs/${run.id}/items`, {}, count, afresh),
+    load: ({ count }, afresh) => read(`runs/${run.id}/items`, { flat: true }, count, afresh),
     draw(items, { tab, view, step }) {
-      const fields = new Fields(run.fields.map((field) => [field.name, field.role]));
-      const rows = matching(items.rows, fields, view.filters);
+      const fields = new Fields(run.fields);
+      const rows = matching(items.rows, view.filters);
       const filters = view.filters.map(([field, text]) => `${field} = ${text}`).join(" and ");
       const covered = `${items.next ? `the first ${number(items.rows.length)} of ` : "all "}${counted(items.total, "item")}`;
       const coverage = filters ? [`${number(rows.length)} with ${filters}, among ${covered}. `, link({ filters: "none" }, null, "Drop the filter")] : `Showing ${covered}.`;
@@ -80,6 +80,7 @@ function heading(run) {
     counted(run.items, "item"),
     run.pass_rate !== null && `${percent(run.pass_rate)} pass`,
     run.reported && `the harness reports ${run.reported.metric} ${number(run.reported.value)}`,
+    run.crashed && "crashed",
     run.format,
   ];
   const problems = run.problems.slice(0, PROBLEMS_SHOWN);
@@ -101,7 +102,7 @@ function heading(run) {
 function itemsTable(run, view, fields, rows) {
   const varying = run.fields.filter((field) => field.role !== "metadata" && field.count).map((field) => field.name);
   const keys = varying.filter((name) => ["key", "trial"].includes(fields.roles.get(name)));
-  const fitting = new Set([...new Set([...keys, ...fields.telling(), ...fields.inReadingOrder(varying)])].slice(0, COLUMNS));
+  const fitting = new Set([...new Set([...keys, ...fields.brief, ...fields.inReadingOrder(varying)])].slice(0, COLUMNS));
   const columns = view.props.length ? view.props : [...new Set([...keys, ...fields.inReadingOrder(fitting)])];
   const kinds = new Map(run.fields.map((field) => [field.name, field.type === "number" ? NUMERIC : null]));
   const row = ({ position, values }) => {
@@ -113,12 +114,12 @@ function itemsTable(run, view, fields, rows) {
   return h("section", { class: "card" }, table(["#", ...columns.map((name) => [name, kinds.get(name)])], rows.map(row), { class: "run-items", "aria-label": "Items" }));
 }
 
-function aboutRun({ fields, metadata }) {
+function aboutRun({ fields, metadata, metrics }) {
   const role = (field) => [field.role, field.kind, field.direction && field.direction !== "unknown" && `${field.direction} is better`].filter(Boolean).join(", ");
-  const row = (field) => h("tr", null, h("th", { scope: "row" }, breakable(field.name)), h("td", null, role(field), h("div", { class: "muted small" }, field.why)), h("td", NUMERIC, number(field.count)));
+  const row = (field) => h("tr", null, h("th", { scope: "row" }, breakable(field.name)), h("td", null, role(field), h("div", { class: "muted small" }, field.why)), h("td", NUMERIC, number(field.count)), h("td", NUMERIC, Number.isFinite(metrics[field.name]) && number(metrics[field.name])));
   const described = Object.entries(metadata);
   return [
-    card("Fields", table(["Field", "Taken for", ["Items", NUMERIC]], fields.map(row))),
+    card("Fields", table(["Field", "Taken for", ["Items", NUMERIC], ["Mean", NUMERIC]], fields.map(row))),
     card("Metadata", described.length ? listing(described) : h("p", { class: "muted" }, "The run says nothing about itself.")),
   ];
 }

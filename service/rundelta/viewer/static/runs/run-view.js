@@ -1,5 +1,6 @@
 // What a run's view file asks to see, with the URL's choices over it. An entry that cannot be used is skipped and reported.
 
+import { valuesOf } from "../shared/fields.js";
 import { asText } from "../shared/format.js";
 import { stated, statedList } from "../shared/place.js";
 
@@ -39,7 +40,7 @@ export function viewOf(run) {
 }
 
 /** Each matching item's position and its values. Values are compared as text. */
-export function matching(items, fields, filters) {
-  const rows = items.map((item, position) => ({ position, values: fields.of(item) }));
+export function matching(items, filters) {
+  const rows = items.map((item, position) => ({ position, values: valuesOf(item) }));
   return rows.filter(({ values }) => filters.every(([name, text]) => asText(values.get(name)) === text));
 }

@@ -12,7 +12,7 @@ export function trendChart({ trend, total }, metric, hasRunPages) {
   const points = trend.map((row) => ({
     x: row.id,
     y: row.metrics[metric],
-    label: [dateTime(row.modified), row.config, row.state !== "ready" && row.state].filter(Boolean).join(" · "),
+    label: [dateTime(row.modified), row.config, row.crashed && "crashed", row.state !== "ready" && row.state].filter(Boolean).join(" · "),
     onpick: hasRunPages ? () => go(runAddress(row.id)) : null,
   }));
   const axes = { yLabel: metric, formatX: (id) => names.get(id), formatY: metric === "pass_rate" ? formatOf(metric) : undefined };

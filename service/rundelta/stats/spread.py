@@ -1,0 +1,41 @@
+"""How some values are spread. Sorting them first makes each figure independent of their order."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rundelta.model.columns.column import Floats
+from rundelta.stats.significance import is_binary, wilson
+
+
+class Summarised(NamedTuple):
+    known: int
+    missing: int
+    mean: float | None = None
+    median: float | None = None
+    p95: float | None = None
+    low: float | None = None
+    high: float | None = None
+    total: float | None = None
+    interval: tuple[float, float] | None = None  # Only if every value is 0 or 1.
+
+
+def summarised(values: Floats) -> Summarised:
+    known = np.sort(values)  # NaN sorts last.
+    known = known[: np.searchsorted(known, np.nan)]
+    if not len(known):
+        return Summarised(0, len(values))
+    with np.errstate(over="ignore", invalid="ignore"):
+        total, low, high = float(known.sum()), float(known[0]), float(known[-1])
+    # Equal values must give exactly themselves, which their sum over their count may not.
+    mean = low if low == high else total / len(known) if math.isfinite(total) else None
+    interval = wilson(round(total), len(known)) if is_binary(known) else None
+    middle = (_quantile(known, 0.5), _quantile(known, 0.95))
+    return Summarised(len(known), len(values) - len(known), mean, *middle, low, high, total, interval)
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    place = share * (len(ordered) - 1)
+    below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
+    return below + (above - below) * (place % 1)
