@@ -28,7 +28,7 @@ def test_a_compare_url_opens_on_the_summary_in_reading_order(page, small):
     headings = [re.compile(text) for text in ("Regressions 1", "Fixes 1", "Metrics", "Cost against", "What differs")]
     expect(page.locator("section h2")).to_have_text(headings)
     expect(card(page, "Regressions").locator("tbody tr")).to_have_text(
-        re.compile(r"c2Question 2\?Wrong sign in 2\..*pass → fail")
+        re.compile(r"c2Question 2\?was: .* 2 metres.*-2 metres\.Wrong sign in 2\..*pass → fail")
     )
     cost = card(page, "Metrics").get_by_role("row", name="cost_usd")
     expect(cost).to_contain_text(re.compile(r"0\.0040\.001−0\.003 −75%.*↓ improved"))  # noqa: RUF001
@@ -251,3 +251,14 @@ def test_markup_in_an_item_stays_text(page, runs, tmp_path):
     page.goto(runs.run("<i>new.ndjson")["url"])
     check(".run-items")
     assert all(url.startswith((runs.daemon.url, file.as_uri())) and not url.endswith("/x") for url in page.requested)
+
+
+def test_a_conversation_shows_as_what_was_asked_and_answered(page, runs):
+    def run(answer, call):
+        said = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": answer, "id": call}]
+        return [{"log": said, "passed": answer == "Here."}]
+
+    page.goto(link_to(runs.compare(run("Here.", "a1"), run("Gone.", "b2")), tab="items"))
+    rows = page.locator(".pair tr")
+    expect(rows.filter(has_text="log.input")).to_contain_text("Where is it?")
+    expect(rows.filter(has_text="log.output")).to_contain_text("Here.Gone.")

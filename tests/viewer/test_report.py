@@ -179,8 +179,8 @@ def test_anova_is_shown(page, runs, saved, anova, words, table):
 
 
 def test_the_sections_round_as_the_tables_do(page):
-    script = bundle("report-parts.js")
+    script = bundle("report/parts.js")
     values = [0, 0.0004, 0.00405, 0.04, 0.125, 0.4825, 0.8925, 0.9996, 1, 4.815, 1234.5]
-    spell = f'async (values) => {{ {script} const {{ amount }} = modules["report-parts.js"];'
+    spell = f'async (values) => {{ {script} const {{ amount }} = modules["report/parts.js"];'
     spell += ' return values.map((value) => ["share", "usd"].map((unit) => amount({ unit }, value))) }'
     assert page.evaluate(spell, values) == [[amounts.percentage(each), amounts.dollars(each)] for each in values]

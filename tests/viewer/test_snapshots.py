@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import base64
 import random
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from support.browser import browser, open_page, page  # noqa: F401
 from support.command import rundelta
 from support.viewer import answers, card, changed_keys, link_to, listed_keys
 
+LINKS = Path(__file__).parents[1] / "fixtures/links"
 SECRET = "only-in-the-snapshot"
 
 
@@ -109,3 +111,15 @@ def test_the_command_writes_a_file_that_needs_no_daemon(page, runs, compared, tm
     card(page, "Regressions").get_by_role("link", name="c125").click()
     expect(page.get_by_role("dialog", name="c125")).to_contain_text("Wrong sign in 125.")
     assert page.requested == [file.as_uri()]
+
+
+@pytest.mark.parametrize("link", sorted(LINKS.iterdir()), ids=lambda link: link.stem)
+def test_a_link_from_a_release_still_opens(page, shared_daemon, link):
+    page.goto(f"{shared_daemon.url}/#tab=items&row=refund&snapshot={link.read_text().strip()}")
+    rows = page.get_by_role("dialog", name="refund").get_by_role("row")
+    for field, values in (
+        ("input.question", "Can I get a refund?"),
+        ("scores.tone", "0.90.2"),
+        ("usage.tokens", "3131"),
+    ):
+        expect(rows.filter(has_text=field)).to_contain_text(values)

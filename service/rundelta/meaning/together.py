@@ -104,7 +104,7 @@ class JointReading:
 
     @cached_property
     def _found(self) -> dict[str, Metric]:
-        return self.remember("metrics", lambda: find_metrics(self.runs, self.key.fields))
+        return self.remember("metrics", lambda: find_metrics(self.runs, (*self.key.fields, self.key.distrusted or "")))
 
     @cached_property
     def primary(self) -> list[Metric]:

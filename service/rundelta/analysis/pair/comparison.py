@@ -250,6 +250,7 @@ class Comparison(JointReading):
 _STATUS_OF_MOVE = {
     Move.GAINED_SCORE: PairStatus.UNSCORED,
     Move.LOST_SCORE: PairStatus.UNSCORED,
+    Move.SHIFTED: PairStatus.CHANGED,
     Move.FLAKY: PairStatus.FLAKY,
     Move.WORSE: PairStatus.REGRESSED,
     Move.BETTER: PairStatus.FIXED,

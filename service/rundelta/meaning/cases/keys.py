@@ -147,7 +147,11 @@ class _Search:
             (f,) for f in tried if self._is_unique((f, *self.trials)) or self._is_repeated_question(f)
         ]
         if not any(self._overlap(fields) == 1 and self._is_unique(fields + self.trials) for fields in found):
-            completed = (self._completed(field) for field in tried[:_MAX_TRIED] if (field,) not in found)
+            completed = (
+                self._completed(field)
+                for field in tried[:_MAX_TRIED]
+                if (field,) not in found and not self._counts_rows(field)
+            )
             found += [fields for fields in completed if self._is_unique(fields + self.trials)]
         found = [fields for fields in found if self._overlap(fields) >= 0.5]
         if is_alone or not found:
@@ -162,7 +166,7 @@ class _Search:
             return self._key(
                 best, f"{listed([' with '.join(best), *others])} could each be the key, and pair the items differently."
             )
-        return self._key(best)
+        return replace(self._key(best), distrusted=next((k[0] for k in found if self._counts_rows(k[0])), None))
 
     def _is_repeated_question(self, field: str) -> bool:
         """Sentences that each come equally often are the inputs of unnumbered trials."""

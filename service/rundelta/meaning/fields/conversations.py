@@ -96,6 +96,8 @@ def _steps(message: Any) -> list[Item] | None:
         return [action]
     content = next((message[key] for key in _CONTENT_KEYS if message.get(key) is not None), None)
     calls = message.get("tool_calls") or [message.get("function_call")]
+    if speaker == "function_call":  # ShareGPT spells the call in the message's text.
+        speaker, content, calls = "assistant", None, [_parsed(content)]
     actions = [_call(call) for call in calls if type(call) is dict] if type(calls) is list else []
     if speaker not in _SPEAKERS or (content is None and not actions):
         return None
@@ -131,11 +133,15 @@ def _action(block: Item) -> Item | None:
 def _call(call: Item) -> Item:
     own = call["function"] if type(call.get("function")) is dict else call
     arguments = next((own[key] for key in ("arguments", "input", "args", "action") if key in own), None)
-    if type(arguments) is str:  # Two spellings of one object are the same call.
-        with suppress(ValueError, RecursionError):
-            arguments = loads(arguments.encode())
     name = own.get("name") or own.get("toolName") or own.get("function") or own.get("type")
-    return {"role": "assistant", "tool": canonical_text(name), "arguments": arguments}
+    return {"role": "assistant", "tool": canonical_text(name), "arguments": _parsed(arguments)}
+
+
+def _parsed(value: Any) -> Any:
+    """Two spellings of one object are the same call."""
+    with suppress(ValueError, RecursionError):
+        return loads(value.encode()) if type(value) is str else value
+    return value
 
 
 def _result(content: Any) -> Item:

@@ -8,7 +8,7 @@ from operator import contains, itemgetter
 from types import NoneType
 from typing import Any
 
-from rundelta.meaning.fields.conversations import conversation, may_be_spelled, may_hold_conversations
+from rundelta.meaning.fields.conversations import STEPS, conversation, may_be_spelled, may_hold_conversations
 from rundelta.meaning.names.fields import ASSERTION_LISTS, names_a_reason, plain_name, words
 from rundelta.meaning.names.reasons import JUDGE_FAILED, judge_failures
 from rundelta.model.columns.encoding import Values
@@ -53,6 +53,7 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
         top = members_of(items, _top_names(items, shape))
     found: dict[str, Values] = {}
     places: dict[str, tuple[int, ...]] = {}
+    steps: set[str] = set()  # What a conversation was read as is not read again.
     # Outer objects go first, so that it is the inner ones that get folded.
     waiting: deque[tuple[str, Members, tuple[int, ...]]] = deque([("", top, ())])
     while waiting:
@@ -67,9 +68,10 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
             if str in types and names_a_reason(name) and (failures := judge_failures(values)):
                 waiting.append((path + ".", {JUDGE_FAILED: Values.of(failures)}, places[path]))
             is_nested = dict in types or list in types or (str in types and may_be_spelled(words(name)))
-            if is_nested and path not in shape.folded and len(above) + 1 < MAX_SPLIT_DEPTH:
+            if is_nested and path not in steps and path not in shape.folded and len(above) + 1 < MAX_SPLIT_DEPTH:
                 inner, rest = _separate(name, member)
                 inner_names = dict.fromkeys(chain.from_iterable(inner))
+                steps.update([f"{path}.{STEPS}"] if dict not in types else [])
                 if _admit(path, inner_names, shape):
                     waiting.append((path + ".", members_of(inner, inner_names), places[path]))
                     if rest is None or (inner_names and rest.count(None) == len(rest)):

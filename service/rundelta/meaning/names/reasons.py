@@ -13,7 +13,7 @@ JUDGE_FAILED = "judge_failed"
 _JUDGE = r"(?:llm[ _-]?)?(?:judge|grader|scorer|evaluator|judging|grading|scoring)"
 _OPENING = re.compile(
     rf"""\0[^\w\0]*(?:
-        (?:the\ )?{_JUDGE}(?:\ (?:model|call|request|api|llm|output|response))?[\ _:-]*(?:was\ |is\ )?
+        (?:the\ )?{_JUDGE}(?:\ (?:model|call|request|api|llm|output|response))?[\ _:\]-]*(?:was\ |is\ )?
             (?:(?:parse\ |api\ )?error(?:ed)?|exception|fail(?:ed|ure)|timed?\ ?out|unavailable|unreachable|crashed)
             (?:\ ?[^\w\ ]|\ [45]\d\d|\ (?:after|with|to\ (?:parse|respond|return|run))\b|$)
         |(?:could\ ?n[o']t|failed\ to|unable\ to|error)\ (?:pars|reach|call|runn?|while|during)(?:e|ing)?
