@@ -18,8 +18,8 @@ BY_POSITION = ("position",)
 # Slicelytics' entries, which are passed on for a viewer to use.
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
 _MAX_FIGURES = 100
-_READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line", "harness")
-_FROM_READERS = ("reported", "apart", "passes_by_score")
+_READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line", "sheet", "harness")
+_FROM_READERS = ("reported", "apart", "passes_by_score", "reducer")
 
 
 class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -37,11 +37,14 @@ class Reported(Struct, frozen=True):
 
     figures: dict[str, float]
     errors: ErrorRule | None = None  # What an errored case does to the headline.
+    restates: str | None = None  # The metric of ours whose mean the headline should equal.
 
     @classmethod
-    def of(cls, figures: Mapping[str, float | None], errors: ErrorRule | None = None) -> Self | None:
+    def of(
+        cls, figures: Mapping[str, float | None], errors: ErrorRule | None = None, restates: str | None = None
+    ) -> Self | None:
         known = {name: value for name, value in figures.items() if value is not None}
-        return cls(dict(islice(known.items(), _MAX_FIGURES)), errors) if known else None
+        return cls(dict(islice(known.items(), _MAX_FIGURES)), errors, restates) if known else None
 
 
 class Settings(Struct, frozen=True, omit_defaults=True):
@@ -64,11 +67,13 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
     header_line: Annotated[int, Meta(ge=1)] | None = None
+    sheet: Name | None = None
     harness: bool | None = None  # False reads a harness's file as a plain one.
     # Only a reader gives these.
     reported: Reported | None = None
     apart: tuple[Name, ...] = ()  # Fields, such as a provider, that join any key that the user did not declare.
     passes_by_score: bool | None = None  # The verdict only restates the primary metric, which is 0 or 1 in this run.
+    reducer: Name | None = None  # How trials make a case's score: max, median, mode, at_least_K or pass_at_K.
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
@@ -145,6 +150,7 @@ _HOW_TO_WRITE = {
     "delimiter": 'Write one character, such as ";".',
     "decimal": 'Write "." or ",".',
     "header_line": "Write the number of the line that holds the column names.",
+    "sheet": "Write the name of the workbook's sheet, in quotes.",
     "harness": "Write false, without quotes, to read the file as a plain one.",
     "roles": "Give each field one of: input, output, expected, reason, error, skip, volatile, other.",
     "metadata": "Write an object of names and values.",
