@@ -115,3 +115,56 @@ def test_members_stay_within_the_limits(tmp_path, method):
     assert read_zip(tmp_path, data, max_item_mb=1) == ("ready", ["a"], ["item_too_large"])
     assert read_zip(tmp_path, data, max_unpacked_mb=1, max_unpack_ratio=1) == ("failed", [], ["too_large"])
     assert read_zip(tmp_path, zipped(members, method, stated_size=100))[1:] == ([], ["bad_member"] * 2)
+
+
+def reduced_by(reducer, cases, reductions=None):
+    samples = [
+        inspect_sample(name, value, epoch=n) for name, values in cases.items() for n, value in enumerate(values, 1)
+    ]
+    log = inspect_log(samples)
+    log["eval"]["config"] = {"epochs_reducer": [reducer, "mean"]}
+    log["results"]["scores"][0]["reducer"] = reducer
+    for name, values in (("mean", dict.fromkeys(cases, 0.5)), (reducer, reductions)) if reductions else ():
+        reduced = [{"sample_id": case, "value": value} for case, value in values.items()]
+        log.setdefault("reductions", []).append({"scorer": "match", "reducer": name, "samples": reduced})
+    return log
+
+
+@pytest.mark.parametrize(("reducer", "rate"), [("max", 2 / 3), ("at_least_2", 1 / 3), ("mode", 1 / 3), ("mean", 4 / 9)])
+def test_the_tasks_reducer_makes_a_cases_score(runs, reducer, rate):
+    runs.write("log.json", json.dumps(reduced_by(reducer, {"a": "CCC", "b": "ICI", "c": "III"})))
+    assert runs.run("log.json")["pass_rate"] == pytest.approx(rate)
+
+
+def test_any_other_reducer_is_taken_from_the_logs_reductions(runs):
+    before = reduced_by("min", {"a": "CCC", "b": "CCI"}, {"a": "C", "b": "I"})
+    after = reduced_by("min", {"a": "CIC", "b": "III"}, {"a": "I", "b": "I"})
+    archive = zipped([*inspect_members(before | {"reductions": None}), ("reductions.json", before["reductions"])])
+    compared = runs.compare(archive, json.dumps(after), ("eval", "json"))
+    assert compared.keys(status="regressed") == ["a"]
+    assert (compared.deltas()["pass_rate"]["baseline"], compared.deltas()["pass_rate"]["candidate"]) == (0.5, 0)
+
+
+def test_a_reducer_that_cannot_be_applied_is_a_problem(runs):
+    runs.write("log.json", json.dumps(reduced_by("best_two", {"a": "CI"})))
+    assert [problem["code"] for problem in runs.run("log.json")["problems"]] == ["unknown_reducer"]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"scores": {"match": {"value": "I", "explanation": "Grade not found in model output: Hm"}}},
+        {"scores": {"match": {"value": "I", "reason": "grader_failed"}}},
+        {"scores": {"match": {"value": float("nan")}}},
+        {"invalidation": {"author": "me"}},
+    ],
+)
+def test_a_sample_that_was_not_graded_is_unscored(runs, more):
+    after = inspect_log([inspect_sample("a", "I", **more), inspect_sample("b", "C")])
+    assert compare(runs, log_of({"a": "C", "b": "C"}), after).statuses() == {"a": "unscored", "b": "unchanged"}
+
+
+def test_a_task_may_ask_for_errors_to_be_scored(runs):
+    after = inspect_log([inspect_sample("a", "I", error={"message": "The tool crashed"})])
+    after["eval"]["config"] = {"score_on_error": True}
+    assert compare(runs, log_of({"a": "C"}), after).statuses() == {"a": "regressed"}

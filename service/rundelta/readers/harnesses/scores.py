@@ -39,6 +39,12 @@ def field_of(name: str) -> str:
     return f"scores.{name}"
 
 
+def direction_by_name(name: str) -> Direction:
+    """Of a score that is true or false. One named after a timing or a count is a check of it."""
+    kind, direction = metric_meaning(field_of(name)) or ("quality", "unknown")
+    return direction if kind == "quality" else "higher"
+
+
 class Scores:
     def __init__(self) -> None:
         self._values: dict[str, _Values] = {}
@@ -71,12 +77,15 @@ class Scores:
                     values.take(numbers[values.words.pop()])
         return graded
 
+    def is_binary(self, name: str | None) -> bool:
+        values = self._values.get(name or "")
+        return values is not None and values.has_number and values.is_binary and not values.words
+
     def is_pass_or_fail(self, name: str | None) -> bool:
         """Only 0 and 1 occur, and 1 is the better."""
-        values = self._values.get(name or "")
-        if name is None or values is None or not (values.has_number and values.is_binary) or values.words:
+        if name is None or not self.is_binary(name):
             return False
-        return (self._setting(name).direction or (metric_meaning(field_of(name)) or ("", ""))[1]) == "higher"
+        return (self.directions.get(name) or direction_by_name(name)) == "higher"
 
     def settings(self) -> Settings:
         roles: dict[str, DeclaredRole] = {"scores": "other"}

@@ -8,8 +8,9 @@ from xxhash import xxh3_64_hexdigest
 
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem, excerpt
-from rundelta.model.settings import Reported, Settings
+from rundelta.model.settings import Settings
 from rundelta.readers.formats.layouts import note_metadata
+from rundelta.readers.harnesses.evals.inspect_results import headline_and_figures, headline_reducer, reduced_samples
 from rundelta.readers.harnesses.harness import COMMON, Harness, tokens
 from rundelta.readers.harnesses.records import (
     SECONDS,
@@ -17,7 +18,6 @@ from rundelta.readers.harnesses.records import (
     first_at,
     given,
     has,
-    list_at,
     number,
     object_at,
     objects_at,
@@ -26,7 +26,7 @@ from rundelta.readers.harnesses.records import (
     total,
     without_secrets,
 )
-from rundelta.readers.harnesses.scores import Scores, by_headline, score, with_verdict
+from rundelta.readers.harnesses.scores import Scores, by_headline, score, value_of, with_verdict
 from rundelta.readers.harnesses.spool import Spool
 from rundelta.readers.reading import Batch, NotARun, Reading
 from rundelta.readers.sources.archive import Archive, open_archive
@@ -36,6 +36,9 @@ _START, _HEADER, _REDUCTIONS = "_journal/start.json", "header.json", "reductions
 _SAMPLE = re.compile(r"(samples/.*_epoch_\d+)(/sample)?\.json", re.DOTALL)
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": True, "true": True, "no": False, "false": False}
+_JUDGE_FAILED = ("grader_failed", "scoring_failed")
+_NO_GRADE = "Grade not found in model output"  # Older versions score this as incorrect.
+_COUNTING_REDUCER = re.compile(r"(at_least|pass_at)_[1-9]\d*")
 _ENDINGS = {"cancelled": "was cancelled", "error": "stopped with an error"}
 _FIELDS = Settings(
     trial="epoch",
@@ -55,7 +58,7 @@ def read_archive(reading: Reading) -> Iterator[Batch]:
         reading.unfinished(found.code, found.detail, next_step=found.next_step)
     log = {"status": "started"} | object_at(found) if not isinstance(found, Problem) else {}
     samples = [sample for name in archive if (sample := _SAMPLE.fullmatch(name))]
-    if not samples and _REDUCTIONS in archive:
+    if _REDUCTIONS in archive and (not samples or at(log, "eval", "config", "epochs_reducer") not in (None, ["mean"])):
         log["reductions"] = archive.document(_REDUCTIONS)
     yield from LOG.read(reading, (_sample_in(archive, sample) for sample in samples), log)
 
@@ -82,21 +85,46 @@ def _tidy(reading: Reading, samples: Iterable[Item], log: Item) -> Iterator[Item
     spool, scores = Spool(), Scores()
     for sample in samples:
         spool.add(_item(sample, scores))
-    if not spool:
-        for sample in _from_reductions(log):
-            spool.add(_item(sample, scores))
+    is_reduced = not spool
+    for sample in reduced_samples(log) if is_reduced else ():
+        spool.add(_item(sample, scores))
     graded = scores.read_words_as(_GRADES)
+    headline, reported = headline_and_figures(log, scores.names)
+    reducer, reduced = (None, {}) if is_reduced else _reduction(reading, log, scores, headline)
+    graded |= scores.read_words_as(_GRADES)
     scores.directions |= dict.fromkeys(graded, "higher")
-    headline, figures = _results(log, scores.names)
-    run = Settings(suite=text_at(log, "eval", "task"), reported=Reported.of(figures, errors="left_out"))
+    run = Settings(suite=text_at(log, "eval", "task"), reported=reported, reducer=reducer)
     reading.hints = run.over(by_headline(scores, headline)).over(_FIELDS)
     note_metadata(reading, _metadata(log))
     _note_status(reading, log)
     for item in spool:
+        if "error" in item and at(log, "eval", "config", "score_on_error") and value_of(item, headline) is not None:
+            item["reason"] = item.pop("error")
         for each in item.get("scores", ()):
+            if (of_case := reduced.get((str(item.get("id")), each["name"]))) and each["value"] is not None:
+                each |= {"value": of_case["value"], "in_epoch": each["value"]}
             if each["name"] in graded and isinstance(each["value"], str):
-                each |= {"value": _GRADES[each["value"]], "grade": each["value"]}
+                each |= {"value": _GRADES.get(each["value"]), "grade": each["value"]}
         yield with_verdict(item, headline) if reading.hints.pass_field else item
+
+
+def _reduction(
+    reading: Reading, log: Item, scores: Scores, headline: str | None
+) -> tuple[str | None, dict[tuple[str, str], Item]]:
+    """The reducer to apply. Or, where its name does not say enough, each sample's scores as Inspect reduced them."""
+    name = headline_reducer(log)
+    if name is None or name in ("mean", "collect"):
+        return None, {}
+    # The name leaves out the score that counts as correct, which matters only if there are more than two.
+    counts = bool(_COUNTING_REDUCER.fullmatch(name))
+    if name in ("max", "median", "mode") or (counts and scores.is_binary(headline)):
+        return name, {}
+    cases = (sample for sample in reduced_samples(log) if "error" not in sample)
+    reduced = {(str(case["id"]), each["name"]): each for case in cases for each in scores.take(_scores(case))}
+    if not reduced and not counts:
+        detail = f'Epochs are averaged, since the log does not hold what its reducer "{excerpt(name)}" made of them.'
+        reading.problems.append(Problem("unknown_reducer", detail, "Nothing, if the eval is still running."))
+    return name if counts and not reduced else None, reduced
 
 
 def _item(sample: Item, scores: Scores) -> Item:
@@ -106,7 +134,7 @@ def _item(sample: Item, scores: Scores) -> Item:
     def used(name: str) -> float | None:
         return total(at(usage, name) for usage in usages)
 
-    error = sample.get("error")
+    error = sample.get("error") or (sample.get("invalidation") and {"message": "The sample was invalidated."})
     return given(
         only(sample, "id", "epoch")
         | _input(sample)
@@ -164,44 +192,16 @@ def _shortened(text: str) -> str:
 def _scores(sample: Item) -> Iterator[Item]:
     """The earliest logs have one `score`. A scorer that gives an object gives a score for each member."""
     for scorer, result in (object_at(sample, "scores") or only(sample, "score")).items():
-        value = at(result, "value")
+        value, reason = at(result, "value"), text_at(result, "explanation")
+        is_lost = at(result, "reason") in _JUDGE_FAILED or (reason or "").startswith(_NO_GRADE)
         parts = {f"{scorer}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {scorer: value}
         for name, each in parts.items():
+            if is_lost:
+                yield score(name, None, error=reason or "The scorer failed.")
+                continue
             if isinstance(each, str):
                 each = _WORDS.get(each.lower(), each if number(each) is None else number(each))
-            yield score(name, each, answer=text_at(result, "answer"), reason=text_at(result, "explanation"))
-
-
-def _from_reductions(log: Item) -> Iterable[Item]:
-    """A log written without samples still has each one's scores, reduced over its epochs."""
-    samples: dict[str, Item] = {}
-    for reduction in objects_at(log, "reductions"):
-        for result in objects_at(reduction, "samples"):
-            sample = samples.setdefault(str(result.get("sample_id")), {"id": result.get("sample_id"), "scores": {}})
-            sample["scores"].setdefault(str(reduction.get("scorer")), result)
-    is_whole = samples and log.get("status") == "success"
-    for sample_id in list_at(log, "eval", "dataset", "sample_ids") if is_whole else ():
-        samples.setdefault(str(sample_id), {"id": sample_id, "error": {"message": "The sample has no score."}})
-    return samples.values()
-
-
-def _results(log: Item, known: list[str]) -> tuple[str | None, dict[str, float | None]]:
-    """The headline score's name, and the log's own figures with the headline's first."""
-    wanted = object_at(log, "results", "headline") or object_at(log, "eval", "headline_metric")
-    rows = []
-    for result in objects_at(log, "results", "scores"):
-        scorer, name = str(result.get("scorer") or result.get("name")), str(result.get("name"))
-        path = f"{scorer}.{name}" if f"{scorer}.{name}" in known else scorer if scorer in known else name
-        for metric, figure in object_at(result, "metrics").items():
-            own = {"scorer": scorer, "score": name, "metric": metric, "reducer": result.get("reducer")}
-            misses = sum(wanted.get(part) not in (None, value) for part, value in own.items())
-            reducer = text_at(result, "reducer")
-            label = f"{path}.{metric}" + (f" ({reducer})" if reducer not in (None, "mean") else "")
-            rows.append((misses, path, label, number(at(figure, "value"))))
-    rows.sort(key=lambda row: row[0])
-    named = [row[1] for row in rows[:1]] + [f"{wanted.get('scorer')}.{wanted.get('score')}", wanted.get("scorer")]
-    headline = next((name for name in (*named, *known) if name in known), None)
-    return headline, {label: value for _, _, label, value in rows}
+            yield score(name, each, answer=text_at(result, "answer"), reason=reason)
 
 
 def _metadata(log: Item) -> Item:
