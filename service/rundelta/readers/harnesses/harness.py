@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from rundelta.model.jsontext import Item
+from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import Problem
 from rundelta.model.settings import MetricSetting, Reported, Settings
 from rundelta.readers.harnesses.records import given, number
@@ -67,6 +68,7 @@ def tokens(**counts: object) -> Item:
     return given({name: number(count) for name, count in counts.items()})
 
 
-def reported_pass_rate(passed: float | None, every: float | None) -> Reported | None:
+def reported_pass_rate(passed: float | None, every: float | None, restates: bool = True) -> Reported | None:
     """Of a harness that counts an error as a failure."""
-    return Reported.of({"pass_rate": passed / every}, errors="failed") if passed is not None and every else None
+    rate = passed / every if passed is not None and every else None
+    return Reported.of({PASS_RATE: rate}, "failed", PASS_RATE if restates else None)

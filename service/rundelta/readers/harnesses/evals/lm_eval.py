@@ -24,7 +24,7 @@ from rundelta.readers.harnesses.records import (
     text_at,
     without_secrets,
 )
-from rundelta.readers.harnesses.scores import Scores, by_headline, score, with_verdict
+from rundelta.readers.harnesses.scores import Scores, by_headline, field_of, score, with_verdict
 from rundelta.readers.harnesses.spool import Spool
 from rundelta.readers.reading import Reading
 
@@ -70,13 +70,26 @@ def _tidy(reading: Reading, rows: Iterable[Item], _: Item) -> Iterator[Item]:
         if "," in name
     }
     figures = {name: figures[name] for name in sorted(figures, key=lambda name: name != headline)}
-    run = Settings(key=(docs.key,), suite=task or None, reported=Reported.of(figures))
+    restates = (
+        field_of(headline)
+        if headline and headline in given(figures) and _is_averaged(results, task, headline)
+        else None
+    )
+    run = Settings(key=(docs.key,), suite=task or None, reported=Reported.of(figures, restates=restates))
     reading.hints = run.over(by_headline(docs.scores, headline)).over(_FIELDS)
     note_metadata(reading, _metadata(results, task))
     if missing := docs.missing_rows(set(figures)):
         reading.unfinished("still_running", missing)
     for item in docs:
         yield with_verdict(item, headline) if reading.hints.pass_field else item
+
+
+def _is_averaged(results: Item, task: str, name: str) -> bool:
+    """A task may pool its docs' figures in any way. Where it names none, the metric's own way holds."""
+    metric = name.partition(",")[0]
+    listed = (each for each in objects_at(results, "configs", task, "metric_list") if each.get("metric") == metric)
+    aggregation = next(listed, {}).get("aggregation")
+    return aggregation == "mean" if aggregation else metric in ("acc", "acc_norm", "exact_match")
 
 
 class _Docs:
