@@ -69,12 +69,36 @@ def test_a_report_pairs_with_a_plain_file_that_lacks_its_key(runs):
         '[<!ATTLIST testcase status CDATA "skipped">]',
     ],
 )
-def test_a_doctype_is_refused(tmp_path, doctype):
+def test_no_entity_is_expanded_or_fetched(tmp_path, doctype):
     (tmp_path / "word.txt").write_text("private")
     (tmp_path / "word.dtd").write_text('<!ENTITY word "private">')
     failure = "<failure>&word;</failure>" if "word" in doctype else ""
     text = f"<!DOCTYPE testsuite {doctype.format(folder=tmp_path.as_uri())}>{suite(case('a', failure))}"
-    assert read(tmp_path, text) == ("failed", [], ["bad_xml"])
+    assert read(tmp_path, text)[1:] == ([], ["bad_xml"])
+
+
+@pytest.mark.parametrize("doctype", ["", "[<!ELEMENT testsuite ANY>]", 'SYSTEM "{folder}/junit.dtd"'])
+def test_a_harmless_doctype_is_passed_over(tmp_path, doctype):
+    (tmp_path / "junit.dtd").write_text("Reading this would be an error.")
+    text = f"<!DOCTYPE testsuite {doctype.format(folder=tmp_path.as_uri())}>{suite(case('a'))}"
+    assert read(tmp_path, text) == ("ready", ["a"], [])
+
+
+def test_surefire_writes_reruns_inside_the_test(runs):
+    again = "<rerunFailure><stackTrace>Expected 2</stackTrace></rerunFailure>"
+    tries = {
+        "a": "<flakyFailure/><flakyError/>",
+        "b": FAILURE + again,
+        "c": ERROR + again,
+        "d": ERROR + "<rerunError/>",
+    }
+    compared = runs.compare(suite(*map(case, tries)), suite(*map(case, tries, tries.values())), ("xml", "xml"))
+    assert compared.statuses() == {
+        "shop|a": "changed", "shop|b": "regressed", "shop|c": "regressed", "shop|d": "unscored",
+    }  # fmt: skip
+    assert [(item["retries"], item.get("reason")) for item in runs.items("run-42.xml")] == [
+        (2, None), (1, "1 != 2"), (1, "Expected 2"), (1, None),
+    ]  # fmt: skip
 
 
 def test_a_cut_or_broken_report_keeps_what_came_before(tmp_path):

@@ -3,10 +3,10 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from defusedxml.ElementTree import DefusedXMLParser, iterparse
 
 from rundelta.model.columns.values import spelled_value
 from rundelta.model.jsontext import Item
@@ -66,10 +66,12 @@ def _cases(reading: Reading, report: Item) -> Iterator[Item]:
 
 def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
     data = reading.source.whole()
+    parser = DefusedXMLParser(target=TreeBuilder())  # It refuses any entity's declaration, and opens no other file.
+    parser.parser.AttlistDeclHandler = _refuse_default
     try:
-        yield from iterparse(io.BytesIO(data), ("start", "end"), forbid_dtd=True)
+        yield from iterparse(io.BytesIO(data), ("start", "end"), parser)
     except DefusedXmlException:
-        detail = "The XML has a DOCTYPE, which could expand entities or name other files. No JUnit report needs one."
+        detail = "The XML's DOCTYPE declares an entity or a default value, and these are never expanded."
         raise Unreadable("bad_xml", detail, "Remove its DOCTYPE.") from None
     except ParseError as error:
         line = error.position[0]
@@ -82,6 +84,12 @@ def _events(reading: Reading) -> Iterator[tuple[str, Element]]:
         raise Unreadable("bad_xml", f"The XML's encoding cannot be read: {error}.", "Save it as UTF-8.") from None
 
 
+def _refuse_default(element: str, attribute: str, kind: str, default: str | None, is_required: int) -> None:
+    """A default is copied into every element, as an entity would be."""
+    if default is not None:
+        raise DefusedXmlException
+
+
 def _properties(properties: Element) -> Item:
     stated = {each.get("name", ""): each.get("value", each.text or "") for each in properties}
     return {name: spelled_value(text) for name, text in stated.items() if name}
@@ -89,7 +97,9 @@ def _properties(properties: Element) -> Item:
 
 def _case(case: Element, around: list[Element]) -> Item:
     suites = [each.get("name", "") for each in around]
-    failure, error, skip = (case.find(tag) for tag in ("failure", "error", "skipped"))
+    error, skip = case.find("error"), case.find("skipped")
+    # Surefire names a test that never passed after its first try, though a rerun may have got as far as failing.
+    failure = next(iter(case.findall("failure") + case.findall("rerunFailure")), None)
     is_skipped = skip is not None or case.get("status") in _NOT_RUN or case.get("result") in _NOT_RUN
     fault = error if failure is None else failure
     name = {"classname": case.get("classname") or next(reversed(suites), "") or None, "name": case.get("name")}
@@ -98,7 +108,7 @@ def _case(case: Element, around: list[Element]) -> Item:
         "error": _message(error) if failure is None and error is not None else None,
         "skipped": True if is_skipped and fault is None else None,
         "skip_message": None if skip is None else skip.get("message") or (skip.text or "").strip() or None,
-        "details": None if fault is None else (fault.text or "").strip() or None,
+        "details": None if fault is None else _trace(fault) or None,
         "retries": sum(child.tag in _RETRIES for child in case) or None,
         "latency_s": None if is_skipped else _seconds(case.get("time", "")),
         "properties": {name: value for each in case.findall("properties") for name, value in _properties(each).items()},
@@ -109,8 +119,12 @@ def _case(case: Element, around: list[Element]) -> Item:
     return given(name) | {"passed": passed} | given(outcome)
 
 
+def _trace(fault: Element) -> str:
+    return (fault.findtext("stackTrace") or fault.text or "").strip()
+
+
 def _message(fault: Element) -> str:
-    first_line = (fault.text or "").strip().partition("\n")[0]
+    first_line = _trace(fault).partition("\n")[0]
     return fault.get("message") or first_line or fault.get("type") or f"The test has a {fault.tag} element."
 
 
@@ -153,7 +167,7 @@ def _tidy(reading: Reading, cases: Iterable[Item], report: Item) -> Iterator[Ite
         key=("classname", "name") if any(classname for classname, _ in first_places) else ("name",),
         apart=tuple(sorted(apart)),
         # As a build sees it. Writers disagree on what a suite's own counts take in.
-        reported=reported_pass_rate(passed, ran),
+        reported=reported_pass_rate(passed, ran, restates=False),
     )
     reading.hints = own.over(_FIELDS)
     note_metadata(reading, without_secrets(report["metadata"]))
