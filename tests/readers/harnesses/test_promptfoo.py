@@ -120,3 +120,27 @@ def test_tests_with_different_variables_all_pair(runs, first):
     before = [promptfoo_result("any", "P", testCase=test) for test in tests]
     after = [promptfoo_result("any", outcome, testCase=test) for test, outcome in zip(tests[::-1], "FPP", strict=True)]
     assert compare(runs, before, after).statuses() == {"a": "unchanged", "b": "unchanged", "dry c": "regressed"}
+
+
+def test_a_test_with_no_assertions_has_no_verdict(runs):
+    unchecked = promptfoo_result("a", "P", namedScores={}, gradingResult={"pass": True, "reason": "No assertions"})
+    other = promptfoo_result("b", "P")
+    assert runs.compare([promptfoo_result("a", "F"), other], [unchecked, other]).statuses() == {
+        "a": "unscored", "b": "unchanged",
+    }  # fmt: skip
+    reworded = unchecked | {"response": {"output": "Other words"}, "latencyMs": 400}
+    assert runs.compare([unchecked], [reworded]).statuses() == {"a": "changed"}
+    assert runs.compare([promptfoo_result("a", "F")], [unchecked]).statuses() == {"a": "unscored"}
+
+
+def test_a_crashed_grader_costs_its_score_and_fails_nothing(runs):
+    crash = {"pass": False, "score": 0, "assertion": {"metric": "tone"}, "metadata": {"graderError": True}}
+    in_a_set = [{"pass": False, "componentResults": [crash]}, crash]
+    results = [
+        promptfoo_result(name, "F", namedScores={"tone": 0, "correct": 0}, gradingResult={"componentResults": parts})
+        for name, parts in (("a", in_a_set), ("b", [crash, {"pass": False, "score": 0}]))
+    ]
+    runs.write("run.ndjson", results)
+    unscored, failed = runs.items("run.ndjson")
+    assert (unscored["passed"], failed["passed"], failed.get("score")) == (None, False, None)
+    assert failed["scores"] == [{"name": "correct", "value": 0}]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from rundelta.meaning.names.fields import plain_name
@@ -52,6 +53,13 @@ def total(values: Iterable[Any]) -> float | None:
     """None, and not 0, if there is no number to add."""
     numbers = [each for each in map(number, values) if each is not None]
     return sum(numbers) if numbers else None
+
+
+def seconds_between(start: Any, end: Any) -> float | None:
+    try:
+        return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+    except (TypeError, ValueError):
+        return None
 
 
 def given(fields: Item) -> Item:

@@ -1,6 +1,7 @@
 """DeepEval: a test run's cases, each with a list of metric results."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from rundelta.model.metrics import Direction
 from rundelta.model.settings import MetricSetting, Settings
 from rundelta.readers.formats.layouts import note_metadata
 from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate, tokens
+from rundelta.readers.harnesses.judges import verdict
 from rundelta.readers.harnesses.records import (
     first_at,
     given,
@@ -29,6 +31,8 @@ from rundelta.readers.reading import Reading
 _NUMBERED_CASE = re.compile(r"(conversational_)?test_case_\d+")
 _NUMBERED_PARAMETER = re.compile(r"(?<=[\[-])(?:\w*case|\w*golden|tc)\d+(?=[\]-])")
 _METRIC_LISTS = ("metricsData", "metricsMetadata")
+_SPAN_LISTS = ("baseSpans", "agentSpans", "llmSpans", "retrieverSpans", "toolSpans")
+_EXPECTATIONS = "Expectations"
 _LATEST = "testRunData"  # The wrapper of the copy that DeepEval keeps of its latest run.
 _FIELDS = Settings(
     pass_field="passed",
@@ -54,9 +58,11 @@ def _is_test_run(document: Item) -> bool:
 
 def _tidy(reading: Reading, cases: Iterable[Item], document: Item) -> Iterator[Item]:
     spool, scores = Spool(), Scores()
+    panels: defaultdict[str, set[str]] = defaultdict(set)
     for case in cases:
-        item = _item(case, scores)
-        spool.add(item, only(item, "name", "input", "expected", "context"))
+        item, panel = _item(case, scores), _panel(case, "testFile" in document)
+        panels[panel].update(item.pop("judges"))
+        spool.add(item | {"panel": panel}, only(item, "name", "input", "expected", "context"))
     run = object_at(document, _LATEST) or document
     passed, every = number(run.get("testPassed")), total([run.get("testPassed"), run.get("testFailed")])
     own = Settings(suite=text_at(run, "datasetAlias"), reported=reported_pass_rate(passed, every))
@@ -64,20 +70,46 @@ def _tidy(reading: Reading, cases: Iterable[Item], document: Item) -> Iterator[I
     stated = {"dataset": run.get("datasetAlias"), "dataset_version": run.get("datasetVersion")}
     stated |= {"identifier": run.get("identifier"), "test_file": run.get("testFile")}
     note_metadata(reading, without_secrets(object_at(run, "hyperparameters") | given(stated)))
-    yield from spool
+    for item in spool:
+        votes, expected = item.pop("votes"), panels[item.pop("panel")]
+        yield item | verdict(votes, expected)
+
+
+def _panel(case: Item, is_from_pytest: bool) -> str:
+    """`evaluate` gives all cases of a kind the same metrics, and so does one test function."""
+    name = text_at(case, "name") or ""
+    is_function = (is_from_pytest or name.startswith("test")) and not _NUMBERED_CASE.fullmatch(name)
+    return f"{'input' in case} {name.partition('[')[0] if is_function else ''}"
+
+
+def _results(case: Item) -> Iterator[tuple[Item, bool]]:
+    """Each result, and whether the case's peers should have it too. Spans, labels and expectations are its own."""
+    for name in _METRIC_LISTS:
+        yield from ((metric, metric.get("name") != _EXPECTATIONS) for metric in objects_at(case, name))
+    for classification in objects_at(case, "classifications"):
+        yield classification, False
+    for span in (span for name in _SPAN_LISTS for span in objects_at(case, "trace", name)):
+        for metric in objects_at(span, "metricsData"):
+            yield metric | {"name": f"{span.get('name')}.{metric.get('name')}"}, False
 
 
 def _item(case: Item, scores: Scores) -> Item:
-    metrics = [each for name in _METRIC_LISTS for each in objects_at(case, name)]
-    taken = scores.take(map(_score, metrics))
-    for each in taken:
+    """With the `votes` and `judges` that its verdict will need."""
+    results = list(_results(case))
+    taken = scores.take(_score(result) for result, _ in results)
+    votes, judges = {}, []
+    for each, (result, is_shared) in zip(taken, results, strict=True):
         if direction := _direction(each):
             scores.directions.setdefault(each["name"], direction)
-    deciding = [each for each, metric in zip(taken, metrics, strict=True) if not metric.get("flaky")]
-    errors = [each["error"] for each in deciding if "error" in each]
-    failed = [each for each in deciding if each.get("passed") is False]
-    # DeepEval fails a case whose metric crashed. Only a metric that ran can fail it here.
-    passed = False if failed else None if errors or not isinstance(case.get("success"), bool) else case["success"]
+        # Without a threshold or an expected label, a result only informs.
+        if not result.get("flaky") and only(result, "success", "threshold", "expectedLabel"):
+            # DeepEval fails a case whose metric crashed. Only a metric that ran can fail it here.
+            votes[each["name"]] = each.get("passed")
+            judges += [each["name"]] * is_shared
+    if case.get("success") is False and all(votes.values()):
+        votes["success"] = False  # Something that the file does not list failed it.
+    errors = [each["error"] for each in taken if "error" in each]
+    failed = [each for each in taken if votes.get(each["name"]) is False]
     turns = [_turn(each) for name in ("turns", "testCases") for each in objects_at(case, name)]
     said = next((turn.get("input") or turn.get("content") for turn in turns), None)
     text = case.get("input") or case.get("scenario") or said
@@ -102,7 +134,8 @@ def _item(case: Item, scores: Scores) -> Item:
         "tokens": tokens(input=case.get("inputTokenCount"), output=case.get("outputTokenCount")),
         "metadata": object_at(case, "metadata") or object_at(case, "additionalMetadata"),
     }
-    return given(described) | {"passed": passed} | given(outcome) | only(case, "tags", "comments")
+    pending = {"passed": None, "votes": votes, "judges": judges}
+    return given(described) | pending | given(outcome) | only(case, "tags", "comments")
 
 
 def _name(name: str, text: str) -> str | None:
@@ -117,11 +150,12 @@ def _turn(turn: Item) -> Item:
 
 
 def _score(metric: Item) -> Item:
-    error = text_at(metric, "error")
+    value = number(metric.get("score")) if "label" not in metric else text_at(metric, "label")
+    error = text_at(metric, "error") or ("It gave no score." if value is None and "threshold" in metric else None)
     return score(
         metric.get("name") or metric.get("metric"),
-        None if error else number(metric.get("score")),
-        passed=None if error else metric.get("success"),
+        None if error else value,
+        passed=metric["success"] if isinstance(metric.get("success"), bool) and not error else None,
         threshold=number(metric.get("threshold")),
         reason=text_at(metric, "reason"),
         error=error,
@@ -132,7 +166,11 @@ def _score(metric: Item) -> Item:
 def _direction(result: Item) -> Direction | None:
     """Bias and toxicity are lower-is-better in some versions and higher in others. The threshold shows which."""
     value: Any = result["value"]
-    if value is None or result.get("threshold", value) == value or not isinstance(result.get("passed"), bool):
+    if (
+        not isinstance(value, int | float)
+        or result.get("threshold", value) == value
+        or not isinstance(result.get("passed"), bool)
+    ):
         return None
     return "higher" if (value > result["threshold"]) == result["passed"] else "lower"
 

@@ -1,14 +1,14 @@
 """Langfuse: experiment items, as its public API gives them or its Python SDK dumps them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Any
 
 from rundelta.meaning.names.fields import plain_name
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import Settings
 from rundelta.readers.formats.layouts import note_metadata
 from rundelta.readers.harnesses.harness import COMMON, Harness
+from rundelta.readers.harnesses.judges import verdict
 from rundelta.readers.harnesses.records import (
     at,
     first_at,
@@ -16,10 +16,11 @@ from rundelta.readers.harnesses.records import (
     object_at,
     objects_at,
     only,
+    seconds_between,
     text_at,
     without_secrets,
 )
-from rundelta.readers.harnesses.scores import Scores, by_headline, score, value_of, with_verdict
+from rundelta.readers.harnesses.scores import Scores, by_headline, direction_by_name, score, value_of, with_verdict
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.reading import Reading
 
@@ -36,10 +37,14 @@ def _tidy(reading: Reading, records: Iterable[Item], page: Item) -> Iterator[Ite
     spool, scores = Spool(), Scores()
     experiments: dict[str | None, Item] = {}
     booleans: set[str] = set()
+    evaluators: defaultdict[str | None, set[str]] = defaultdict(set)
     for record in map(_snake_case, records):
         results = list(map(_snake_case, objects_at(record, "scores")))
         booleans.update(str(each.get("name")) for each in results if each.get("data_type") == "BOOLEAN")
         item = _item(record, scores.take(_scores(results)))
+        # An evaluator is given every item, and leaves nothing if it crashes. A person annotates only some.
+        evaluated = (str(each.get("name")) for each in results if each.get("source") != "ANNOTATION")
+        evaluators[item.get("experiment")].update(evaluated)
         experiments.setdefault(item.get("experiment"), record)
         spool.add(item, only(item, "dataset_item_id", "experiment"))
     judges = [name for name in scores.names if name in booleans and scores.is_pass_or_fail(name)]
@@ -53,14 +58,16 @@ def _tidy(reading: Reading, records: Iterable[Item], page: Item) -> Iterator[Ite
     reading.hints = own.over(by_headline(scores, headline)).over(_FIELDS)
     if len(experiments) == 1:
         stated = only(first, "experiment_id", "experiment_description", "environment")
-        stated |= given({"dataset": first.get("experiment_dataset_id")})
+        stated |= given({"dataset": first.get("experiment_dataset_id"), "criteria": sorted(judges)})
         note_metadata(reading, without_secrets(object_at(first, "experiment_metadata")) | stated)
     if at(page, "meta", "cursor"):
         next_step = "Fetch every page, and save their items as one list or as NDJSON."
         reading.unfinished("more_pages", "The file is one page of a longer list.", next_step=next_step)
     for item in spool:
         if judges:
-            item["passed"] = _verdict(item, judges)
+            values = {} if "error" in item else given({name: value_of(item, name) for name in judges})
+            votes = {name: value == 1 for name, value in values.items()}
+            item |= verdict(votes, evaluators[item.get("experiment")].intersection(judges))
         yield with_verdict(item, headline) if reading.hints.passes_by_score else item
 
 
@@ -79,7 +86,7 @@ def _item(record: Item, scores: list[Item]) -> Item:
             "output": record.get("output"),
             "scores": scores,
             "error": (text_at(record, "status_message") or "The item's level is ERROR.") if is_error else None,
-            "latency_s": _seconds_between(record.get("start_time"), record.get("end_time")),
+            "latency_s": seconds_between(record.get("start_time"), record.get("end_time")),
             "metadata": object_at(record, "experiment_item_metadata"),
             "trace_id": record.get("trace_id"),
         }
@@ -87,7 +94,7 @@ def _item(record: Item, scores: list[Item]) -> Item:
 
 
 def _scores(results: list[Item]) -> Iterator[Item]:
-    """Several evaluators may give a score of one name, and then their mean counts."""
+    """Several evaluators may give a score of one name. Of booleans the worst counts, and of numbers the mean."""
     by_name: dict[str, list[Item]] = {}
     for each in results:
         if each.get("data_type") not in ("TEXT", "CORRECTION"):
@@ -98,20 +105,12 @@ def _scores(results: list[Item]) -> Iterator[Item]:
             value = same[-1].get("string_value") or value
         elif len(same) > 1:
             numbers = [each["value"] for each in same if isinstance(each.get("value"), int | float)]
-            value = sum(numbers) / len(numbers) if numbers else value
-        yield score(name, value, reason=text_at(same[-1], "comment"))
-
-
-def _verdict(item: Item, judges: list[str]) -> bool | None:
-    values = [value for name in judges if (value := value_of(item, name)) is not None]
-    return all(values) if values and "error" not in item else None
-
-
-def _seconds_between(start: Any, end: Any) -> float | None:
-    try:
-        return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
-    except (TypeError, ValueError):
-        return None
+            if numbers and all(each.get("data_type") == "BOOLEAN" for each in same):
+                value = (min if direction_by_name(name) == "higher" else max)(numbers)
+            elif numbers:
+                value = sum(numbers) / len(numbers)
+        deciding = next((each for each in reversed(same) if each.get("value") == value), same[-1])
+        yield score(name, value, reason=text_at(deciding, "comment"))
 
 
 ITEMS = Harness(

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from rundelta.model.jsontext import Item
+from rundelta.model.metrics import PASS_RATE
 from rundelta.model.settings import Reported, Settings
 from rundelta.readers.formats.layouts import note_metadata
 from rundelta.readers.harnesses.harness import COMMON, Harness
+from rundelta.readers.harnesses.judges import unanimous
 from rundelta.readers.harnesses.records import at, first_at, given, has, number, objects_at, only, text_at
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.reading import Reading
@@ -33,7 +35,7 @@ def _tidy(reading: Reading, records: Iterable[Item], report: Item) -> Iterator[I
         verdict = _verdict([trial["passed"] for trial in trials], threshold)
         for trial in trials:
             spool.add(case | trial | {"pass_threshold": threshold, "verdict": verdict}, case)
-    reported = Reported.of({"pass_rate": number(report.get("pass_rate"))}, errors="failed")
+    reported = Reported.of({PASS_RATE: number(report.get("pass_rate"))}, "failed", PASS_RATE)
     own = Settings(
         pass_threshold=max(thresholds) if len(thresholds) == 1 else None,
         suite=text_at(report, "suite_name"),
@@ -51,13 +53,18 @@ def _tidy(reading: Reading, records: Iterable[Item], report: Item) -> Iterator[I
 def _trial(run: Item) -> Item:
     assertions = objects_at(run, "assertions")
     crashed = next((each for each in assertions if each.get("scoring_failed")), None)
+    checked = [only(each, "name", "reason", *() if each.get("scoring_failed") else ("passed",)) for each in assertions]
+    passed = unanimous(each["passed"] is True if "passed" in each else None for each in checked)
+    is_error = crashed and passed is None
     outcome = {
-        "assertions": [only(each, "name", "passed", "reason") for each in assertions],
-        "error": crashed and (text_at(crashed, "reason") or "An assertion could not be scored."),
+        "assertions": checked,
+        "error": (text_at(crashed, "reason") or "An assertion could not be scored.") if is_error else None,
+        # Opik writes such a run as passed, and leaves it out of its pass rate.
+        "skipped": None if assertions else True,
         "latency_s": number(run.get("task_execution_time_seconds")),
         "trace_id": run.get("trace_id"),
     }
-    return only(run, "input", "output") | {"passed": None if crashed else run.get("passed") is True} | given(outcome)
+    return only(run, "input", "output") | {"passed": passed} | given(outcome)
 
 
 def _verdict(trials: list[bool | None], threshold: int) -> bool | None:

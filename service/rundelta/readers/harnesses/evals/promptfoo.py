@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import Item
-from rundelta.model.settings import Reported, Settings
+from rundelta.model.settings import MetricSetting, Reported, Settings
 from rundelta.readers.formats.layouts import note_metadata
 from rundelta.readers.harnesses.harness import COMMON, Harness, reported_pass_rate, tokens
 from rundelta.readers.harnesses.records import (
@@ -32,8 +32,6 @@ FAILED, ERRORED = 1, 2  # A result's `failureReason`.
 # promptfoo adds these to a test's own variables while it runs.
 _RUNTIME_VARS = ("_conversation", "sessionId", "__evalId", "__evalStepId", "__repeatIndex")
 _FIELDS = Settings(
-    pass_field="passed",
-    primary="score",
     trial=TRIAL,
     metrics={"score": SCORE},
     roles={
@@ -47,6 +45,11 @@ _FIELDS = Settings(
         "cached": "volatile",
     },
 ).over(COMMON)
+_CHECKED = Settings(pass_field="passed", primary="score").over(_FIELDS)
+# An eval with no assertions is read for its outputs. It is no benchmark, so its latency must not decide.
+_UNCHECKED = Settings(
+    metrics={"latency_ms": MetricSetting(kind="other")}, roles={"passed": "volatile"}, ignore=("latency_ms",)
+).over(_FIELDS)
 
 
 def _is_export(document: Item) -> bool:
@@ -61,17 +64,19 @@ def _is_result(row: Item) -> bool:
 
 def tidy(reading: Reading, results: Iterable[Item], export: Item) -> Iterator[Item]:
     spool, scores, columns = Spool(), Scores(), _Columns()
-    has_descriptions = False
+    has_descriptions = has_verdicts = has_unchecked = False
     variable_names: set[frozenset[str]] = set()
     for result in results:
         item = columns.take(result) | _item(result, scores)
         has_descriptions = has_descriptions or "description" in item
+        has_unchecked = has_unchecked or (item["passed"] is None and "error" not in item)
+        has_verdicts = has_verdicts or item["passed"] is not None
         variable_names.add(frozenset(object_at(item, "vars")))
         # Repeats have no number, and nothing in common but the test and its column.
         spool.add(item, only(item, "description", "vars", "criteria", "provider", "prompt_label", "column"))
     scores.directions = dict.fromkeys(scores.names, "higher")
-    run = Settings(apart=columns.varying(), reported=_reported(object_at(export, "results", "stats")))
-    reading.hints = run.over(scores.settings()).over(_FIELDS)
+    run = Settings(apart=columns.varying(), reported=_reported(object_at(export, "results", "stats"), has_unchecked))
+    reading.hints = run.over(scores.settings()).over(_UNCHECKED if has_unchecked and not has_verdicts else _CHECKED)
     note_metadata(reading, _metadata(export, columns.models))
     # One field must be a key for every test, even if only some have a description or they use different variables.
     needs_stand_ins = has_descriptions or len(variable_names) > 1
@@ -115,6 +120,9 @@ def _item(result: Item, scores: Scores) -> Item:
     test, response = object_at(result, "testCase"), object_at(result, "response")
     graded = [each for each in objects_at(result, "gradingResult", "componentResults") if "pass" in each]
     error = _error(result, graded)
+    crashed = [each for each in graded if _is_crash(each)]
+    # promptfoo passes a test that has no assertions, with a score of 1.
+    is_judged = not error and (bool(graded) or text_at(result, "gradingResult", "reason") != "No assertions")
     usage = object_at(response, "tokenUsage") or object_at(result, "tokenUsage")
     spent = {"cost_usd": number(result.get("cost")), "latency_ms": number(result.get("latencyMs"))}
     spent |= tokens(total=usage.get("total"), input=usage.get("prompt"), output=usage.get("completion"))
@@ -122,7 +130,9 @@ def _item(result: Item, scores: Scores) -> Item:
         spent = {}  # What a look-up in the cache took says nothing about the model.
     elif error:
         spent = {name: value for name, value in spent.items() if value}
-    named = {} if error else object_at(result, "namedScores")
+    # A grader that crashed is counted as 0 in the test's score and in its own.
+    lost = (text_at(each, "assertion", "metric") or "" for each in crashed)
+    named = {} if error else without(object_at(result, "namedScores"), *lost)
     described = {
         "description": text_at(test, "description") or text_at(result, "description"),
         "vars": without(object_at(test, "vars") or object_at(result, "vars"), *_RUNTIME_VARS),
@@ -130,13 +140,14 @@ def _item(result: Item, scores: Scores) -> Item:
         "output": response.get("output"),
     }
     outcome = {
-        "score": None if error else number(result.get("score")),
+        "score": number(result.get("score")) if is_judged and not crashed else None,
         "scores": scores.take(score(name, number(value)) for name, value in named.items()),
         "reason": None if error else text_at(result, "gradingResult", "reason") or text_at(result, "error"),
         "error": error,
         "criteria": list(map(_criterion, objects_at(test, "assert"))),
         "assertions": [
-            {"name": _criterion(object_at(each, "assertion")), "passed": each["pass"]} | only(each, "score", "reason")
+            {"name": _criterion(object_at(each, "assertion"))}
+            | (only(each, "reason") if _is_crash(each) else {"passed": each["pass"]} | only(each, "score", "reason"))
             for each in graded
         ],
         **only(spent, "cost_usd", "latency_ms"),
@@ -144,15 +155,20 @@ def _item(result: Item, scores: Scores) -> Item:
         "cached": response.get("cached") or None,
         "metadata": object_at(test, "metadata"),
     }
-    return given(described) | {"passed": None if error else result.get("success") is True} | given(outcome)
+    return given(described) | {"passed": result.get("success") is True if is_judged else None} | given(outcome)
+
+
+def _is_crash(component: Item) -> bool:
+    return not component["pass"] and bool(at(component, "metadata", "graderError"))
 
 
 def _error(result: Item, graded: list[Item]) -> str | None:
     """`error` also holds a failed assertion's message. Older versions have no `failureReason`."""
     if result.get("success") is True:
         return None
-    failed = [each for each in graded if not each["pass"]]
-    if failed and all(at(each, "metadata", "graderError") for each in failed):
+    # A set of assertions only sums up its members, which are listed too.
+    failed = [each for each in graded if not each["pass"] and not each.get("componentResults")]
+    if failed and all(map(_is_crash, failed)):
         return text_at(failed[0], "reason") or "The grader failed."
     cause = result.get("failureReason")
     if cause == ERRORED or (cause != FAILED and not result.get("gradingResult")):
@@ -165,9 +181,9 @@ def _criterion(assertion: Item) -> str:
     return ": ".join([text_at(assertion, "type") or "assert-set", *filter(None, stated)])
 
 
-def _reported(stats: Item) -> Reported | None:
+def _reported(stats: Item, has_unchecked: bool) -> Reported | None:
     passed, every = number(stats.get("successes")), total(stats.get(n) for n in ("successes", "failures", "errors"))
-    return reported_pass_rate(passed, every)
+    return reported_pass_rate(passed, every, restates=not has_unchecked)
 
 
 def _metadata(export: Item, models: dict[str, None]) -> Item:
