@@ -5,6 +5,10 @@ import pytest
 from support.harness_logs import opik_experiment, opik_report
 from support.inline import read_file
 
+HARMS = """hallucination_metric sycophancy_eval_metric user_frustration_score conversation_degeneration_metric
+    compliance_risk_judge prompt_uncertainty_judge conversation_prompt_uncertainty js_divergence_metric
+    kl_divergence_metric g_eval_bias_gender_metric prompt_injection Moderation"""
+
 
 def table_row(case, score, prefix=""):
     return {
@@ -27,9 +31,17 @@ def test_an_export_pairs_by_dataset_item(runs):
     assert [(each["input"], each["reason"]) for each in summary["regressions"]] == [("What is b?", "So it is")]
 
 
-def test_more_hallucination_is_worse(runs):
-    files = [opik_experiment("run", {"a": {"hallucination_metric": value}}) for value in (0, 1)]
-    assert runs.compare(*map(json.dumps, files), ("json", "json")).statuses() == {"a": "regressed"}
+@pytest.mark.parametrize(
+    ("metric", "status"),
+    [
+        *((name, "regressed") for name in HARMS.split()),
+        ("conversational_coherence_score", "fixed"),
+        ("sentiment_metric", "changed"),
+    ],
+)
+def test_each_of_opiks_metrics_has_its_direction(runs, metric, status):
+    files = [opik_experiment("run", {"a": {metric: value}}) for value in (0, 1)]
+    assert runs.compare(*map(json.dumps, files), ("json", "json")).statuses() == {"a": status}
 
 
 @pytest.mark.parametrize("about", [{"dataset": {"name": "faq"}}, {"name": "faq", "description": None}])
@@ -60,3 +72,45 @@ def test_a_suites_case_passes_by_its_threshold(runs, thresholds):
     compared = runs.compare(json.dumps(before), json.dumps(after), ("json", "json"))
     assert compared.statuses() == {"a": "unchanged", "b": "regressed", "c": "unscored"}
     assert compared.get()["baseline"]["pass_rate"] == 1
+
+
+def ui_row(case, hallucination, *results, prefix=""):
+    """As today's UI writes it. `results` are those of its assertions."""
+    status = "skipped" if not results else "failed" if "failed" in results else "passed"
+    cells = {"output.output": "yes", "output.status": "sent", "duration": 1500, "usage.total_tokens": 10}
+    cells |= {"total_estimated_cost": 0.25, "comments": "-", "status": status}
+    cells |= {"feedback_scores.hallucination_metric": hallucination} if hallucination is not None else {}
+    for number, result in enumerate(results, 1):
+        cells |= {f"assertion_{number}.name": f"Check {number}", f"assertion_{number}.result": result}
+    return {"id": case, "dataset.question": f"What is {case}?"} | {prefix + name: cell for name, cell in cells.items()}
+
+
+@pytest.mark.parametrize("extension", ["csv", "json"])
+def test_the_uis_columns_have_no_prefix(runs, extension):
+    compared = runs.compare(*([ui_row("a", 0), ui_row("b", n)] for n in (0, 1)), (extension, extension))
+    assert compared.statuses() == {"a": "unchanged", "b": "regressed"}
+    spent = {name: row["baseline"] for name, row in compared.deltas().items()}
+    assert spent == {"scores.hallucination_metric": 0, "cost_usd": 0.25, "latency_ms": 1500, "tokens.total": 10}
+    assert runs.items(f"run-41.{extension}")[0]["output"] == {"output": "yes", "status": "sent"}
+
+
+@pytest.mark.parametrize("extension", ["csv", "json"])
+@pytest.mark.parametrize("prefix", ["", "gpt-4.1."])
+def test_the_uis_assertions_decide_if_all_were_scored(runs, extension, prefix):
+    before = dict.fromkeys("abc", ("passed", "failed")) | {"d": ("passed", "passed")}
+    after = {"a": (), "b": ("passed",), "c": ("passed", "passed"), "d": ("passed", "failed")}
+    tables = ([ui_row(case, None, *each, prefix=prefix) for case, each in run.items()] for run in (before, after))
+    compared = runs.compare(*tables, (extension, extension))
+    assert compared.statuses() == {"a": "unscored", "b": "unscored", "c": "fixed", "d": "regressed"}
+
+
+def test_a_plain_table_with_the_same_words_is_not_opiks(runs):
+    runs.write("run.csv", [{"id": "a", "output": "yes", "status": "skipped", "duration": 2}])
+    assert runs.run("run.csv")["format"] == "csv"
+
+
+def test_a_suites_run_with_no_assertions_is_unscored(runs):
+    before, after = (opik_report({"a": outcome, "b": "P"}, (1, 1)) for outcome in "FP")
+    after["items"][0]["runs"][0]["assertions"] = []
+    compared = runs.compare(json.dumps(before), json.dumps(after), ("json", "json"))
+    assert compared.statuses() == {"a": "unscored", "b": "unchanged"}

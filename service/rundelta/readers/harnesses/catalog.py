@@ -14,6 +14,7 @@ from rundelta.readers.harnesses.evals import (
     lm_eval,
     opik,
     opik_suite,
+    opik_table,
     promptfoo,
     promptfoo_table,
 )
@@ -29,7 +30,7 @@ HARNESSES = (
     deepeval.TEST_RUN,
     opik_suite.REPORT,
     opik.EXPERIMENT,
-    opik.TABLE,
+    opik_table.TABLE,
     langfuse.ITEMS,
     pytest_benchmark.REPORT,
     google_benchmark.REPORT,

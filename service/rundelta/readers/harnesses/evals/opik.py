@@ -1,6 +1,7 @@
-"""Opik: the CLI's export of an experiment, and the tables that the UI exports."""
+"""Opik: the CLI's export of an experiment."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,7 +9,9 @@ from rundelta.meaning.names import fields as names
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import Reported, Settings
 from rundelta.readers.formats.layouts import note_metadata
+from rundelta.readers.harnesses.evals.opik_metrics import direction_of
 from rundelta.readers.harnesses.harness import COMMON, Harness, tokens
+from rundelta.readers.harnesses.judges import unanimous, verdict
 from rundelta.readers.harnesses.records import (
     at,
     first_at,
@@ -22,19 +25,15 @@ from rundelta.readers.harnesses.records import (
     without,
     without_secrets,
 )
-from rundelta.readers.harnesses.scores import Scores, by_headline, score, with_verdict
+from rundelta.readers.harnesses.scores import Scores, by_headline, field_of, score, with_verdict
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.reading import Reading
 
 FORMAT = "opik"
 
-_LOWER_IS_BETTER = ("hallucination_metric", "moderation_metric", "sycophancy_metric", "syceval_metric")
 # The export writes an experiment's own averages as Python prints them.
 _PRINTED_AVERAGE = re.compile(r"name=(['\"])(.*)\1,? value=([-+\d.e]+)")
-_COLUMN = re.compile(r"(?:(.+?)\.)??(evaluation_task|feedback_scores)\.(.+)", re.DOTALL)
-_NO_VALUE = ("-", "", "undefined", None)
 _OTHER_EXPORTS = ("trace", "dataset", "current_version", "prompt")
-_TASK_FIGURES = ("duration", "total_estimated_cost", "comments")
 _FIELDS = Settings(
     trial=TRIAL, roles={"trace_id": "volatile", "experiment": "other", "assertions": "other", "comments": "other"}
 ).over(COMMON)
@@ -55,24 +54,27 @@ def _is_item(row: Item) -> bool:
     return has(row, "dataset_item_id", "dataset_item_data", "evaluation_task_output")
 
 
-def _tidy(reading: Reading, records: Iterable[Item], export: Item) -> Iterator[Item]:
+def tidy(reading: Reading, records: Iterable[Item], export: Item) -> Iterator[Item]:
     spool, scores = Spool(), Scores()
     experiments = set()
-    has_assertions = False
+    asserted: Counter[tuple[str | None, str | None]] = Counter()  # Under None, the items that have any assertion.
     for record in records:
         item = _item(record, scores)
-        experiments.add(item.get("experiment"))
-        has_assertions = has_assertions or "passed" in item
+        experiments.add(of := text_at(item, "experiment"))
+        if votes := _votes(item):
+            asserted.update((of, name) for name in (None, *votes))
         spool.add(item, only(item, "dataset_item_id", "input", "expected", "experiment"))
-    scores.directions = dict.fromkeys(_LOWER_IS_BETTER, "lower")
+    scores.directions = {name: direction for name in scores.names if (direction := direction_of(name))}
     experiment = object_at(export, "experiment")
+    averages = given(dict(_averages(experiment.get("feedback_scores"))))
+    first = next(iter(averages), None)
     # Opik has no headline, but a score that stands alone is one.
-    headline = scores.names[0] if len(scores.names) == 1 and not has_assertions else None
+    headline = scores.names[0] if len(scores.names) == 1 and not asserted else None
     own = Settings(
-        pass_field="passed" if has_assertions else None,
+        pass_field="passed" if asserted else None,
         apart=("experiment",) if len(experiments) > 1 else (),
         suite=text_at(experiment, "dataset_name"),
-        reported=Reported.of(dict(_averages(experiment.get("feedback_scores"))), errors="left_out"),
+        reported=Reported.of(averages, "left_out", field_of(first) if first in scores.names else None),
     )
     reading.hints = own.over(by_headline(scores, headline)).over(_FIELDS)
     stated = only(experiment, "dataset_name", "created_at", "tags")
@@ -80,8 +82,20 @@ def _tidy(reading: Reading, records: Iterable[Item], export: Item) -> Iterator[I
     note_metadata(reading, without_secrets(object_at(experiment, "metadata")) | stated)
     if experiment.get("status") == "running":
         reading.unfinished("still_running", "The experiment was still running.", next_step="Export it again.")
+    # An assertion that could not be scored is not stored. One that most items have is taken to be for them all.
+    shared = [(of, name) for (of, name), count in asserted.items() if name and count * 2 > asserted[of, None]]
     for item in spool:
+        if asserted:
+            item |= verdict(_votes(item), (name for of, name in shared if of == text_at(item, "experiment")))
         yield with_verdict(item, headline) if reading.hints.passes_by_score else item
+
+
+def _votes(item: Item) -> dict[str, bool | None]:
+    votes: dict[str, bool | None] = {}
+    for each in item.get("assertions", ()):
+        name, passed = str(each.get("name")), each.get("passed")
+        votes[name] = unanimous([votes.get(name, True), passed if isinstance(passed, bool) else None])
+    return votes
 
 
 def _item(record: Item, scores: Scores) -> Item:
@@ -95,7 +109,6 @@ def _item(record: Item, scores: Scores) -> Item:
         given({"name": each.get("name") or each.get("value"), **only(each, "passed", "reason")})
         for each in objects_at(record, "assertion_results")
     ]
-    verdicts = [each["passed"] for each in assertions if isinstance(each.get("passed"), bool)]
     feedback = sorted(objects_at(record, "feedback_scores"), key=lambda each: str(each.get("name")))
     usage = object_at(record, "usage")
     return given(
@@ -104,7 +117,6 @@ def _item(record: Item, scores: Scores) -> Item:
             "input": without(data, *expected),
             "expected": only(data, *expected),
             "output": output,
-            "passed": all(verdicts) if verdicts else None,
             "assertions": assertions,
             "scores": scores.take(
                 score(each.get("name"), each.get("value"), reason=each.get("reason"), grade=each.get("category_name"))
@@ -133,47 +145,4 @@ def _averages(stated: Any) -> Iterator[tuple[str, float | None]]:
             yield name, number(at(each, "value"))
 
 
-def _is_table_row(row: Item) -> bool:
-    columns = [name.replace("\\.", ".") for name in row]
-    kinds = [found[2] for found in map(_COLUMN.fullmatch, columns) if found]
-    shared = [name for name in columns if name.startswith("dataset.") or name in ("id", "created_at")]
-    is_all_known = len(kinds) + len(shared) == len(columns) and any("." in name for name in shared)
-    return "evaluation_task" in kinds or (bool(kinds) and is_all_known)
-
-
-def _tidy_table(reading: Reading, rows: Iterable[Item], _: Item) -> Iterator[Item]:
-    return _tidy(reading, (record for row in rows for record in _records_in(row)), {})
-
-
-def _records_in(row: Item) -> Iterator[Item]:
-    """A row of the UI as the CLI would export it. A table of several experiments has each one's name on its columns."""
-    data: Item = {}
-    experiments: dict[str | None, dict[str, Item]] = {}
-    for spelled, cell in row.items():
-        name, value = spelled.replace("\\.", "."), None if cell in _NO_VALUE else cell
-        if not name.startswith("dataset.") and (found := _COLUMN.fullmatch(name)):
-            columns = experiments.setdefault(found[1], {"evaluation_task": {}, "feedback_scores": {}})
-            columns[found[2]][found[3]] = value
-        elif name not in ("id", "created_at"):
-            data[name.removeprefix("dataset.").removeprefix("data.")] = value
-    for experiment, columns in experiments.items():
-        task, feedback = given(columns["evaluation_task"]), columns["feedback_scores"]
-        if len(experiments) > 1 and not task and not given(feedback):
-            continue  # This experiment did not run this item.
-        usage = {name.removeprefix("usage."): value for name, value in task.items() if name.startswith("usage.")}
-        yield only(task, *_TASK_FIGURES) | {
-            "dataset_item_id": row.get("id") or None,
-            "experiment": experiment,
-            "dataset_item_data": data,
-            "evaluation_task_output": without(task, *_TASK_FIGURES, *(f"usage.{name}" for name in usage)),
-            "usage": usage,
-            "feedback_scores": [
-                {"name": name, "value": number(value), "reason": feedback.get(f"{name}_reason")}
-                for name, value in feedback.items()
-                if not (name.endswith("_reason") and name.removesuffix("_reason") in feedback)
-            ],
-        }
-
-
-EXPERIMENT = Harness(FORMAT, _tidy, lists=(("items",),), wrote_document=_is_experiment, wrote_row=_is_item)
-TABLE = Harness(FORMAT, _tidy_table, wrote_row=_is_table_row)
+EXPERIMENT = Harness(FORMAT, tidy, lists=(("items",),), wrote_document=_is_experiment, wrote_row=_is_item)
