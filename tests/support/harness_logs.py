@@ -227,3 +227,60 @@ def pytest_benchmark_report(timings):
 def hyperfine_result(command, times, **more):
     spent = {"user": 0.5, "system": 0.25, "times": times, "exit_codes": [0] * len(times)}
     return {"command": command} | _figures(times) | spent | more
+
+
+def jmh_result(benchmark, scores, mode="avgt", unit="ns/op", **params):
+    """`scores` are those of the iterations, which are spread over two forks."""
+    score = sum(scores) / len(scores)
+    figure = {"score": score, "scoreError": score / 100, "scoreUnit": unit, "rawData": [scores[:1], scores[1:]]}
+    allocated = {"gc.alloc.rate.norm": {"score": 24.0, "scoreError": "NaN", "scoreUnit": "B/op"}}
+    result = {"jmhVersion": "1.37", "benchmark": benchmark, "mode": mode, "threads": 1}
+    return result | ({"params": params} if params else {}) | {"primaryMetric": figure, "secondaryMetrics": allocated}
+
+
+def jmh_table(results, delimiter=",", decimal="."):
+    def cell(value):
+        text = f"{value:f}".replace(".", decimal) if isinstance(value, float) else str(value)
+        return f'"{text}"' if delimiter in text else text
+
+    params = sorted({name for result in results for name in result.get("params", ())})
+    header = ["Benchmark", "Mode", "Threads", "Samples", "Score", f"Score Error (99{decimal}9%)", "Unit"]
+    rows = [[f'"{name}"' for name in header + [f"Param: {name}" for name in params]]]
+    for result in results:
+        secondary = {f":{label}": figure for label, figure in result["secondaryMetrics"].items()}
+        for label, figure in ({"": result["primaryMetric"]} | secondary).items():
+            start = [f'"{result["benchmark"]}{label}"', f'"{result["mode"]}"', "1", "5"]
+            figures = [cell(figure["score"]), cell(figure["scoreError"]), f'"{figure["scoreUnit"]}"']
+            rows.append(start + figures + [cell(result.get("params", {}).get(name, "")) for name in params])
+    return "".join(delimiter.join(row) + "\r\n" for row in rows)
+
+
+def swe_bench_report(**ids):
+    """Each outcome's instances, with a letter for an id."""
+    outcomes = ("incomplete", "empty_patch", "resolved", "unresolved", "infra_failure", "error")
+    lists = {outcome: sorted(ids.get(outcome, "")) for outcome in outcomes}
+    every = set("".join(ids.values()))
+    counts = {"total_instances": len(every), "submitted_instances": len(every) - len(lists["incomplete"])}
+    counts |= {f"{outcome}_instances": len(lists[outcome]) for outcome in outcomes[1:]}
+    return counts | {f"{outcome}_ids": each for outcome, each in lists.items()} | {"schema_version": 2}
+
+
+def terminal_bench_run(*trials):
+    """Each trial is its task, whether it was resolved, and its failure mode."""
+    results = [
+        {
+            "id": f"{task}-{place}-{resolved}",
+            "trial_name": f"{task}.{place}-of-{len(trials)}",
+            "task_id": task,
+            "instruction": f"Mend {task}.",
+            "is_resolved": resolved,
+            "failure_mode": mode,
+            "parser_results": None if resolved is None else {"test_it": "passed" if resolved else "failed"},
+            "total_input_tokens": 0 if mode == "agent_timeout" else 900,
+            "agent_started_at": "2026-01-02T03:04:05+00:00",
+            "agent_ended_at": "2026-01-02T03:05:05+00:00",
+        }
+        for place, (task, resolved, mode) in enumerate(trials)
+    ]
+    accuracy = sum(resolved is True for _, resolved, _ in trials) / len(trials)
+    return {"id": "run", "results": results, "pass_at_k": {}, "accuracy": accuracy}

@@ -11,7 +11,7 @@ from rundelta.readers.harnesses.catalog import HARNESSES
 from support import harness_logs as logs
 from support.examples import PROJECT
 from support.files import append
-from support.inline import read_file
+from support.inline import in_process, read_file, settle
 
 DOCUMENTS = {
     "inspect": logs.inspect_log([logs.inspect_sample(name, "C") for name in "ab"]),
@@ -24,6 +24,9 @@ DOCUMENTS = {
     "pytest-benchmark": logs.pytest_benchmark_report({"a": [1.0], "b": [2.0]}),
     "google-benchmark": logs.google_report(logs.google_rows("a", [1, 2])[:2]),
     "hyperfine": {"results": [logs.hyperfine_result(name, [1.0]) for name in "ab"]},
+    "jmh": [logs.jmh_result("sum", [1.0, 2.0], size=size) for size in "12"],
+    "swe-bench": logs.swe_bench_report(resolved="a", unresolved="b"),
+    "terminal-bench": logs.terminal_bench_run(("a", True, "unset"), ("b", False, "unset")),
 }
 every_harness = pytest.mark.parametrize("harness", DOCUMENTS)
 
@@ -42,7 +45,9 @@ def test_it_is_known_by_content_and_shows_its_guesses(runs, harness):
     run = runs.run("anything.json")
     assert (run["format"], run["state"], run["items"], run["problems"]) == (harness, "ready", 2, [])
     assert all(field["why"] for field in run["fields"])
-    assert {"key", "metric" if harness != "opik-suite" else "verdict"} <= {field["role"] for field in run["fields"]}
+    assert {"key", "verdict" if harness in ("opik-suite", "swe-bench") else "metric"} <= {
+        field["role"] for field in run["fields"]
+    }
 
 
 @every_harness
@@ -51,6 +56,32 @@ def test_a_cut_file_is_partial(tmp_path, harness):
     for length in range(0, len(text) - 1, len(text) // 12):
         (tmp_path / "run.json").write_text(text[:length])
         assert read_file(tmp_path / "run.json")[0] == "partial", text[:length]
+
+
+@pytest.mark.parametrize("harness", ["jmh", "swe-bench", "terminal-bench"])
+@patch("rundelta.ingest.job._CLOCK_TICK_NS", 0)
+def test_a_file_cut_at_any_byte_has_only_right_items(tmp_path, harness):
+    path, text = tmp_path / "run.json", json.dumps(DOCUMENTS[harness])
+    path.write_text(text)
+    whole = read_file(path)[1]
+    for length in range(len(text)):
+        path.write_text(text[:length])
+        ending, items, problems = read_file(path)
+        assert (ending, [problem.code for problem in problems]) == ("partial", ["cut_document"]), text[:length]
+        assert items == whole[: len(items)], text[:length]
+
+
+@pytest.mark.parametrize(
+    ("harness", "metric"),
+    [("inspect", "scores.match"), ("opik", "scores.equals"), ("lm-eval", None)]
+    + [(name, "pass_rate") for name in ("promptfoo", "deepeval", "opik-suite", "swe-bench", "terminal-bench")],
+)
+def test_a_headline_names_the_metric_that_it_restates(tmp_path, harness, metric):
+    with in_process(tmp_path / "runs", tmp_path / "state") as service:
+        (tmp_path / "runs/run.json").write_text(json.dumps(DOCUMENTS[harness]))
+        settle(service)
+        [run] = service.index.newest_first()
+    assert (run.hints.reported and run.hints.reported.restates) == metric
 
 
 @every_harness

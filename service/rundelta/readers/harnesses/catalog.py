@@ -6,7 +6,7 @@ from typing import Any
 
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem
-from rundelta.readers.harnesses.benchmarks import google_benchmark, hyperfine, pytest_benchmark
+from rundelta.readers.harnesses.benchmarks import google_benchmark, hyperfine, jmh, pytest_benchmark
 from rundelta.readers.harnesses.evals import (
     deepeval,
     inspect_log,
@@ -17,6 +17,8 @@ from rundelta.readers.harnesses.evals import (
     opik_table,
     promptfoo,
     promptfoo_table,
+    swe_bench,
+    terminal_bench,
 )
 from rundelta.readers.harnesses.harness import Harness
 from rundelta.readers.harnesses.records import object_at
@@ -32,14 +34,20 @@ HARNESSES = (
     opik.EXPERIMENT,
     opik_table.TABLE,
     langfuse.ITEMS,
+    swe_bench.RUN,
+    swe_bench.INSTANCES,
+    terminal_bench.RESULTS,
     pytest_benchmark.REPORT,
     google_benchmark.REPORT,
     hyperfine.EXPORT,
+    jmh.RESULTS,
+    jmh.TABLE,
 )
 _BESIDE_RUNS = (
     (lm_eval.is_summary, "it is lm-eval's summary, which describes the samples files that --log_samples writes"),
     (inspect_log.is_listing, "it is Inspect's list of the logs beside it"),
     (opik.is_other_export, "it is a trace, a dataset or a prompt that Opik exported"),
+    (terminal_bench.is_beside_results, "it is one trial or the settings of the terminal-bench run in results.json"),
 )
 
 
