@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from rundelta.model.jsontext import Item
 from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import Problem
 from rundelta.model.settings import MetricSetting, Reported, Settings
-from rundelta.readers.harnesses.records import given, number
+from rundelta.readers.harnesses.records import first_at, given, number
 from rundelta.readers.reading import Batch, Reading, in_batches
 
 Path = tuple[str, ...]
+Tidy = Callable[[Reading, Iterable[Item], Item], Iterable[Item]]
 
 COMMON = Settings(
     metrics={
@@ -42,10 +44,15 @@ class Harness:
     """
 
     format: str
-    tidy: Callable[[Reading, Iterable[Item], Item], Iterable[Item]]
+    tidy: Tidy
     lists: tuple[Path, ...] = ()  # Where a JSON document has its records.
     wrote_document: Callable[[Item], bool] = _never  # Of a large or cut document, this sees only the start.
     wrote_row: Callable[[Item], bool] = _never  # For NDJSON, a table or a bare JSON list.
+
+    @classmethod
+    def of_list(cls, format: str, tidy: Tidy, member: str, is_record: Callable[[Item], bool]) -> Self:
+        """For records that are known by themselves, whether they come as rows or as a list in `member`."""
+        return cls(format, tidy, ((member,),), lambda document: is_record(first_at(document, member)), is_record)
 
     def read(self, reading: Reading, records: Iterable[Item | Problem], rest: Item) -> Iterator[Batch]:
         """The batches have no marks, so a file that grows is read again: a late record can alter an early item."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import MetricSetting, Settings
 from rundelta.readers.harnesses.harness import COMMON, Harness
-from rundelta.readers.harnesses.records import SECONDS, first_at, given, has, list_at, number, object_at, total
+from rundelta.readers.harnesses.records import SECONDS, given, has, list_at, number, object_at, total
 from rundelta.readers.reading import Reading
 
 _TIMINGS = ("mean", "median", "min", "user", "system")
@@ -54,10 +54,4 @@ def _item(result: Item) -> Item:
     )
 
 
-EXPORT = Harness(
-    "hyperfine",
-    _tidy,
-    lists=(("results",),),
-    wrote_document=lambda document: _is_result(first_at(document, "results")),
-    wrote_row=_is_result,
-)
+EXPORT = Harness.of_list("hyperfine", _tidy, "results", _is_result)

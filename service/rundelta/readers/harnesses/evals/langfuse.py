@@ -11,7 +11,6 @@ from rundelta.readers.harnesses.harness import COMMON, Harness
 from rundelta.readers.harnesses.judges import verdict
 from rundelta.readers.harnesses.records import (
     at,
-    first_at,
     given,
     object_at,
     objects_at,
@@ -113,10 +112,4 @@ def _scores(results: list[Item]) -> Iterator[Item]:
         yield score(name, value, reason=text_at(deciding, "comment"))
 
 
-ITEMS = Harness(
-    "langfuse",
-    _tidy,
-    lists=(("data",),),
-    wrote_document=lambda document: _is_item(first_at(document, "data")),
-    wrote_row=_is_item,
-)
+ITEMS = Harness.of_list("langfuse", _tidy, "data", _is_item)

@@ -7,7 +7,7 @@ from rundelta.model.jsontext import Item
 from rundelta.model.metrics import PASS_RATE
 from rundelta.model.settings import Reported, Settings
 from rundelta.readers.harnesses.harness import COMMON, Harness, tokens
-from rundelta.readers.harnesses.records import first_at, given, has, number, object_at, seconds_between, text_at
+from rundelta.readers.harnesses.records import given, has, number, object_at, seconds_between, text_at
 from rundelta.readers.harnesses.spool import TRIAL, Spool
 from rundelta.readers.reading import Reading
 
@@ -57,10 +57,4 @@ def _item(trial: Item) -> Item:
     return given(described) | {"passed": resolved if is_judged else None} | given(outcome)
 
 
-RESULTS = Harness(
-    "terminal-bench",
-    _tidy,
-    lists=(("results",),),
-    wrote_document=lambda document: _is_trial(first_at(document, "results")),
-    wrote_row=_is_trial,
-)
+RESULTS = Harness.of_list("terminal-bench", _tidy, "results", _is_trial)
