@@ -45,7 +45,7 @@ def test_bits_are_not_bytes():
     ("before", "after", "status"),
     [
         ({"grade": "correct", "latency_ms": 9}, {"grade": "incorrect", "latency_ms": 4}, "regressed"),
-        ({"label": "pass", "prediction": "pass"}, {"label": "pass", "prediction": "fail"}, "changed"),
+        ({"label": "pass", "prediction": "pass"}, {"label": "pass", "prediction": "fail"}, "regressed"),
         ({"failed": 0, "time_ms": 10}, {"failed": 0, "time_ms": 20}, "regressed"),
         ({"output": 2**53 + 1}, {"output": 2**53}, "changed"),
         ({"review": {"judge": {"verdict": "PASS"}}}, {"review": {"judge": {"verdict": "FAIL"}}}, "regressed"),
@@ -118,7 +118,8 @@ def test_a_policy_fails_when_its_own_metric_was_lost(runs):
 
 def test_a_failing_check_that_vanishes_is_a_lost_score(runs):
     before = cases(checks={"a": True, "b": False})
-    assert runs.compare(before, before[:1] + cases(checks={"a": True, "b": None})[1:]).warnings() == {"lost_scores"}
+    compared = runs.compare(before, cases(checks={"a": True, "b": None})[:1] + before[1:])
+    assert (compared.warnings(), compared.keys(status="unscored")) == ({"lost_scores"}, compared.keys()[:1])
 
 
 def test_errors_in_both_runs_are_not_passed_over(runs):
@@ -173,7 +174,7 @@ def test_the_judge_is_not_blamed_while_an_unknown_text_changed(runs):
     [
         ({"score": 4, "max_score": 5}, {"score": 6, "max_score": 10}, {"different_criteria"}),
         ({"score": 0.9}, {"score": 40}, {"different_criteria"}),
-        ({"passed": True, "latency_ms": 900}, {"passed": True, "latency_s": 2}, {"different_metrics"}),
+        ({"passed": True, "latency_ms": 900}, {"passed": True, "duration_s": 2}, {"different_metrics"}),
     ],
 )
 def test_another_scale_is_no_gain(runs, before, after, expected):

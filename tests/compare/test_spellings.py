@@ -52,7 +52,7 @@ def test_spelling_counts_in_an_output(runs, before, after):
         ("score", (0.5, "about 0.7", 0.25), "about 0.7"),
         ("score", (0.5, "0,7", 0.25), "0,7"),
         ("latency", (120, "failed", 80), "failed"),
-        ("latency", ("120 ms", "1.2 s", "80 ms"), "120 ms"),
+        ("latency", ("120 ticks", "80 ticks"), "120 ticks"),
         ("duration", ("0:01:02", "0:00:05"), "0:01:02"),
         ("score", (0.5, "tbd", "?"), "tbd"),
         ("passed", ("yes", "no", 0.5), 0.5),

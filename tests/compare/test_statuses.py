@@ -46,7 +46,7 @@ def test_every_status(runs):
         ({"passed": True}, {"passed": False, "skipped": True}, "unscored"),
         ({"passed": True, "score": 0.9}, {"passed": True, "score": 0.1}, "changed"),
         ({"assertions": [{"passed": True}] * 2}, {"assertions": [{"passed": True}, {"passed": False}]}, "regressed"),
-        ({"hallucination": False}, {"hallucination": True}, "changed"),
+        ({"hallucination": False}, {"hallucination": True}, "regressed"),
         ({"cached": True}, {"cached": False}, "changed"),
         ({"score": 0.9}, {"score": 0.8}, "regressed"),
         ({"score": 0.9}, {"score": float("nan")}, "unscored"),

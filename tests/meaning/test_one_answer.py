@@ -274,7 +274,8 @@ def test_shuffling_or_renaming_changes_no_count_unless_the_runs_are_then_not_com
         return items
 
     def renamed(items, prefix):
-        return [{name if name == "passed" else f"{prefix}{'xkvwzj'[place]}": value for place, (name, value) in enumerate(item.items())} for item in items]  # fmt: skip
+        names = {name: name if name == "passed" else prefix + "xkvwzjy"[place] for place, name in enumerate(items[0])}
+        return [{names[name]: value for name, value in item.items()} for item in items]
 
     before, after = run(), run()
     expected, mixed = counts_of(runs.compare(before, after).get()), rng.sample(after, len(after))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rundelta.meaning.names.fields import leaf_name, names_a_label, words
 from rundelta.meaning.names.metrics import cost_fields, metric_meaning, timing_rank
-from rundelta.meaning.names.units import parse_unit
+from rundelta.meaning.names.units import factor, named_unit, parse_unit
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.metrics import PASSES, TIMING_THRESHOLD, Direction, DirectionSource, Metric, MetricKind, Threshold
@@ -27,10 +27,10 @@ def find_metrics(runs: Sequence[RunReading], key: Collection[str]) -> dict[str, 
     for field in sorted(every, key=lambda field: (sum(place.get(field, len(place)) for place in places), field)):
         if any(stats.filled for stats in _stats(field, runs)):
             described = [run.roles.metrics[field] for run in reversed(runs) if field in run.roles.metrics]
-            whole = min(described, key=lambda each: (each.categorical, each.unit_field is None))
+            whole = min(described, key=lambda each: (each.categorical, each.unit_field is None, each.cell_unit is None))
             found += [_scaled(each, runs) for named in _by_name(whole, runs) for each in _by_unit(named, runs)]
     metrics: dict[str, Metric] = {}
-    for metric in _with_whole_cost(found, runs):
+    for metric in _with_whole_cost(_in_one_unit(found, runs), runs):
         name = f"{metric.name} (field)" if metric.name in metrics else metric.name
         metrics[name] = replace(metric, name=name)
     return metrics
@@ -111,6 +111,24 @@ def _scaled(metric: Metric, runs: Sequence[RunReading]) -> Metric:
     return replace(metric, scale=scale if metric.kind == "quality" else None, is_rate=is_rate)
 
 
+def _in_one_unit(metrics: list[Metric], runs: Sequence[RunReading]) -> list[Metric]:
+    """`mean_us` in one run and `mean_ns` in another are one metric, under the later run's name."""
+    alike = defaultdict(list)
+    for metric in metrics:
+        unit = None if metric.unit_field or metric.name_field else named_unit(metric.field)
+        alike[(words(metric.field)[:-1], parse_unit(unit).family) if unit else metric.name].append(metric)
+    found = []
+    for same in alike.values():
+        own = [[metric for metric in same if run.has(metric)] for run in reversed(runs)]
+        if len(same) == 1 or any(len(each) > 1 for each in own):
+            found += same
+            continue
+        last = next(each[0] for each in own if each)
+        terms = tuple((m.field, factor(named_unit(m.field) or "", named_unit(last.field) or "")) for m in same)
+        found.append(replace(last, terms=terms))
+    return found
+
+
 def _with_whole_cost(metrics: list[Metric], runs: Sequence[RunReading]) -> list[Metric]:
     """Runs that name their cost differently, or give only its parts, get one metric for it."""
     costs = {metric.field: metric for metric in metrics if metric.kind == "cost" and not metric.name_field}
@@ -150,7 +168,7 @@ def primary_metrics(metrics: Collection[Metric], declared: str | None) -> list[M
     if declared and (named := [metric for metric in numeric if declared in (metric.name, *metric.fields)]):
         return named
     directed = [metric for metric in numeric if metric.direction != "unknown"]
-    scores = (metric for metric in directed if metric.kind == "quality")
+    scores = iter(sorted((m for m in directed if m.kind == "quality"), key=lambda metric: metric.is_alarm))
     stated = (metric for metric in directed if metric.direction_source in ("declared", "unit") or metric.name_field)
     first = next(scores, None) or headline_timing(directed) or next(stated, None)
     return [metric for metric in numeric if first and metric.field == first.field]

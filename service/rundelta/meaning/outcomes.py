@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rundelta.meaning.fields.table import Table
+from rundelta.meaning.labels import label_matches
 from rundelta.meaning.names.fields import ERROR_WORDS, FAIL_WORDS, FAILING, PASSING, SKIP_WORDS, leaf_name, status_word
 from rundelta.meaning.names.reasons import FAILED_ASSERTION
+from rundelta.meaning.names.units import factor, named_unit, quantity
 from rundelta.meaning.roles import Roles
 from rundelta.model.columns.column import Flags, Floats
 from rundelta.model.columns.values import Kind, text_digest
@@ -37,35 +39,51 @@ class FieldReader:
     table: Table
     roles: Roles
 
-    def numbers(self, field: str) -> Floats:
-        """With words such as PASS and no as 1 and 0."""
-        column, stats = self.table.column(field), self.table.profile.fields.get(field)
+    def numbers(self, field: str, unit: str | None = None) -> Floats:
+        """With words such as PASS and no as 1 and 0. A number that is written with its unit is converted to `unit`."""
+        column, stats, metric = (
+            self.table.column(field),
+            self.table.profile.fields.get(field),
+            self.roles.metrics.get(field),
+        )
+        if not stats or not stats.kinds[Kind.TEXT]:
+            return column.numbers()
+        if metric and metric.cell_unit:
+            return self._quantities(field, unit or metric.cell_unit)
         # Among latencies or marks out of ten, "failed" is no measurement and certainly not a zero.
-        if (
-            stats
-            and stats.kinds[Kind.TEXT]
-            and (self.roles.of(field) == "verdict" or stats.low is None or stats.is_binary)
-        ):
+        if self.roles.of(field) == "verdict" or stats.low is None or stats.is_binary:
             return np.select([self.holds(field, FAILING), self.holds(field, PASSING)], [0.0, 1.0], column.numbers())
         return column.numbers()
 
-    def words(self, field: str) -> tuple[str, ...]:
-        """A field's distinct texts."""
-        stats = self.table.profile.fields.get(field)
-        if stats is None or stats.words is not None:
-            return (stats and stats.words) or ()
+    def _quantities(self, field: str, unit: str) -> Floats:
+        """A bare number among them has the unit of the field's name, or none that we know."""
         column = self.table.column(field)
-        rows = np.flatnonzero(column.holds(Kind.TEXT, Kind.BOOLEAN_WORD))
-        return tuple(self.table.texts(field, rows[np.unique(column.digests()[rows], return_index=True)[1]]))
+        numbers = column.numbers() * (factor(own, unit) if (own := named_unit(field)) else np.nan)
+        texts = self.table.texts(field, rows := np.flatnonzero(column.holds(Kind.TEXT)))
+        read = {
+            text: float(f"{found[0] * factor(found[1], unit):.15g}") for text in set(texts) if (found := quantity(text))
+        }
+        numbers[rows] = [read.get(text, np.nan) for text in texts]
+        return numbers
+
+    def words(self, field: str) -> tuple[str, ...]:
+        """A field's distinct texts. The profile lists them while they are few and short."""
+        stats, column = self.table.profile.fields.get(field), self.table.column(field)
+        listed = (stats and stats.words) or ()
+        rows = np.flatnonzero(column.holds(Kind.TEXT, Kind.BOOLEAN_WORD) & ~self.among(field, listed))
+        unlisted = rows[np.unique(column.digests()[rows], return_index=True)[1]]
+        return (*listed, *(self.table.texts(field, unlisted) if len(rows) else ()))
 
     def among(self, field: str, texts: Iterable[str]) -> Flags:
         return np.isin(self.table.column(field).digests(), np.array(list(map(text_digest, texts)), np.uint64))
 
     def holds(self, field: str, known: Set[str]) -> Flags:
         """The items in which the field is one of the known words, however it is spelled."""
-        is_worth_reading = self.table.profile.fields[field].words or self.roles.of(field) in ("verdict", "metric")
-        words = self.words(field) if is_worth_reading else ()
-        return self.among(field, [w for w in words if status_word(w) in known and not any(map(str.isdigit, w))])
+        is_worth_reading = self.roles.of(field) in ("verdict", "metric", "status")
+        words = self.words(field) if is_worth_reading else self.table.profile.fields[field].words or ()
+        return self.among(
+            field, [word for word in words if (said := status_word(word)) in known and not said.isdigit()]
+        )
 
     def any_set(self, fields: Iterable[str]) -> Flags:
         found = np.zeros(self.table.count, np.bool_)
@@ -88,7 +106,8 @@ class FieldReader:
         """As these fields state them, and UNJUDGED where none does."""
         passed, failed = np.zeros((2, self.table.count), np.bool_)
         for field in fields:
-            numbers, is_inverted = self.numbers(field), leaf_name(field) == "failed"
+            matched, is_inverted = self.roles.matched, leaf_name(field) == "failed"
+            numbers = label_matches(self.table, *matched) if matched and field == matched[1] else self.numbers(field)
             passed |= numbers == (not is_inverted)
             failed |= numbers == is_inverted
         return np.select([failed, passed], [Outcome.FAILED, Outcome.PASSED], Outcome.UNJUDGED).astype(np.uint8)
@@ -97,9 +116,9 @@ class FieldReader:
 def find_outcomes(reader: FieldReader, call_flags: Sequence[str]) -> Outcomes:
     """`call_flags` look like verdicts, and only say whether the call returned."""
     roles = reader.roles
-    stated = reader.verdicts(roles.fields("verdict"))
+    stated = reader.verdicts(roles.verdicts)
     outcomes = np.where(reader.any_set(roles.fields("judge_error")), np.uint8(Outcome.UNJUDGED), stated)
-    if not roles.scores and not roles.fields("verdict"):
+    if not roles.scores and not roles.verdicts:
         outcomes[:] = Outcome.MEASURED
     for score in roles.scores:
         if (unjudged := outcomes == Outcome.UNJUDGED).any():

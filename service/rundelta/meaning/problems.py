@@ -9,6 +9,7 @@ from rundelta.meaning.fields.shared_names import as_spelled_in, loose_name
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import FAILING, PASSING
 from rundelta.meaning.names.metrics import metric_meaning
+from rundelta.meaning.names.units import parse_unit
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.field_stats import FieldStats
@@ -22,7 +23,7 @@ from rundelta.model.settings import BY_POSITION, Settings
 _MOST_FIELDS = 10
 _NO_RESULT = names.ERROR_WORDS | names.SKIP_WORDS
 _AS_A_VERDICT = "Write true or false, yes or no, or PASS or FAIL, or set `pass` to the field that holds the verdict."
-_AS_A_NUMBER = "Write a bare number, set `decimal` if a table has decimal commas, or list the field in `ignore`."
+_AS_A_NUMBER = "Write a number, with units on all or none. Or set `decimal` for decimal commas, or `ignore` the field."
 
 
 def value_problems(run: RunReading) -> list[Problem]:
@@ -69,6 +70,9 @@ def clashes(metric: Metric, runs: Sequence[RunReading]) -> Iterator[tuple[Litera
     small, large = sorted(stats, key=lambda each: each.high or 0)
     if not (_clash(small) or _clash(large)) and (clash := _clash(small.merged(large))):
         yield "unit", f"The runs write {excerpt(metric.field, 60)} differently: {clash}."
+    written = [run.roles.metrics[metric.field].cell_unit or "" for run in runs if metric.field in run.roles.metrics]
+    if len({parse_unit(unit).family for unit in written}) > 1:
+        yield "unit", f"The runs write {excerpt(metric.field, 60)} in units that do not convert, or only one gives any."
     is_score = (metric.kind, metric.direction) == ("quality", "higher") and "reward" not in metric.field
     is_share = not small.whole and "%" not in small.marks and 0 <= (small.low or 0) <= (small.high or 0) <= 1
     if is_score and is_share and (large.high or 0) >= 10:
@@ -79,11 +83,11 @@ def clashes(metric: Metric, runs: Sequence[RunReading]) -> Iterator[tuple[Litera
 def _is_verdict(run: RunReading, field: str) -> bool:
     """A field named `passed` is meant as one, even if too few of its words are known for it to be taken."""
     is_meant = not run.verdict_fields and "." not in field and names.leaf_name(field) in ("passed", "pass", "pass_fail")
-    return field in run.verdict_fields or (is_meant and run.roles.of(field) in ("other", "metadata"))
+    return run.roles.of(field) == "verdict" or (is_meant and run.roles.of(field) in ("other", "metadata"))
 
 
 def _is_number(run: RunReading, field: str) -> bool:
-    """So is one named `latency` whose values are such as "120 ms"."""
+    """So is one named `latency` whose values are such as "about 120"."""
     metric = run.roles.metrics.get(field)
     if metric and not metric.categorical:
         return True
@@ -107,7 +111,7 @@ def _unreadable(run: RunReading, field: str) -> Problem | None:
     stats = run.profile.fields[field]
     is_verdict = _is_verdict(run, field)
     has_other_numbers = stats.low is not None and not stats.is_binary
-    is_odd = stats.kinds[Kind.TEXT] or (field in run.verdict_fields and has_other_numbers)
+    is_odd = stats.kinds[Kind.TEXT] or (run.roles.of(field) == "verdict" and has_other_numbers)
     if not is_odd or field in run.settings.ignore or not (is_verdict or _is_number(run, field)):
         return None
     column, numbers = run.table.column(field), run.reader.numbers(field)

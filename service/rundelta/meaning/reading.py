@@ -12,7 +12,7 @@ from rundelta.meaning.configuration import Configuration
 from rundelta.meaning.fields.shared_names import RenamedTable, as_spelled_in
 from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names.reasons import JUDGE_FAILED
-from rundelta.meaning.names.units import parse_unit
+from rundelta.meaning.names.units import factor
 from rundelta.meaning.outcomes import FieldReader, Outcome, Outcomes, find_outcomes
 from rundelta.meaning.roles import Roles, assign_roles
 from rundelta.model.columns.column import Flags, Floats, Indices
@@ -49,8 +49,8 @@ class RunReading:
             table.identity,
             xxh3_64_hexdigest(msgspec.json.encode((self.declared, self.hints, stated, call_flags))),
         )
-        self.roles: Roles = self.remember("roles", lambda: assign_roles(self.profile, self.declared, self.hints))
-        self.verdict_fields = self.roles.fields("verdict")
+        self.roles: Roles = self.remember("roles", lambda: assign_roles(table, self.declared, self.hints))
+        self.verdict_fields = self.roles.verdicts
         self.reader = FieldReader(table, self.roles)
         self.configuration = Configuration(table, self.roles, dict(stated or {}))
 
@@ -81,20 +81,18 @@ class RunReading:
         return cut_short | self.reader.judge_failures(metric.field) if metric.kind == "quality" else cut_short
 
     def _numbers(self, metric: Metric) -> Floats:
-        terms = [self.reader.numbers(field) * factor for field, factor in metric.terms]
+        terms = [self.reader.numbers(field) * size for field, size in metric.terms]
         values = (
             np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
             if terms
-            else self.reader.numbers(metric.field)
+            else self.reader.numbers(metric.field, metric.cell_unit)
         )
         if metric.name_field:
             values = np.where(self.reader.among(metric.name_field, metric.row_names), values, np.nan)
         if metric.unit_field:
-            wanted, factors = parse_unit(metric.unit or ""), np.full(len(values), np.nan)
-            for text in ("", *self.reader.words(metric.unit_field)):
-                if (unit := parse_unit(text)).family == wanted.family:
-                    factors[self.reader.among(metric.unit_field, [text])] = float(f"{unit.size / wanted.size:.15g}")
-            values = values * factors
+            units = ("", *self.reader.words(metric.unit_field))
+            rows = [self.reader.among(metric.unit_field, [unit]) for unit in units]
+            values = values * np.select(rows, [factor(unit, metric.unit or "") for unit in units], np.nan)
         return values
 
     @property

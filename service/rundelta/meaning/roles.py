@@ -8,12 +8,16 @@ from msgspec.structs import replace as replace_fields
 
 from rundelta.meaning.fields.conversations import INPUT, LATER_TURNS, OUTPUT, PARTS, STEPS, SYSTEM
 from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.fields.table import Table
+from rundelta.meaning.labels import matched_labels
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import containers, is_inside, leaf_name, rank_in
+from rundelta.meaning.names.fields import containers, is_inside, leaf_name, rank_in, status_word
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.names.reasons import JUDGE_FAILED
-from rundelta.meaning.verdicts import holds_pass_words, holds_statuses, verdict_fields
+from rundelta.meaning.names.units import named_unit, parse_unit, quantity
+from rundelta.meaning.verdicts import holds_pass_words, holds_statuses, verdict_fields, with_status_words
 from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.columns.values import Kind, text_cell
 from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.metrics import TIMING_THRESHOLD, DirectionSource, Metric, Threshold
 from rundelta.model.settings import MetricSetting, Settings
@@ -36,6 +40,7 @@ class Roles:
     guesses: Mapping[str, Guess]
     metrics: Mapping[str, Metric]  # By field.
     chats: frozenset[str]  # The fields that hold conversations.
+    matched: tuple[str, str] | None = None  # The gold label and the prediction, if their being equal is the verdict.
 
     def of(self, field: str) -> Role | None:
         return self.guesses[field].role if field in self.guesses else None
@@ -64,6 +69,11 @@ class Roles:
         return [field for field in self.fields(role) if is_within(field, owner) or field.startswith(owner + "_")]
 
     @property
+    def verdicts(self) -> list[str]:
+        """The fields that must all pass."""
+        return [self.matched[1]] if self.matched else self.fields("verdict")
+
+    @property
     def scores(self) -> list[Metric]:
         return [metric for metric in self.metrics.values() if metric.kind == "quality"]
 
@@ -81,7 +91,8 @@ _CHAT_RANKS = {"input": "prompt", "output": "result", "reason": "message"}
 _NAMES_OF: dict[Role, tuple[str, ...]] = {"input": names.INPUTS, "output": names.OUTPUTS, "reason": names.REASONS}
 
 
-def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles:
+def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
+    profile = with_status_words(table)
     settings = declared.over(hints)
     guesses: dict[str, Guess] = {}
     metrics: dict[str, Metric] = {}
@@ -115,12 +126,20 @@ def assign_roles(profile: Profile, declared: Settings, hints: Settings) -> Roles
     for name in verdicts:
         guesses[name] = Guess("verdict", why)
         metrics.pop(name, None)
+    is_scored = verdicts or settings.primary or any(m.kind == "quality" and not m.is_alarm for m in metrics.values())
+    matched = (
+        None if is_scored else matched_labels(table, {name: each.role for name, each in guesses.items()}, settings)
+    )
+    if matched:
+        why = f"a case passes if {matched[1]} equals {matched[0]}, since nothing else judges it"
+        guesses |= {matched[0]: Guess("expected", why), matched[1]: Guess("output", why)}
+        metrics = {name: metric for name, metric in metrics.items() if name not in matched}
     # Beside a verdict or a score, an exit code may be the tests' own. A crash in a benchmark only looks quick.
     for name in open_fields if not verdicts and not has_quality else ():
         if leaf_name(name) in names.EXIT_CODES and name not in settings.metrics and name not in settings.roles:
             guesses[name] = Guess("error", "named like an exit code")
             metrics.pop(name, None)
-    return Roles(guesses, metrics, chats)
+    return Roles(guesses, metrics, chats, matched)
 
 
 def _derived_role(name: str, profile: Profile, chats: frozenset[str], settings: Settings) -> Guess | None:
@@ -149,9 +168,8 @@ def _name_field(field: str, profile: Profile, has_units: bool) -> str | None:
 
 def _unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:
     leaf = leaf_name(metric.name)
-    names_own_unit = "_" in leaf and leaf.rpartition("_")[2] in ("ms", "us", "ns", "s", "second", "seconds", "usd")
     wanted = [f"{leaf}_unit"]
-    if metric.kind == "latency" and metric.direction == "lower" and not names_own_unit:
+    if metric.kind == "latency" and metric.direction == "lower" and not named_unit(metric.name):
         wanted += ["time_unit", "unit", "units"]
     elif leaf in names.MEASUREMENTS or (is_alone and metric.kind == "other"):
         wanted += ["unit", "units"]
@@ -169,10 +187,20 @@ def _sibling(field: str, wanted: Iterable[str], profile: Profile, is_brief: bool
 
 
 def _describe_metric(name: str, profile: Profile, declared: Settings, hints: Settings) -> Metric:
-    if _is_graded(name, profile) and not holds_pass_words(profile.fields[name]):
+    if _is_graded(name, profile) and not (
+        holds_pass_words(profile.fields[name]) or _written_unit(profile.fields[name])
+    ):
         return Metric(name, "quality", "unknown", "none", name, categorical=True)
     kind, direction = metric_meaning(name) or ("other", "unknown")
     metric = Metric(name, kind, direction, "none" if direction == "unknown" else "name", name)
+    if _is_alarm(name, profile):
+        metric = replace(metric, kind="quality", direction="lower", direction_source="name", is_alarm=True)
+    if (written := _written_unit(profile.fields[name])) and not named_unit(name):
+        unit = parse_unit(written)
+        metric = replace(
+            metric, kind=unit.kind or kind, direction=unit.direction or direction, direction_source="unit", unit=written
+        )
+    metric = replace(metric, cell_unit=named_unit(name) or written)
     threshold = None
     sources: tuple[tuple[Settings, DirectionSource], ...] = ((hints, "harness"), (declared, "declared"))
     for settings, source in sources:
@@ -217,18 +245,23 @@ def _guess(name: str, profile: Profile) -> Guess:
         return Guess("input", "inside an input")
     if is_inside(name, names.EXPECTED) or leaf in names.EXPECTED:
         return Guess("expected", "named like a reference answer")
-    if names.names_a_moment(name) or (leaf == "time" and _holds_moments(stats)):
+    if names.names_a_moment(name) or (leaf == "time" and _holds_moments(stats) and not _written_unit(stats)):
         return Guess("volatile", "named like a timestamp")
     if leaf in names.TRIALS and not is_inside(name, names.SCORE_CONTAINERS):
         return Guess("other" if profile.is_constant(name) else "trial", "named like a trial number")
     if guess := _interruption(name, profile):
         return guess
-    if leaf in names.SETUP or (is_inside(name, names.SETUP_CONTAINERS) and not spends):
+    if leaf in names.SETUP or names.names_a_parameter(name) or (is_inside(name, names.SETUP_CONTAINERS) and not spends):
         return Guess("other", "named like a setting")
     if is_inside(name, names.OUTPUTS[:-1]) and not spends and leaf not in (*names.VERDICTS, "score"):
         return Guess("output", "inside an output")
     if _is_measured(name, profile) and (measured or is_inside(name, ("metrics",))):
         return Guess("metric", "named like a metric")
+    is_text = leaf in (*names.INPUTS, *names.OUTPUTS[:-1], *names.DIMENSIONS) or names.names_a_label(name)
+    if _written_unit(stats) and not is_text:
+        return Guess("metric", "holds numbers with their units")
+    if _is_alarm(name, profile):
+        return Guess("metric", "named like something that went wrong")
     if spends:
         return Guess("volatile", "named like a timing or a cost")
     if leaf in names.STATUSES and holds_statuses(stats):
@@ -246,7 +279,7 @@ def _guess(name: str, profile: Profile) -> Guess:
             return Guess("metric", "holds numbers")
         if leaf in names.MEASUREMENTS and _sibling(name, ("unit", "units"), profile):
             return Guess("metric", "holds numbers, with a unit beside it")
-    if kind == "boolean" and leaf.startswith(("hallucinat", "refus")):
+    if kind == "boolean" and leaf.startswith("refus"):
         return Guess("metric", "named like a metric")
     return Guess("other", "no known meaning")
 
@@ -296,3 +329,19 @@ def _holds_moments(stats: FieldStats) -> bool:
     """Dates, or seconds or milliseconds since 1970."""
     low, high = stats.low or 0, stats.high or 0
     return any(1.2 * scale < low <= high < 2.5 * scale for scale in (1e9, 1e12)) or stats.low is None
+
+
+def _is_alarm(name: str, profile: Profile) -> bool:
+    """A number under such a name may be a score of freedom from it, so the values must be yes or no."""
+    stats = profile.fields[name]
+    is_flag = profile.types[name] == "boolean" or (
+        not stats.numeric and holds_pass_words(stats) and "no" in map(status_word, stats.words or ())
+    )
+    return names.names_an_alarm(name) and (is_flag or (stats.is_binary and metric_meaning(name) is None))
+
+
+def _written_unit(stats: FieldStats) -> str | None:
+    """The smallest of the units that most of a field's texts end in."""
+    texts = [text for text in stats.words or [stats.sample or ""] if text_cell(text)[0] == Kind.TEXT]
+    units = [found[1] for found in map(quantity, texts) if found]
+    return min(units, key=lambda unit: (parse_unit(unit).size, unit)) if len(units) * 2 > len(texts) else None

@@ -135,6 +135,16 @@ class JointReading:
         return [PASSES] if self.by_verdict else self.primary
 
     @property
+    def alarms(self) -> list[Metric]:
+        """Flags such as `blocker`. With no verdict and no declared metric, one that flips decides its case."""
+        is_open = not (self.by_verdict or self._judge_by or self.settings.primary)
+        return [
+            m
+            for m in self.metrics.values()
+            if is_open and m.is_alarm and m not in self.primary and m.direction == "lower"
+        ]
+
+    @property
     def can_judge(self) -> bool:
         """Whether anything says that one result is better than another."""
         return any(metric.direction != "unknown" for metric in self.deciding)

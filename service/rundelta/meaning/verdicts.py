@@ -1,12 +1,16 @@
 """Finds the fields that say whether an item passed."""
 
+import dataclasses
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.fields.table import Table, spaced_rows
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import FAILING, PASSING, is_inside, leaf_name, status_word
-from rundelta.model.columns.field_stats import FieldStats
-from rundelta.model.columns.values import Kind, text_cell
+from rundelta.model.columns.field_stats import MAX_WORDS, FieldStats
+from rundelta.model.columns.values import SHORT_TEXT, Kind, text_cell
 from rundelta.model.field_paths import is_within
 from rundelta.model.metrics import Metric
 
@@ -90,7 +94,7 @@ def _is_two_valued(stats: FieldStats) -> bool:
 
 
 def _says_pass_or_fail(stats: FieldStats) -> bool:
-    found = {status_word(word) for word in stats.words or ()}
+    found = set(map(status_word, stats.words or ()))
     decided = found & (names.PASS_WORDS | names.FAIL_WORDS)
     if found & (names.WEAK_PASS_WORDS | _FINISHED_WORDS) and not found & names.PASS_WORDS:
         return False
@@ -108,3 +112,15 @@ def is_doubtful(profile: Profile, verdicts: list[str], metrics: Iterable[Metric]
     scores = [metric.field for metric in metrics if (metric.kind, metric.direction) == ("quality", "higher")]
     is_weak = bool(leaves and scores) and leaves <= set(names.WEAK_VERDICTS)
     return is_weak and (leaves == {"ok"} or profile.fields[scores[0]].is_binary)
+
+
+def with_status_words(table: Table) -> Profile:
+    """Statuses that carry their causes are too many for the profile to list. Without the causes they are few."""
+    fields = dict(table.profile.fields)
+    for name, stats in table.profile.fields.items():
+        if stats.words is None and stats.kinds[Kind.TEXT] and leaf_name(name) in (*names.STATUSES, *names.VERDICTS):
+            said = {status_word(text[:SHORT_TEXT]) for text in table.texts(name, spaced_rows(table)) if text}
+            fields[name] = (
+                replace(stats, words=tuple(sorted(said))) if len(said) <= MAX_WORDS and said & _STATUS_WORDS else stats
+            )
+    return dataclasses.replace(table.profile, fields=fields)

@@ -44,6 +44,8 @@ class Metric:
     categorical: bool = False
     unit: str | None = None
     unit_field: str | None = None  # Where each row gives its own unit.
+    cell_unit: str | None = None  # What a value written with its unit is converted to.
+    is_alarm: bool = False  # A flag that says something went wrong.
     name_field: str | None = None  # Where each row says which metric it holds.
     row_names: tuple[str, ...] = ()
     terms: tuple[tuple[str, float], ...] = ()  # In place of `field`: those of these that a run has, scaled and added.

@@ -135,6 +135,35 @@ class Comparison(JointReading):
         numbers = ([n for n in each if type(n) in (int, float)] if isinstance(each, list) else [] for each in lists)
         return [np.array(each, np.float64) for each in numbers]
 
+    def failed_an_absent_check(self, side: int) -> Flags:
+        """The pairs in which this side fell short with a judge that the other side was never put to."""
+        own, other = self.runs[side], self.runs[1 - side]
+        found = np.zeros(len(self), np.bool_)
+        for field in (
+            own.verdict_fields
+            if len(own.verdict_fields) > 1 and set(own.verdict_fields) & set(other.verdict_fields)
+            else ()
+        ):
+            found |= self.any_item(side, own.reader.numbers(field) == 0) & ~self.any_item(
+                1 - side, ~np.isnan(other.reader.numbers(field))
+            )
+        for metric in self.metrics.values():
+            if (
+                metric.scale
+                and metric != PASSES
+                and metric.direction != "unknown"
+                and not (metric.categorical or other.has(metric))
+            ):
+                values = own.values(metric) * (1 if metric.direction == "higher" else -1)
+                passing = values[(own.outcomes() == Outcome.PASSED) & ~np.isnan(values)]
+                # Below every item that passed, it may well be what failed the case.
+                found |= (
+                    self.any_item(side, values < passing.min())
+                    if len(passing)
+                    else metric.is_rate and self.any_item(side, values == -(metric.direction == "lower"))
+                )
+        return found
+
     def result_moves(self) -> Moves:
         """How the deciding result moved: the verdict, or the primary metric where a case has none."""
         return self.remember("result", self._find_result_moves)
@@ -143,7 +172,16 @@ class Comparison(JointReading):
         moves = np.zeros(len(self), np.int8)
         for metric in self.deciding:
             moves = np.maximum(moves, self.moves(metric))
-        is_reduced = self.by_verdict and any(side.settings.pass_threshold for side in self.runs)
+        is_reduced = self.by_verdict and any(run.settings.pass_threshold for run in self.runs)
+        is_reduced = is_reduced or any(run.settings.reducer for run in self.runs)
+        for alarm in reversed(self.alarms):
+            moves = np.where((self.moves(alarm) >= Move.BETTER) & (moves >= Move.LEVEL), self.moves(alarm), moves)
+        for failing, flip, loss in (
+            (BASELINE, Move.BETTER, Move.LOST_SCORE),
+            (CANDIDATE, Move.WORSE, Move.GAINED_SCORE),
+        ):
+            if self.by_verdict and (flipped := moves == flip).any():
+                moves[flipped & self.failed_an_absent_check(failing)] = loss
         if self.has_trials and self.is_pass_or_fail and not is_reduced:
             passed, scored = zip(*(self.tallies(side, self.deciding[0]) for side in SIDES), strict=True)
             moves[flaky_pairs((passed[0], passed[1]), (scored[0], scored[1]))] = Move.FLAKY
@@ -164,7 +202,7 @@ class Comparison(JointReading):
     def _find_ignored(self) -> list[str]:
         spent = [m for m in self.metrics.values() if m.kind in ("latency", "cost", "tokens")]
         noisy = (
-            {field for m in spent for field in m.fields}
+            {field for m in self.metrics.values() if m in spent or m.terms for field in m.fields}
             | {m.unit_field for m in self.metrics.values()}
             | {samples_field(self.runs[CANDIDATE])}
         )

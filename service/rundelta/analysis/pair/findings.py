@@ -9,12 +9,11 @@ from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Compar
 from rundelta.analysis.pair.movement import Move
 from rundelta.meaning.cases.descriptions import (
     failed_checks,
-    first_text,
     line_fields,
     one_line,
     possible_outputs,
     read_items,
-    reason_fields,
+    stated_reason,
     trace_link,
 )
 from rundelta.model.columns.column import Flags, Floats, Indices
@@ -94,9 +93,10 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     results = np.full((2, len(pairs)), np.nan)
     deciders = [""] * len(pairs)
     figures_of: list[str | None] = [None] * len(pairs)
-    for metric in dict.fromkeys([*comparison.deciding, *comparison.primary]):
+    for metric in dict.fromkeys([*comparison.alarms, *comparison.deciding, *comparison.primary]):
         values = np.array([side[pairs] for side in comparison.values(metric)])
-        for place in np.flatnonzero(np.isnan(results).any(axis=0) & ~np.isnan(values).any(axis=0)).tolist():
+        tells = ~np.isnan(values).any(axis=0) & ((values[0] != values[1]) | (metric not in comparison.alarms))
+        for place in np.flatnonzero(np.isnan(results).any(axis=0) & tells).tolist():
             results[:, place], deciders[place], figures_of[place] = values[:, place], metric.field, metric.name
     telling = [_telling_items(comparison, side, pairs, wants_failure=side == failing_side) for side in SIDES]
     run = comparison.runs[CANDIDATE]
@@ -106,9 +106,7 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
         scored_by = [*metrics[place], *(field for field in run.verdict_fields if fields.get(field) is False)]
         assertion, own_reason = failed_checks(comparison.runs[failing_side], telling[failing_side][place])
         verdict = next(iter(comparison.runs[failing_side].verdict_fields), None)
-        reason = (own_reason if failing_side == CANDIDATE else None) or first_text(
-            fields, [*reason_fields(run, scored_by), *run.roles.fields("error")]
-        )
+        reason = (own_reason if failing_side == CANDIDATE else None) or stated_reason(run, fields, scored_by)
         before, after = (None if math.isnan(value) else value for value in results[:, place].tolist())
         findings.append(
             Finding(

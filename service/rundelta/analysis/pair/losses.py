@@ -42,16 +42,6 @@ def lost_value(comparison: Comparison, side: int, metric: Metric) -> Flags:
     return lost & comparison.pairing.shared()
 
 
-def lost_check(comparison: Comparison, side: int) -> Flags:
-    """The pairs in which this side lacks one of several checks, and the other side failed it."""
-    own, other = comparison.runs[side], comparison.runs[1 - side]
-    lost = np.zeros(len(comparison), np.bool_)
-    for field in set(own.verdict_fields) & set(other.verdict_fields) if len(other.verdict_fields) > 1 else ():
-        is_checked = comparison.any_item(side, ~np.isnan(own.reader.numbers(field)))
-        lost |= comparison.any_item(1 - side, other.reader.numbers(field) == 0) & ~is_checked
-    return lost & comparison.pairing.shared()
-
-
 def result_counts(comparison: Comparison, group: Subset) -> tuple[int, int, int]:
     """How many shared cases have a result in both runs, in only one, and in neither."""
     moves = comparison.result_moves()[group][comparison.pairing.shared()[group]]

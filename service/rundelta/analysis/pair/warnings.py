@@ -1,12 +1,13 @@
 """Do two runs measure the same thing?"""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from rundelta.analysis.pair.comparison import CANDIDATE, SIDE_NAMES, SIDES, Comparison, PairStatus, Subset
-from rundelta.analysis.pair.losses import lost_check, lost_result, lost_value, result_counts, short_of_trials
+from rundelta.analysis.pair.losses import lost_result, lost_value, result_counts, short_of_trials
 from rundelta.meaning.cases.keys import Key
 from rundelta.meaning.configuration import Aspect, aspect_of, cost_class, is_cost_source
 from rundelta.meaning.equality import is_template
@@ -149,8 +150,8 @@ def _lost_scores(comparison: Comparison, group: Subset) -> Iterator[Caution]:
     in_both = [m for m in scores if all(run.has(m) for run in comparison.runs)]
 
     def lacking(side: int) -> Flags:
-        values = (lost_value(comparison, side, metric) for metric in in_both)
-        return np.logical_or.reduce([lost_result(comparison, side), lost_check(comparison, side), *values])  # type: ignore[no-any-return]
+        lost = lost_result(comparison, side) | comparison.failed_an_absent_check(1 - side) & comparison.pairing.shared()
+        return reduce(np.logical_or, (lost_value(comparison, side, metric) for metric in in_both), lost)
 
     gained, lost = (_count(lacking(side), group) for side in SIDES)
     parts = [f"{counted(n, 'case')} in the {name}" for n, name in ((lost, "candidate"), (gained, "baseline")) if n]

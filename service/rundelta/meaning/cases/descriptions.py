@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict, flat_items
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import is_inside, leaf_name
+from rundelta.meaning.names.fields import is_inside, is_qualified, leaf_name
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles import Role
 from rundelta.meaning.together import JointReading
@@ -73,6 +73,12 @@ def reason_fields(run: RunReading, scores: Sequence[str]) -> list[str]:
     general = [field for field in every if not (scores and is_inside(field, names.SCORE_CONTAINERS))]
     own = (field for score in scores for field in run.roles.about(score, "reason"))
     return [*own, *sorted(general, key=lambda field: (field.count("."), field not in best))]
+
+
+def stated_reason(run: RunReading, item: Item, scores: Sequence[str]) -> str | None:
+    """Else its error, or a status that carries its cause."""
+    qualified = [field for field in run.roles.fields("verdict") if is_qualified(canonical_text(item.get(field)))]
+    return first_text(item, [*reason_fields(run, scores), *run.roles.fields("error"), *qualified])
 
 
 def first_text(item: Mapping[str, Any], fields: Iterable[str]) -> str | None:

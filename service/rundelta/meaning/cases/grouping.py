@@ -1,8 +1,8 @@
 """Groups a run's items into cases, and pairs two runs' cases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import multimode
+from statistics import median, mode, multimode
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Digests, Flags, Floats, Indices, combined, locate, mixed
 from rundelta.model.columns.ordering import order_of
 from rundelta.model.metrics import PASSES, Metric
+from rundelta.stats.trials import pass_at
 
 
 @dataclass(frozen=True)
@@ -148,14 +149,29 @@ def _pair(baseline: Cases, candidate: Cases) -> Pairing:
 
 
 def case_values(run: RunReading, cases: Cases, metric: Metric) -> Floats:
-    """Each case's value, with its trials averaged, or counted where a number of them must pass."""
+    """Each case's value, with its trials averaged unless a setting or the harness says otherwise."""
     values, needed = run.values(metric), run.settings.pass_threshold
+    if run.settings.reducer and metric.kind == "quality" and cases.starts is not None and needed is None:
+        return _reduced(cases, values, run.settings.reducer)
     if metric != PASSES or needed is None:
         return cases.mean(values)
     passed, failed = cases.count(values == 1), cases.count(values == 0)
     # A case fails only if its errored trials could not have saved it.
     is_lost = (passed < needed) & (cases.sizes - failed < needed) & (failed > 0)
     return np.where(passed >= needed, 1.0, np.where(is_lost, 0.0, np.nan))
+
+
+def _reduced(cases: Cases, values: Floats, reducer: str) -> Floats:
+    """As a harness says that its trials combine. Those without a score have no say."""
+    way, _, number = reducer.rpartition("_")
+    scored, passed = cases.count(~np.isnan(values)), cases.count(values >= 1)
+    if way == "at_least":
+        return np.where(scored > 0, passed >= int(number), np.nan)
+    if way == "pass_at":
+        return pass_at(int(number), passed, scored)
+    combine: Callable[[list[float]], float] = {"max": max, "median": median, "mode": mode}[reducer]  # type: ignore[assignment]
+    trials = (each[~np.isnan(each)].tolist() for each in np.split(values[cases.items], np.cumsum(cases.sizes)[:-1]))
+    return np.array([combine(each) if each else np.nan for each in trials])
 
 
 def case_categories(run: RunReading, cases: Cases, metric: Metric) -> list[str]:

@@ -196,7 +196,11 @@ class _Search:
             return fields
         others = [other for other in self.usable if other != field and leaf_name(other) not in names.ROW_COUNTERS]
         others = [other for other in others if not self._is_constant((other,)) and self._always_given(other)]
-        named = [other for other in others if leaf_name(other) in names.DIMENSIONS or other in self.inputs]
+        named = [
+            other
+            for other in others
+            if leaf_name(other) in names.DIMENSIONS or names.names_a_parameter(other) or other in self.inputs
+        ]
         named.sort(key=lambda other: (_rank(names.DIMENSIONS, other), rank_in(names.INPUTS, other)))
         floor = 0.5 * self._overlap(fields)
         unnamed = [other for other in others if other not in named and not self._counts_rows(other)]

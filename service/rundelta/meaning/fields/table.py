@@ -3,9 +3,13 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Protocol
 
+import numpy as np
+
 from rundelta.meaning.fields.profile import Profile
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.jsontext import Item
+
+_SAMPLED = 200
 
 
 class Table(Protocol):
@@ -31,3 +35,8 @@ class Table(Protocol):
 
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
         """The items from `start` on, each as JSON, some at a time."""
+
+
+def spaced_rows(table: Table) -> Indices:
+    """A sample of the items, for what the profile cannot tell."""
+    return np.arange(0, table.count, table.count // _SAMPLED + 1)

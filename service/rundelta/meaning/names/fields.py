@@ -50,6 +50,9 @@ OUTPUTS = _listed("""
 EXPECTED = _listed("""
     expected expected_output expected_answer reference references reference_answer reference_output target targets
     ground_truth gold gold_answer ideal correct_answer want""")
+# Beside a prediction these are the right answer, though alone they may be anything.
+GOLD_LABELS = _listed("gold_label true_label expected_label y_true truth label answer actual actual_label class")
+PREDICTIONS = _listed("predicted_label pred_label predicted_class predicted_answer y_pred prediction predicted pred")
 REASONS = _listed("""
     reason failure_reason judge_reason explanation rationale judge_reasoning reasoning justification critique
     feedback comment failure failure_message message""")
@@ -104,6 +107,14 @@ _PER_RUN_IDS = frozenset(
 _MOMENTS = frozenset(_listed("timestamp ts date datetime created updated started finished ended modified"))
 _LABEL_ENDINGS = frozenset(_listed("id ids key version code zip no number name sha hash commit"))
 _TEXT_NAMES = frozenset((*INPUTS, *OUTPUTS, *EXPECTED)) - {"result"}
+_PARAMETERS = _listed("params parameters hyperparameters config configuration settings options")
+_QUALIFIED = re.compile(r"\s*([^\W\d_]{2,})\s*(?:[(\[:]|[-\u2013\u2014]\s)\s*\S")
+_ALARM = re.compile(
+    r"(?!(?:\w+_)?(?:no|not|non|without|expected|gold|true|should|label)_)(?:[a-z]+_){0,2}"
+    r"(?:blockers?|showstopper|(?:critical|fatal|hard)_(?:fail|failure|error|issue|bug)s?|violat(?:ed|ions?)|unsafe|harmful"
+    r"|toxic|leak|leaked|hallucinat(?:ed|es|ions?)|jailbroken|regressed|regression|broken|invalid|incorrect|wrong)"
+    r"(?:_detected|_found|_flag)?"
+)
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _RANDOM_ID = re.compile(r"[0-9a-f]{8,}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f])[0-9a-f]{16,}|[0-9A-Z]{26}", re.I)
 
@@ -159,5 +170,22 @@ def rank_in(known: tuple[str, ...], path: str) -> int:
 
 
 def status_word(text: str) -> str:
-    """`Timed out` as `timed_out`; a mark such as a tick stays as it is."""
-    return plain_name(text) or text.strip().rstrip("\ufe0f")
+    """`Timed out` as `timed_out`, and `FAIL(TIMEOUT)` as `fail`. A mark such as a tick stays as it is."""
+    said = found[1] if (found := _QUALIFIED.match(text)) else text
+    return plain_name(said) or said.strip().rstrip("\ufe0f")
+
+
+def is_qualified(status: str) -> bool:
+    """Whether a status carries its cause."""
+    return bool(_QUALIFIED.match(status))
+
+
+def names_a_parameter(path: str) -> bool:
+    """What a case was given, such as `params.size` or `Param: size`."""
+    parts = words(path.rpartition(".")[2])
+    return is_inside(path, _PARAMETERS) or (len(parts) > 1 and parts[0] in ("param", "parameter", "arg"))
+
+
+def names_an_alarm(path: str) -> bool:
+    """Whether true says that something went wrong, as with `blocker` and `has_pii_leak`."""
+    return bool(_ALARM.fullmatch(leaf_name(path)))

@@ -18,10 +18,20 @@ def _ending_in(names: str) -> re.Pattern[str]:
 
 _COUNTED = "req|reqs|requests|queries|items|samples|rows|images|frames|it|iters"
 _STREAMED = "tok|toks|tokens|bytes|[kmg]i?b"
+# Another field's uncertainty: `score_error` and `accuracy_lower`, but not `word_error` or `mean_error`.
+_SPREAD = re.compile(
+    r"(?:^|_)(?:score|value|time|latency|duration|accuracy|acc|throughput|standard)_(?:err|error|uncertainty)(?:_\d+)*$"
+    r"|_(?:lower|upper|lo|hi)(?:_bound|_\d+)?$|(?:conf|confidence)_(?:int|interval)|plus_?minus"
+)
 _NEGATED = re.compile(r"^(?:is_|has_)?(?:no|non|not|without)_[a-z]+$|^[a-z]+_free$")
 # The first rule that fits wins, so the narrower meaning of a word stands above the wider one.
 _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
-    (_any_of("std stddev stdev stderr sd var variance iqr ci margin_of_error"), "other", "unknown"),
+    (
+        _any_of("std stddev stdev stderr sd se sem var variance deviation iqr ci\\d* moe margin_of_error"),
+        "other",
+        "unknown",
+    ),
+    (_SPREAD, "other", "unknown"),
     (_any_of("per_dollar per_usd saved savings cache_hit_rate speedup"), "other", "higher"),
     (re.compile(r"(?:^|_)(?:cost|usd|price|dollars)_per_"), "cost", "lower"),
     (_any_of("per_s per_sec per_second per_min per_minute per_hour"), "latency", "higher"),

@@ -1,8 +1,11 @@
-"""Units that a row gives for its own value."""
+"""Units: in a row's own field, after a number, or at the end of a name."""
 
+import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
+from rundelta.meaning.names.fields import words
 from rundelta.model.metrics import Direction, MetricKind
 
 
@@ -35,9 +38,14 @@ _BYTES = _sizes({1: "b byte bytes", 1e3: "kb", 1e6: "mb", 1e9: "gb", 2**10: "kib
 _DOLLARS = _sizes({1: "usd $ dollar dollars", 0.01: "cent cents"})
 _COUNTS = _sizes({1: "op ops operations iter iters it iterations", 1e3: "kops", 1e6: "mops"})
 _BIT_RATE = re.compile("([kKMG])(?:b/s|bps|bit/s)")
+_AMOUNT = re.compile(
+    r"\s*(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+|(?<=\d)(?:,\d+)?)(?:e[-+]?\d{1,2})?)\s*([^\d\s.,][^\d]*?)\s*"
+)
+_MINUTES_AND_SECONDS = re.compile(r"\s*(\d+) ?m(?:in)? ?(\d+(?:\.\d+)?) ?s\s*")
 _RATES = {"hz": "ops/s", "qps": "queries/s", "rps": "req/s", "fps": "frames/s", "tps": "ops/s"}
 
 
+@lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
     if bits := _BIT_RATE.fullmatch(text.strip()):
         return Unit("bytes per time", _BYTES[f"{bits[1].lower()}b"] / 8, "latency", "higher")
@@ -59,3 +67,25 @@ def parse_unit(text: str) -> Unit:
     if amount in ("allocs", "allocations", "cycles", "instructions"):
         return Unit(f"{amount}/{each}", 1, "other", "lower")
     return Unit(spelled)
+
+
+def quantity(text: str) -> tuple[float, str] | None:
+    """The number and the unit of a text such as `120 ms`, `1,3 s` or `2m3s`. None unless the unit is a known one."""
+    if found := _MINUTES_AND_SECONDS.fullmatch(text):
+        return 60 * int(found[1]) + float(found[2]), "s"
+    if (found := _AMOUNT.fullmatch(text)) is None or parse_unit(found[2]).kind is None:
+        return None
+    return float(re.sub(r"(?<!^0),(?=\d{3}(?!\d))", "", found[1]).replace(",", ".")), found[2]
+
+
+def named_unit(path: str) -> str | None:
+    """`ms` for `latency_ms` and `Latency (ms)`. `min` and `b` say something else as often."""
+    *stem, last = words(path.rpartition(".")[2]) or ("",)
+    is_rate = "per" in stem or "/" in path
+    return last if stem and not is_rate and last in (_SECONDS | _BYTES) and last not in ("min", "b", "h") else None
+
+
+def factor(unit: str, wanted: str) -> float:
+    """What turns a number in one unit into the other. NaN if nothing does."""
+    one, other = parse_unit(unit), parse_unit(wanted)
+    return float(f"{one.size / other.size:.15g}") if one.family == other.family else math.nan
