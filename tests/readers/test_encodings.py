@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rundelta.readers.sources.text import SNIFFED_BYTES
 from support.sheets import ITEMS, assert_same_as_clean, problems, sheet
 
 TEXTS = {
@@ -69,3 +70,14 @@ def test_utf16_cut_inside_a_character_is_partial(runs):
     runs.write("run.csv", sheet().encode("utf-16")[:-3])
     run = runs.run("run.csv")
     assert (run["state"], run["items"]) == ("partial", 3)
+
+
+@pytest.mark.parametrize("word", ["5 €", "✓", "+AGE- ~{ab~}", "\x1b[31mred\x1b(B", "<meta charset=windows-1252>"])
+def test_utf8_is_never_taken_for_anything_else(runs, word):
+    runs.write("run.csv", f"id,output\na,{word}\n")
+    assert (runs.items("run.csv"), problems(runs.run("run.csv"))) == ([{"id": "a", "output": word}], [])
+
+
+def test_a_first_accent_across_the_end_of_the_sample_is_utf8(runs):
+    runs.write("run.csv", "id,output\nb,b\na,".ljust(SNIFFED_BYTES - 4, "x") + "\nc,é\n")
+    assert (runs.items("run.csv")[2]["output"], problems(runs.run("run.csv"))) == ("é", [])

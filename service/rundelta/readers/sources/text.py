@@ -2,15 +2,22 @@
 
 import codecs
 import io
-import json
 import re
 from dataclasses import dataclass
+
+import chardet
 
 from rundelta.model.problems import Problem
 
 # A file is judged by this much of its start and no more, so that an append cannot change the judgement.
 SNIFFED_BYTES = 256 * 1024
 
+# Given every code page to choose from, detectors take a table with one "é" or "€" for Mac or DOS text.
+_DETECTED = (
+    "ascii",
+    "cp1252",
+    *(f"utf-{each}" for each in ("8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be")),
+)
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _FIRST_LINE_ENDS_IN_CR = re.compile(r"[^\r\n]*+\r++[^\n]")
 # What cannot be decoded becomes a byte that UTF-8 never holds, so that the reader reports its line.
@@ -49,34 +56,22 @@ def text_form(head: bytes, declared: str | None) -> TextForm:
         "".encode(declared)  # Refuses codecs such as base64, which do not give text.
         encoding = codecs.lookup(declared).name
     else:
-        encoding = "utf-8" if head.startswith(bytes(4)) else json.detect_encoding(head)
-        if encoding == "utf-8" and (line := _first_windows_line(head)):
-            encoding, doubt = "cp1252", _guessed_windows(line)
+        found = chardet.detect(head, max_bytes=SNIFFED_BYTES, include_encodings=_DETECTED, compat_names=False)
+        encoding = found["encoding"] or "ascii"
+        doubt = _guessed_windows(head) if encoding == "cp1252" else None
+        if encoding in ("ascii", "cp1252") and not doubt:
+            encoding = "utf-8"
     encoding = encoding.removesuffix("-sig")
     start = codecs.getincrementaldecoder(encoding)(_SPOIL).decode(head)
     return TextForm(encoding, bool(_FIRST_LINE_ENDS_IN_CR.match(start)), doubt)
 
 
-def _first_windows_line(head: bytes) -> int | None:
-    """The first line that is not UTF-8, unless the file is binary, or UTF-8 with a few damaged lines."""
-    if _is_utf8(head) or b"\0" in head:
+def _guessed_windows(head: bytes) -> Problem | None:
+    """None if UTF-8 explains most of it. The detector is swayed by one cut character, or a charset in quoted HTML."""
+    text = codecs.getincrementaldecoder("utf-8")(_SPOIL).decode(head)
+    if text.count("\udcff") * 2 <= len(text) - len(text.encode("ascii", "ignore")):
         return None
-    lines = head.splitlines(keepends=True)
-    beyond_ascii = {number: _is_utf8(line) for number, line in enumerate(lines, 1) if not line.isascii()}
-    others = [number for number, is_utf8 in beyond_ascii.items() if not is_utf8]
-    return others[0] if len(others) * 2 > len(beyond_ascii) else None
-
-
-def _is_utf8(data: bytes) -> bool:
-    """The last character may be cut short."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _guessed_windows(line: int) -> Problem:
+    line = text.count("\n", 0, text.index("\udcff")) + 1
     detail = f"Line {line} is not UTF-8, so the file was read as Windows-1252."
     next_step = 'Set `encoding` to "cp1252" if its text looks right, else to the file\'s own, such as "cp1251".'
     return Problem("encoding_guessed", detail, next_step, line)
