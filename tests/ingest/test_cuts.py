@@ -6,6 +6,7 @@ import json
 import pytest
 import zstandard
 
+from support.binary_files import as_parquet, as_workbook
 from support.files import SPELLERS, as_ndjson, as_table
 from support.inline import read_file
 
@@ -56,3 +57,32 @@ def test_a_general_format_cut_at_every_byte(name, tmp_path, monkeypatch):
         assert certain == whole[: len(certain)], length
         if ending == "ready" and items and not name.endswith(LINE_BY_LINE):
             assert len(items) == len(whole) and (has_open_row or not data[length:].strip()), length
+
+
+BINARY = {
+    "run.parquet": lambda: as_parquet(ITEMS),
+    "run.xlsx": lambda: as_workbook(Results=[list(ITEMS[0]), *(list(item.values()) for item in ITEMS)]),
+}
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_a_binary_format_cut_at_every_byte(name, tmp_path, monkeypatch):
+    *cuts, (_, ending, whole) = every_cut(tmp_path, monkeypatch, name, BINARY[name]())
+    assert (ending, len(whole)) == ("ready", 3)
+    assert {(ending, len(items)) for _, ending, items in cuts} == {("partial", 0)}
+
+
+@pytest.mark.parametrize(("name", "step"), [("run.parquet", 7), ("run.xlsx", 13)])
+def test_a_damaged_binary_format_never_gives_a_wrong_count(name, step, tmp_path, monkeypatch):
+    """Only a workbook has checksums, which guard its values too."""
+    monkeypatch.setattr("rundelta.ingest.job._CLOCK_TICK_NS", 0)
+    data, path = BINARY[name](), tmp_path / name
+    path.write_bytes(data)
+    whole, codes = read_file(path)[1], set()
+    for place in range(0, len(data), step):
+        path.write_bytes(data[:place] + bytes([data[place] ^ 0x06]) + data[place + 1 :])
+        ending, items, problems = read_file(path)
+        codes.update(problem.code for problem in problems)
+        if ending == "ready":
+            assert items == whole if name == "run.xlsx" else len(items) == len(whole), place
+    assert codes - {"cut_document", "too_large"} == {"bad_workbook" if name == "run.xlsx" else "bad_parquet"}

@@ -99,7 +99,7 @@ class GateQuery(CompareQuery, frozen=True, kw_only=True):
 
 
 class ExportQuery(CompareQuery, frozen=True, kw_only=True):
-    format: Annotated[Literal["csv", "ndjson", "markdown", "html"], doc("The file's format.", "csv")] = "csv"
+    format: Annotated[Literal["csv", "ndjson", "parquet", "markdown", "html"], doc("The file's format.", "csv")] = "csv"
     status: Annotated[tuple[str, ...], doc("Only pairs with these statuses. Markdown has none.", ["regressed"])] = ()
 
 

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from rundelta.readers.formats.json_document import read_json
 from rundelta.readers.formats.misnamed import holds_one_document
 from rundelta.readers.formats.ndjson import read_ndjson
+from rundelta.readers.formats.parquet import read_parquet
 from rundelta.readers.formats.tables.delimited import read_delimited
+from rundelta.readers.formats.tables.workbook import read_workbook
 from rundelta.readers.formats.toon import read_toon
 from rundelta.readers.harnesses import junit
-from rundelta.readers.harnesses.catalog import through_harness
+from rundelta.readers.harnesses.benchmarks import go_test
+from rundelta.readers.harnesses.catalog import is_wanted, through_harness
 from rundelta.readers.harnesses.evals import inspect_log, lm_eval, run_directory
 from rundelta.readers.reading import Batch, Reader, Reading
 
@@ -23,13 +26,19 @@ _READERS: dict[str, Reader] = {
     "csv": read_delimited,
     "tsv": read_delimited,
     "toon": read_toon,
+    "parquet": read_parquet,
+    "xlsx": read_workbook,
 }
 # Only a harness writes these.
 _HARNESS_READERS: dict[str, Reader] = {
     run_directory.FORMAT: run_directory.read_run_directory,
     inspect_log.LOG.format: inspect_log.read_archive,
     junit.REPORT.format: junit.read_junit,
+    go_test.FORMAT: go_test.read_go,
 }
+# Most files with this format's extensions are not runs, so one is passed over unless its content says that it is.
+TEXT_FORMAT = go_test.FORMAT
+text_is_a_run = go_test.wrote_text
 DIRECTORY_FILE = run_directory.SUMMARY  # The file that stands for a run directory.
 DIRECTORY_MARKS = (run_directory.SUMMARY, run_directory.RESULT)
 marks_directory = run_directory.marks_directory
@@ -37,6 +46,7 @@ _FORMAT_OF_EXTENSION = {name: name for name in _READERS} | {
     "jsonl": "ndjson",
     "eval": inspect_log.LOG.format,
     "xml": junit.REPORT.format,
+    **dict.fromkeys(("txt", "log", "out", "bench"), TEXT_FORMAT),
 }
 _RUN_FILE = re.compile(rf"(.+?)\.({'|'.join(_FORMAT_OF_EXTENSION)})(?:\.(?:gz|zst|zstd))?", re.IGNORECASE | re.DOTALL)
 _NEVER_RUNS = re.compile(
@@ -73,6 +83,9 @@ def is_companion(file_name: str) -> bool:
 def read(reading: Reading) -> Iterator[Batch]:
     """Raises Unreadable or NotARun."""
     reading.problems += reading.source.doubts
+    is_json = reading.format in ("ndjson", "json") and not reading.start.offset
+    if is_json and is_wanted(reading) and go_test.wrote_events(reading.source):
+        reading.format = go_test.FORMAT
     if reading.format == "ndjson" and not reading.start.offset and holds_one_document(reading.source):
         reading.format = "json"
     if reading.format in _HARNESS_READERS:

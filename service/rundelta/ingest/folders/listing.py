@@ -4,11 +4,13 @@ import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from rundelta.ingest.folders.confinement import status_inside
+from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
 from rundelta.ingest.folders.paths import is_skipped_name
 from rundelta.ingest.folders.view_files import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX
+from rundelta.model.limits import Limits
 from rundelta.model.runs import Stamp
-from rundelta.readers.registry import DIRECTORY_MARKS, RunFile, is_companion, run_file
+from rundelta.readers.registry import DIRECTORY_MARKS, TEXT_FORMAT, RunFile, is_companion, run_file, text_is_a_run
+from rundelta.readers.sources.source import Source, Unreadable
 
 SHOW_FILES = (b"slicelytics.show.json", b"rundelta.show.json")
 
@@ -34,13 +36,35 @@ def list_folder(path: bytes, roots: tuple[bytes, ...]) -> Listing:
                     listing.links[name] = os.readlink(entry.path)
                 if _matters(name):
                     status = status_inside(entry.path, roots) if name in listing.links else entry.stat()
-                    listing.files[name] = Stamp.of(status)
+                    if not is_other_text(entry.path, stamp := Stamp.of(status), roots):
+                        listing.files[name] = stamp
             except OSError as error:
                 if name in listing.links:
                     listing.files[name] = None
                 elif not isinstance(error, FileNotFoundError):
                     raise
     return listing
+
+
+def is_other_text(path: bytes, stamp: Stamp, roots: tuple[bytes, ...]) -> bool:
+    """Notes and logs are left out of a listing, so that they cost no record in the index and no worker's time."""
+    file = as_run_file(os.path.basename(path))
+    try:
+        # A FIFO has no size, and must not be opened.
+        return bool(file and file.format == TEXT_FORMAT and not (stamp.size and _holds_a_run(path, stamp, roots)))
+    except (OSError, Outside):
+        return True
+
+
+@lru_cache(maxsize=1 << 16)
+def _holds_a_run(path: bytes, stamp: Stamp, roots: tuple[bytes, ...]) -> bool:
+    descriptor = open_inside(path, roots)
+    try:
+        return text_is_a_run(Source(descriptor, stamp.size, os.fsdecode(path), Limits()))
+    except Unreadable:
+        return False
+    finally:
+        os.close(descriptor)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -19,6 +19,7 @@ from rundelta.model.jsontext import dumps
 from rundelta.model.problems import Refusal
 from rundelta.queries.compare.opening import open_matchup
 from rundelta.queries.compare.pairs import parse_statuses
+from rundelta.queries.compare.parquet_export import as_parquet
 from rundelta.queries.compare.sharing import pack
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
@@ -30,6 +31,7 @@ from rundelta.viewer.pages import saved_page
 FILE_TYPES = {
     "csv": ("text/csv", "csv"),
     "ndjson": ("application/x-ndjson", "ndjson"),
+    "parquet": ("application/vnd.apache.parquet", "parquet"),
     "markdown": ("text/markdown", "md"),
     "html": ("text/html", "html"),
 }
@@ -62,7 +64,13 @@ def export(context: Context, baseline: str, candidate: str, query: ExportQuery) 
             chosen = select(comparison, Selection(parse_statuses(query.status), conditions=matchup.conditions))
             rows = pair_rows(comparison, chosen)
             batches = iter(lambda: list(islice(rows, _PAIRS_AT_ONCE)), [])
-            pieces = _as_csv(comparison, batches) if query.format == "csv" else map(_as_ndjson, batches)
+            if query.format == "parquet":
+                limits = context.service.config.limits
+                pieces = stack.enter_context(as_parquet(comparison, _table(comparison, batches), limits))
+            elif query.format == "csv":
+                pieces = map(_csv_rows, _table(comparison, batches))
+            else:
+                pieces = map(_as_ndjson, batches)
         media_type, extension = FILE_TYPES[query.format]
         held = _holding(stack.pop_all(), pieces)
         next(held)  # A generator that never began would not clean up when closed.
@@ -79,20 +87,21 @@ def _as_ndjson(pairs: list[Pair]) -> bytes:
     return b"".join(dumps(msgspec.to_builtins(pair)) + b"\n" for pair in pairs)
 
 
-def _as_csv(comparison: Comparison, batches: Iterator[list[Pair]]) -> Iterator[bytes]:
+def _table(comparison: Comparison, batches: Iterator[list[Pair]]) -> Iterator[list[list[Any]]]:
+    """The header alone, and then the rows in batches."""
     fields = comparison.changes.fields
     sided = [f"{side}.{field}" for field in fields for side in ("baseline", "candidate")]
     trials = [f"{side}_{what}" for side in ("baseline", "candidate") for what in ("passed", "trials")]
-    yield _csv_rows([["key", "status", "changed_fields", *(trials if comparison.has_trials else []), *sided]])
+    yield [["key", "status", "changed_fields", *(trials if comparison.has_trials else []), *sided]]
     for pairs in batches:
         items = [item or {} for pair in pairs for item in (pair.baseline, pair.candidate)]
         values = field_values(items, comparison.changes.folded)
         columns = [values.get(field) or [None] * len(items) for field in fields]
-        yield _csv_rows(
+        yield [
             [pair.key, pair.status, " ".join(change.field for change in pair.changes), *_tallies(pair)]
             + [column[2 * row + side] for column in columns for side in (0, 1)]
             for row, pair in enumerate(pairs)
-        )
+        ]
 
 
 def _tallies(pair: Pair) -> list[int | None]:

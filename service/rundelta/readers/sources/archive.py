@@ -14,7 +14,7 @@ from rundelta.model.jsontext import Item, loads
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem, excerpt
 from rundelta.readers.reading import NotARun, Reading
-from rundelta.readers.sources.source import Unreadable
+from rundelta.readers.sources.source import unpacks_past
 
 _MAGIC = b"PK"
 _ZSTANDARD = 93
@@ -63,8 +63,7 @@ class Archive:
             return Problem("item_too_large", detail, "Raise max_item_mb.")
         self._room -= member.file_size
         if self._room < 0:
-            detail = f"The file unpacks to more than {limits.unpacked_bytes(self._reading.source.size) / MB:g} MB."
-            raise Unreadable("too_large", detail, "Raise max_unpacked_mb.")
+            raise unpacks_past(limits.unpacked_bytes(self._reading.source.size))
         try:
             return loads(self._unpacked(member))
         except RecursionError:

@@ -4,7 +4,9 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import zstandard
 
@@ -22,8 +24,8 @@ _OTHER_FILES = {
     b"PAR1\x15": "a Parquet file",
     b"\xfd7zXZ": "compressed with xz",
 }
-# XML names its own encoding and an archive has none, so their bytes are passed on as they are.
-_NOT_TRANSCODED = re.compile(r".*\.(xml|eval|zip)(\.(gz|zstd?))?", re.IGNORECASE | re.DOTALL)
+# XML names its own encoding and the others have none, so their bytes are passed on as they are.
+_NOT_TRANSCODED = re.compile(r".*\.(xml|eval|zip|xlsx|parquet)(\.(gz|zstd?))?", re.IGNORECASE | re.DOTALL)
 
 
 class Unreadable(Exception):
@@ -32,6 +34,16 @@ class Unreadable(Exception):
     def __init__(self, code: str, detail: str, next_step: str, line: int | None = None) -> None:
         super().__init__(detail)
         self.problem = Problem(code, detail, next_step, line)
+
+
+def unpacks_past(limit: int) -> Unreadable:
+    detail = f"The file unpacks to more than {limit / MB:g} MB."
+    return Unreadable("too_large", detail, "Store it as uncompressed text, or raise max_unpacked_mb.")
+
+
+def unpacks_whole_past(limits: Limits) -> Unreadable:
+    detail = f"This layout must be parsed whole, and the file holds more than {limits.max_whole_file_mb:g} MB."
+    return Unreadable("too_large", detail, "Write the run as NDJSON, or raise max_whole_file_mb.")
 
 
 class Source:
@@ -80,16 +92,21 @@ class Source:
         limit = self.limits.whole_file_bytes
         if (self.packing or self.size <= limit) and len(data := self.head(limit + 1)) <= limit:
             return data
-        raise Unreadable(
-            "too_large",
-            f"This layout must be parsed whole, and the file holds more than {limit / MB:g} MB.",
-            "Write the run as NDJSON, or raise max_whole_file_mb.",
-        )
+        raise unpacks_whole_past(self.limits)
+
+    @contextmanager
+    def as_file(self) -> Iterator[IO[bytes]]:
+        """For a format that is not read from start to end. A compressed file is unpacked to a temporary one."""
+        with TemporaryFile() if self.packing else open(self.descriptor, "rb", closefd=False) as file:
+            if self.packing:
+                file.writelines(self.chunks())
+            file.seek(0)
+            yield file
 
     def _find_form(self) -> TextForm:
         head = self.head(SNIFFED_BYTES)[:SNIFFED_BYTES]
         if what := next((what for magic, what in _OTHER_FILES.items() if head.startswith(magic)), None):
-            next_step = "Save it as CSV or NDJSON: plain, or compressed with gzip or zstd."
+            next_step = "Name it .xlsx or .parquet if it is one. Otherwise save it as CSV, plain or in gzip or zstd."
             raise Unreadable("not_text", f"Despite its name, the file is {what}.", next_step)
         try:
             return text_form(head, self.encoding)
@@ -118,11 +135,7 @@ class Source:
             for piece in self._members():
                 total += len(piece)
                 if total > limit:
-                    raise Unreadable(
-                        "too_large",
-                        f"The file unpacks to more than {limit / MB:g} MB.",
-                        "Store it uncompressed, or raise max_unpacked_mb.",
-                    )
+                    raise unpacks_past(limit)
                 gathered += piece
                 while len(gathered) >= CHUNK_BYTES:
                     yield bytes(gathered[:CHUNK_BYTES])
