@@ -7,6 +7,7 @@ import pytest
 from rundelta.model.limits import Limits
 from rundelta.readers.sources.engine import handle, open_engine
 from support.binary_files import as_parquet
+from support.inline import read_file
 from support.sheets import ITEMS, assert_same_as_clean, problems
 
 WRITTEN = Path(__file__).parents[1] / "fixtures" / "parquet"
@@ -37,6 +38,12 @@ def test_each_writer_gives_the_same_items(runs, writer):
         }
         for number, (passed, f1, seconds) in enumerate([(True, 0.75, 1.5), (False, None, 3), (True, 0.1, 4.5)])
     ]
+
+
+def test_long_rows_are_read_a_few_at_a_time(monkeypatch):
+    whole = read_file(WRITTEN / "pandas.parquet")
+    monkeypatch.setattr("rundelta.readers.formats.parquet._BYTES_AT_ONCE", 1)
+    assert read_file(WRITTEN / "pandas.parquet") == whole
 
 
 def test_an_unnamed_index_is_named_as_in_a_table(runs):

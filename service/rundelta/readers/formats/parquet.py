@@ -1,9 +1,11 @@
 """Parquet. DuckDB spells each row as a line of JSON, so its values mean what they would in NDJSON."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, TYPE_CHECKING
 
+from rundelta.model.limits import MB
 from rundelta.model.lines.offsets import Offsets
 from rundelta.model.problems import excerpt
 from rundelta.readers.formats.ndjson import LineDecoder
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 _MAGIC = b"PAR1"
 _SHORTEST_FILE = 12
+_BYTES_AT_ONCE = 48 * MB
 
 
 def read_parquet(reading: Reading) -> Iterator[Batch]:
@@ -36,7 +39,7 @@ def read_parquet(reading: Reading) -> Iterator[Batch]:
         except duckdb.OutOfMemoryException:
             detail = "Its rows take more memory to unpack than max_unpacked_mb allows."
             raise Unreadable("too_large", detail, "Write the run as NDJSON, or raise max_unpacked_mb.") from None
-        except (duckdb.Error, UnicodeDecodeError) as error:
+        except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:  # The last two: a name is not UTF-8.
             raise _damaged(excerpt(str(error).partition("\n")[0], 200)) from None
 
 
@@ -55,9 +58,13 @@ def _batches(reading: Reading, engine: "Engine", file: IO[bytes]) -> Iterator[Ba
     notes = dict(engine.sql(f"SELECT key, value FROM parquet_kv_metadata({path})").fetchall())
     row = row_as_json(dict(zip(table.columns, table.types, strict=True)), notes)
     places = ", ".join(f"c{place}" for place in range(len(table.columns)))
-    engine.execute(f"SELECT encode({row}) FROM read_parquet({path}) AS run({places})")
+    queries = (
+        f"SELECT encode({row}) FROM (SELECT *, row_number() OVER () - 1 FROM read_parquet({path}) {window}) "
+        f"AS run({places}, place)"
+        for window in _windows(stated, pages or 0)
+    )
     decoder, count = LineDecoder(reading), 0
-    for lines in _pieces(engine):
+    for lines in _pieces(engine, queries):
         if (room := room - len(lines.data)) < 0:
             raise unpacks_past(limit)
         source.position = source.size * count // max(stated, count, 1)
@@ -67,10 +74,19 @@ def _batches(reading: Reading, engine: "Engine", file: IO[bytes]) -> Iterator[Ba
         raise _damaged(f"Its footer counts {stated:,} rows, and it holds {count:,}")
 
 
-def _pieces(engine: "Engine") -> Iterator[Offsets]:
+def _windows(rows: int, size: int) -> list[str]:
+    """DuckDB works on 2,048 rows at once, and needs several times their size. Long rows are asked for in fewer."""
+    step = max(1, rows * _BYTES_AT_ONCE // max(size, 1))
+    if step >= min(rows, 2048):
+        return [""]
+    firsts = range(0, rows, step)
+    return [*(f"LIMIT {step} OFFSET {first}" for first in firsts[:-1]), f"OFFSET {firsts[-1]}"]
+
+
+def _pieces(engine: "Engine", queries: Iterable[str]) -> Iterator[Offsets]:
     bodies: list[bytes] = []
     size = 0
-    for (body,) in iter(engine.fetchone, None):
+    for (body,) in chain.from_iterable(iter(engine.execute(query).fetchone, None) for query in queries):
         bodies.append(body)
         if (size := size + len(body)) >= CHUNK_BYTES:
             yield Offsets.of_lines(b"\n".join([*bodies, b""]))

@@ -24,7 +24,7 @@ _SCALARS = {
 
 
 def row_as_json(columns: Mapping[str, "DuckDBPyType"], notes: Mapping[bytes, bytes]) -> str:
-    """The columns go by c0, c1 and so on. `notes` is the file's key-value metadata."""
+    """The columns go by c0, c1 and so on, and the row's number by `place`. `notes` is the file's key-value metadata."""
     values = _range_index(notes.get(b"pandas", b""))
     ticks = _duration_ticks(notes.get(b"ARROW:schema", b""))
     for place, (name, kind) in enumerate(columns.items()):
@@ -62,7 +62,7 @@ def _range_index(note: bytes) -> dict[str, str]:
     with suppress(ValueError, LookupError, TypeError):
         (index,) = loads(note)["index_columns"]
         if isinstance(index["name"], str):
-            return {index["name"]: f"{int(index['start'])} + {int(index['step'])} * (row_number() OVER () - 1)"}
+            return {index["name"]: f"{int(index['start'])} + {int(index['step'])} * place"}
     return {}
 
 
