@@ -11,7 +11,6 @@ from rundelta.api.routes.metrics import Metrics
 from rundelta.api.routes.opik_url import ANY_FORM, ROUTED_FORM
 from rundelta.api.runtime import Runtime
 from rundelta.api.spec import spec_json
-from rundelta.api.timing import timed
 from rundelta.model.limits import MB
 from rundelta.queries.health import Troubles
 
@@ -33,4 +32,4 @@ def create_application(runtime: Runtime, metrics: Metrics, troubles: Troubles) -
         scope["path"] = compare_url.expand(ROUTED_FORM) if compare_url else path
         await litestar(scope, receive, send)
 
-    return timed(Guard(application, runtime.service.config, metrics.count_refusal), metrics)
+    return metrics.timed(Guard(application, runtime.service.config, metrics.count_refusal))

@@ -1,40 +1,13 @@
-"""Routes whose links are handed to people: a program gets their JSON, and a browser is taken to the viewer."""
+"""What a browser gets from the routes whose links are handed to people: the viewer, in place of JSON."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
 from urllib.parse import quote, urlencode
 
 from litestar import Response
-from litestar.handlers import HTTPRouteHandler
 
 from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import respond
-from rundelta.api.routing import Route
 from rundelta.viewer.pages import POLICY, served_page
-
-ForBrowser = Callable[[AnyRequest], Response[Any]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _AlsoForBrowsers(Route):
-    for_browser: ForBrowser
-
-    def for_litestar(self) -> HTTPRouteHandler:
-        for_programs = super().for_litestar()
-
-        async def handle(request: AnyRequest) -> Response[Any]:
-            # A browser's parameters are not checked here: the viewer explains a wrong one better than JSON would.
-            is_browser = "text/html" in request.headers.get("accept", "")
-            response: Response[Any] = self.for_browser(request) if is_browser else await for_programs.fn(request)
-            response.set_header("Vary", "Accept")
-            return response
-
-        return HTTPRouteHandler(list(for_programs.paths), http_method=self.method, status_code=200)(handle)
-
-
-def also_for_browsers(for_browser: ForBrowser) -> Callable[[Route], Route]:
-    return lambda route: _AlsoForBrowsers(**vars(route), for_browser=for_browser)
 
 
 def viewer_page(request: AnyRequest) -> Response[bytes]:

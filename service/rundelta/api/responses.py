@@ -64,12 +64,14 @@ def _as_refusal(request: AnyRequest, error: Exception) -> Refusal:
     if status == 405:
         return Refusal(405, "method_not_allowed", f"There is no route {route}.", "See /openapi.json for its methods.")
     if status == 413:
-        return Refusal(
-            413, "body_too_large", "The body is larger than max_request_mb.", "Send less, or raise that setting."
-        )
+        return body_too_large("The body")
     if status < 500:
         assert isinstance(error, HTTPException)
         code = HTTPStatus(status).phrase.lower().replace(" ", "_")
         return Refusal(status, code, error.detail, "See /openapi.json for what the route takes.")
     log.error("%r failed.", route, exc_info=error)
     return Refusal(500, "internal_error", "The service failed to answer.", "Report it, with the daemon's log.")
+
+
+def body_too_large(body: str) -> Refusal:
+    return Refusal(413, "body_too_large", f"{body} is larger than max_request_mb.", "Send less, or raise that setting.")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from litestar import Response
 
@@ -23,11 +23,6 @@ MOST_QUERIES = 1000  # Running or queued.
 _LISTINGS_KEPT = 16
 
 
-class Listing(NamedTuple):
-    body: bytes
-    etag: str
-
-
 class Runtime:
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -35,7 +30,7 @@ class Runtime:
         self._waiting_threads = ThreadPoolExecutor(_WAITING_THREADS, thread_name_prefix="query")
         self._prompt_threads = ThreadPoolExecutor(_PROMPT_THREADS, thread_name_prefix="query")
         self._queries = 0
-        self._listings: dict[Hashable, asyncio.Future[Listing]] = {}
+        self._listings: dict[Hashable, asyncio.Future[tuple[bytes, str]]] = {}
         self._listed_changes = -1
         self._loop: asyncio.AbstractEventLoop | None = None
         self._changed = asyncio.Event()
@@ -68,19 +63,19 @@ class Runtime:
         finally:
             self._queries -= 1
 
-    async def listing(self, name: Hashable, compute: Callable[[], Awaitable[bytes]]) -> Listing:
-        """A reply that depends on the runs' records alone. All who ask for it until they change share one."""
+    async def listing(self, name: Hashable, compute: Callable[[], Awaitable[bytes]]) -> tuple[bytes, str]:
+        """A reply, with its ETag, that depends on the runs' records alone. All who ask until they change share one."""
         if self._listed_changes != (changes := self.service.index.changes):
             self._listed_changes, self._listings = changes, {}
         listings = self._listings
 
-        async def tagged() -> Listing:
+        async def tagged() -> tuple[bytes, str]:
             try:
                 body = await compute()
             except BaseException:
                 listings.pop(name, None)
                 raise
-            return Listing(body, etag(body))
+            return body, etag(body)
 
         if (shared := listings.pop(name, None)) is None:
             shared = asyncio.ensure_future(tagged())

@@ -1,7 +1,6 @@
 """The page that a browser gets in place of any other, until it has given the token."""
 
-from base64 import b64encode
-from hashlib import sha256
+from rundelta.viewer.assets import hash_source
 
 # Reloading keeps the whole URL, even the part after the # that the daemon never sees.
 _SCRIPT = """
@@ -29,12 +28,8 @@ input, button { box-sizing: border-box; width: 100%; margin-top: 0.5rem; padding
 """
 
 
-def _allowed(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
-
-
 POLICY = (
-    f"default-src 'none'; script-src {_allowed(_SCRIPT)}; style-src {_allowed(_STYLE)}; img-src data:; "
+    f"default-src 'none'; script-src {hash_source(_SCRIPT)}; style-src {hash_source(_STYLE)}; img-src data:; "
     "connect-src 'self'; form-action 'none'; frame-ancestors 'none'; base-uri 'none'"
 )
 

@@ -12,10 +12,11 @@ import msgspec
 import orjson
 
 from rundelta import __version__
-from rundelta.api.responses import PROBLEM_JSON
+from rundelta.api.responses import PROBLEM_JSON, failure_of
 from rundelta.api.routes import ROUTES
 from rundelta.api.routing import Route
 from rundelta.model.daemon.config import DEFAULT_PORT
+from rundelta.model.problems import Refusal
 from rundelta.replies.service import Failure
 
 Schema = dict[str, Any]
@@ -28,6 +29,8 @@ _PATH_PARAMETERS = {
     "baseline": (f"{_RUN} `auto` takes the candidate's own baseline.", "run-41"),
     "suite": ("A suite's id or name.", "nightly"),
     "workspace": ("Any name.", "default"),
+    "folder": ("Its folder.", "shared"),
+    "file": ("A script, a style sheet or an image.", "theme.css"),
 }
 _COMMON_ERRORS = {
     400: ("unknown_parameter", "bad_parameter"),
@@ -88,10 +91,8 @@ class _Builder:
         operation: Schema = {"operationId": route.handler.__name__, "summary": summary}
         if description:
             operation["description"] = description
-        operation["parameters"] = [
-            *(_path_parameter(route, name) for name in route.path_names),
-            *_query_parameters(route),
-        ]
+        in_query = map(_query_parameter, msgspec.structs.fields(route.query))
+        operation["parameters"] = [*map(_path_parameter, route.path_names), *in_query]
         if route.bodies:
             operation["requestBody"] = {"required": True, "content": self._content(route.bodies, is_reply=False)}
         responses = {"200": {"description": "Done.", "content": self._content(route.replies, is_reply=True)}}
@@ -105,14 +106,9 @@ class _Builder:
         return operation | {"responses": responses}
 
     def _error(self, status: int, codes: tuple[str, ...]) -> Schema:
-        code, detail, next_step = _EXAMPLE_ERRORS[status]
-        example = Failure(status, code.replace("_", " ").capitalize(), detail, code, next_step)
-        return {
-            "description": f"`code` is one of: {', '.join(codes)}.",
-            "content": {
-                PROBLEM_JSON: {"schema": self._schema(Failure, False), "example": msgspec.to_builtins(example)}
-            },
-        }
+        example = msgspec.to_builtins(failure_of(Refusal(status, *_EXAMPLE_ERRORS[status])))
+        content = {PROBLEM_JSON: {"schema": self._schema(Failure, False), "example": example}}
+        return {"description": f"`code` is one of: {', '.join(codes)}.", "content": content}
 
     def _content(self, kinds: Any, is_reply: bool) -> Schema:
         content = {}
@@ -147,38 +143,22 @@ class _Builder:
         return [self._example(schema["items"])] if schema.get("type") == "array" else None
 
 
-def _path_parameter(route: Route, name: str) -> Schema:
-    description, example = route.path_help.get(name) or _PATH_PARAMETERS[name]
-    schema = {"type": "string", "minLength": 1}
-    return {
-        "name": name,
-        "in": "path",
-        "required": True,
-        "description": description,
-        "schema": schema,
-        "example": example,
-    }
+def _parameter(name: str, place: str, required: bool, description: str, schema: Schema) -> Schema:
+    return {"name": name, "in": place, "required": required, "description": description, "schema": schema}
 
 
-def _query_parameters(route: Route) -> list[Schema]:
-    parameters = []
-    for field in msgspec.structs.fields(route.query):
-        schema = msgspec.json.schema(field.type)
-        choices = schema.pop("anyOf", [{}])
-        schema |= next(choice for choice in choices if choice.get("type") != "null")
-        if not field.required and field.default not in (None, ()):
-            schema["default"] = field.default
-        description = schema.pop("description")
-        parameters.append(
-            {
-                "name": field.encode_name,
-                "in": "query",
-                "required": field.required,
-                "description": description,
-                "schema": schema,
-            }
-        )
-    return parameters
+def _path_parameter(name: str) -> Schema:
+    description, example = _PATH_PARAMETERS[name]
+    return _parameter(name, "path", True, description, {"type": "string", "minLength": 1}) | {"example": example}
+
+
+def _query_parameter(field: msgspec.structs.FieldInfo) -> Schema:
+    schema = msgspec.json.schema(field.type)
+    choices = schema.pop("anyOf", [{}])
+    schema |= next(choice for choice in choices if choice.get("type") != "null")
+    if not field.required and field.default not in (None, ()):
+        schema["default"] = field.default
+    return _parameter(field.encode_name, "query", field.required, schema.pop("description"), schema)
 
 
 if __name__ == "__main__":

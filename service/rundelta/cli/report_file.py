@@ -31,19 +31,19 @@ def write_report(folder: Path, output: Path | None, notes: Path | None, asked: M
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         target /= "index.html"
     with scratch_folder(folder, notes) as context:
-        report = context.retrying(lambda: make_report(context, ReportQuery(**asked)))
+        matrix, page = context.retrying(lambda: make_report(context, ReportQuery(**asked)))
         directories = [run.location.parent for run in context.service.index.files() if run.is_directory]
-    for warning in report.matrix.warnings:
+    for warning in matrix.warnings:
         remark(f"Warning: {warning.detail}")
-    if not report.matrix.groups:
+    if not matrix.groups:
         raise CommandFailed(f"There is no usable run in {folder}. Give a folder with result files or run directories.")
     # Whatever lies in a run directory is the run's, its own report.html above all.
     if target.exists() and target.resolve().parent in directories:
         raise CommandFailed(f"{target} belongs to one of the runs. Give --output another place.")
-    _save(target, report.page)
-    for footnote in report.matrix.footnotes:
+    _save(target, page)
+    for footnote in matrix.footnotes:
         remark(f"Note: {f'{footnote.group}: ' if footnote.group else ''}{footnote.detail}")
-    write("".join(harmless(line) + "\n" for line in (*_summary(report.matrix), "", f"Wrote {target}")))
+    write("".join(harmless(line) + "\n" for line in (*_summary(matrix), "", f"Wrote {target}")))
     return target
 
 

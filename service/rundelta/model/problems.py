@@ -59,6 +59,10 @@ def bad_parameter(detail: str, next_step: str) -> Refusal:
     return Refusal(400, "bad_parameter", detail, next_step)
 
 
+def bad_body(cause: object, next_step: str) -> Refusal:
+    return Refusal(400, "bad_body", f"The body cannot be used: {cause}.", next_step)
+
+
 def excerpt(text: str, length: int = 80) -> str:
     """The start of a text, on one line."""
     line = " ".join(text[: length * 4].split())

@@ -11,7 +11,7 @@ from msgspec import Struct
 from rundelta.analysis.pair.comparison import CANDIDATE, SIDES
 from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.fields.shared_names import as_spelled_in, stored_name
-from rundelta.model.problems import Refusal, excerpt
+from rundelta.model.problems import Refusal, bad_body, excerpt
 from rundelta.model.settings import Settings
 from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
@@ -74,7 +74,7 @@ def bad_note(cause: str) -> Refusal:
         'Send {"run": "run-42", "key": "a-case", "text": "…"}, with or without a "score", '
         'or {"section": "bottom_line", "folder": ".", "text": "…", "author": "…"}.'
     )
-    return Refusal(400, "bad_body", f"The body cannot be used: {cause}.", next_step)
+    return bad_body(cause, next_step)
 
 
 def add_case_note(context: Context, body: CaseNoteBody) -> Note:
@@ -166,6 +166,7 @@ def written_sections(context: Context, selection: RunSelection, group_by: str) -
 
 
 def list_notes(context: Context, query: NotesQuery) -> NotePage:
+    """List notes, oldest first."""
     query, cursor = open_cursor("/notes", query)
     state = context.service.state
     matrix = None

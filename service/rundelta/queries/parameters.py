@@ -91,6 +91,11 @@ class CaseQuery(CompareQuery, frozen=True, kw_only=True):
     flat: Flat = False
 
 
+class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
+    metric: Annotated[str, doc("The metric.", "score")]
+    sample: Annotated[int, doc("The most cases to give.", 2000, ge=1, le=10_000)] = 2000
+
+
 class SnapshotQuery(CompareQuery, frozen=True, kw_only=True):
     flat: Flat = False
 

@@ -1,9 +1,10 @@
-"""Pairs and their changes."""
+"""Pairs, their changes and their values."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from rundelta.replies.deltas import MetricName
 from rundelta.replies.describe import doc
 from rundelta.replies.notes import Note
 from rundelta.replies.runs import EXAMPLE_ITEM, BaselineOutput, CaseKey, Complete, Next, OneLineInput, OneLineOutput
@@ -116,3 +117,21 @@ class Case(Pair, frozen=True):
     items: Annotated[TrialItems, doc("Every trial.")]
     complete: Complete
     notes: Annotated[list[Note], doc("Comments and human scores on this case in either run, oldest first.")] = []
+
+
+class CaseValue(Struct, frozen=True):
+    """One case, as its metric's delta counts it: trials averaged, and units converted."""
+
+    key: CaseKey
+    status: PairStatus
+    baseline: Annotated[float, doc("Its value before.", 0.9)]
+    candidate: Annotated[float, doc("Its value after.", 0.2)]
+
+
+class CaseValues(Struct, frozen=True):
+    """The cases scored on both sides, in the baseline's order."""
+
+    metric: MetricName
+    values: Annotated[list[CaseValue], doc("Every such case, or a random `sample` of them, the same each time.")]
+    total: Annotated[int, doc("How many such cases there are.", 1)]
+    complete: Complete

@@ -79,7 +79,7 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
     style = "\n".join(static_files()[name] for name in styles)
     icon = base64.b64encode(static_files()["shared/icon.svg"].encode()).decode()
     if policy is None:
-        policy = f"{LOCKED_DOWN}; img-src data:; script-src {_hash_source(script)}; style-src {_hash_source(style)}"
+        policy = f"{LOCKED_DOWN}; img-src data:; script-src {hash_source(script)}; style-src {hash_source(style)}"
     # In JSON a "<" can only stand inside a string, where its escape means the same and cannot end the element.
     embedded = dumps(msgspec.to_builtins(data)).decode().replace("<", "\\u003c")
     return f"""<!doctype html>
@@ -102,5 +102,6 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
 """.encode()
 
 
-def _hash_source(text: str) -> str:
+def hash_source(text: str) -> str:
+    """What lets one inline script or style through a Content-Security-Policy."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

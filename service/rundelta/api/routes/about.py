@@ -17,7 +17,7 @@ from rundelta.queries.runs.descriptions import timestamp
 from rundelta.replies.service import Health, Session
 
 
-@route("GET", "/health", Query, Health)
+@route("GET", "/health", Health)
 async def get_health(request: AnyRequest, query: Query) -> Response[bytes]:
     """Say whether the daemon can do its work.
 
@@ -26,13 +26,13 @@ async def get_health(request: AnyRequest, query: Query) -> Response[bytes]:
     return respond(request, encode(health(runtime_of(request).service, request.app.state.troubles)))
 
 
-@route("GET", "/openapi.json", Query, dict[str, Any])
+@route("GET", "/openapi.json", dict[str, Any])
 async def get_openapi(request: AnyRequest, query: Query) -> Response[bytes]:
     """Give this document."""
     return respond(request, await runtime_of(request).in_thread(request.app.state.spec))
 
 
-@route("POST", "/session", Query, Session)
+@route("POST", "/session", Session)
 async def sign_in(request: AnyRequest, query: Query) -> Response[bytes]:
     """Trade the token for a cookie, so that a browser can use the viewer.
 

@@ -2,107 +2,40 @@
 
 import logging
 import re
-from collections.abc import AsyncIterator, Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
+from typing import Any
 from urllib.parse import quote
 
 import orjson
 from litestar import Response
 from litestar.response import Stream
 
-from rundelta.api.browsers import also_for_browsers, redirect
+from rundelta.api.browsers import redirect
 from rundelta.api.requests import AnyRequest, parameters, path_name
 from rundelta.api.responses import SAFE_HEADERS
-from rundelta.api.routing import NAMING_ERRORS, route, with_errors
-from rundelta.api.runtime import answer, run_query, runtime_of
-from rundelta.queries.compare import charts, pairs
-from rundelta.queries.compare.charts import ValuesQuery
+from rundelta.api.routing import NAMING_ERRORS, query_route, route, with_errors
+from rundelta.api.runtime import run_query, runtime_of
+from rundelta.queries.compare import pairs
 from rundelta.queries.compare.export import FILE_TYPES, export
 from rundelta.queries.compare.gate import check_gate
-from rundelta.queries.compare.opening import AUTO
 from rundelta.queries.compare.sharing import share_comparison
-from rundelta.queries.compare.summary import compare_runs
-from rundelta.queries.context import Context
-from rundelta.queries.parameters import (
-    CaseQuery,
-    CompareQuery,
-    DeltasQuery,
-    ExportQuery,
-    GateQuery,
-    PairsQuery,
-    SnapshotQuery,
-)
-from rundelta.replies.charts import CaseValues
-from rundelta.replies.deltas import Deltas, SlicePage
-from rundelta.replies.pairs import Case, DiffPage, PairPage
-from rundelta.replies.runs import Fields
-from rundelta.replies.sharing import SharedComparison
-from rundelta.replies.summary import Gate, Summary
+from rundelta.queries.compare.summary import compare_runs, compare_with_baseline
+from rundelta.queries.parameters import ExportQuery
 from rundelta.store.bodies import FileChanged
 
 log = logging.getLogger(__name__)
 
-Q = TypeVar("Q", bound=CompareQuery)
 
 BOTH = "/compare/{baseline}/{candidate}"
 COMPARE_ERRORS = with_errors(NAMING_ERRORS, 400, "unknown_field", "unknown_metric")
 _BELOW_ERRORS = with_errors(COMPARE_ERRORS, 409, "blocked", "no_baseline")
 _PAGE_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "stale_cursor"), 400, "bad_cursor", "unknown_status")
+_CASE_ERRORS = with_errors(_BELOW_ERRORS, 404, "case_not_found")
+_EXPORT_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 400, "unknown_status")
 
 
 def _names(request: AnyRequest) -> tuple[str, str]:
-    return path_name(request, "baseline") if "baseline" in request.path_params else AUTO, path_name(
-        request, "candidate"
-    )
-
-
-async def _answer(request: AnyRequest, query: Q, ask: Callable[[Context, str, str, Q], Any]) -> Response[bytes]:
-    return await answer(request, query.wait, lambda context: ask(context, *_names(request), query))
-
-
-@route("GET", BOTH, CompareQuery, Summary, COMPARE_ERRORS)
-async def compare(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
-    """Compare two runs.
-
-    A comparison that is `blocked` is still a 200, with one next step.
-    """
-    return await _answer(request, query, compare_runs)
-
-
-@route("GET", "/compare/{candidate}", CompareQuery, Summary, COMPARE_ERRORS)
-async def compare_with_baseline(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
-    """Compare a run with its baseline.
-
-    That is the run its view file names, else its suite's pinned baseline, else the suite's last sound run.
-    """
-    return await _answer(request, query, compare_runs)
-
-
-@route("GET", BOTH + "/pairs", PairsQuery, PairPage, _PAGE_ERRORS)
-async def list_pairs(request: AnyRequest, query: PairsQuery) -> Response[bytes]:
-    """Page both runs' items side by side."""
-    return await _answer(request, query, pairs.list_pairs)
-
-
-@route("GET", BOTH + "/diff", PairsQuery, DiffPage, _PAGE_ERRORS)
-async def list_diff(request: AnyRequest, query: PairsQuery) -> Response[bytes]:
-    """Page the changes alone.
-
-    A case that only one run has comes only if `status` asks for it.
-    """
-    return await _answer(request, query, pairs.list_diff)
-
-
-@route("GET", BOTH + "/deltas", DeltasQuery, {"application/json": (Deltas, SlicePage)}, _PAGE_ERRORS)
-async def list_deltas(request: AnyRequest, query: DeltasQuery) -> Response[bytes]:
-    """Give each metric's delta, or slice them by a field."""
-    return await _answer(request, query, pairs.list_deltas)
-
-
-@route("GET", BOTH + "/fields", CompareQuery, Fields, _BELOW_ERRORS)
-async def list_fields(request: AnyRequest, query: CompareQuery) -> Response[bytes]:
-    """Say what each field was taken for, with the two runs read together."""
-    return await _answer(request, query, pairs.list_fields)
+    return path_name(request, "baseline"), path_name(request, "candidate")
 
 
 def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
@@ -114,48 +47,7 @@ def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
     return redirect(request, "default/experiments/-/compare", [*view, *(("key", f) for f in key_fields), *settings])
 
 
-@also_for_browsers(_to_case_in_viewer)
-@route("GET", BOTH + "/case", CaseQuery, Case, with_errors(_BELOW_ERRORS, 404, "case_not_found"), redirects=True)
-async def get_case(request: AnyRequest, query: CaseQuery) -> Response[bytes]:
-    """Give one pair whole, with every trial and word-level diffs.
-
-    A browser is sent to the case in the viewer.
-    """
-    return await _answer(request, query, pairs.get_case)
-
-
-@route("GET", BOTH + "/values", ValuesQuery, CaseValues, _BELOW_ERRORS)
-async def list_values(request: AnyRequest, query: ValuesQuery) -> Response[bytes]:
-    """Give each case's value in one metric on both sides, for a chart."""
-    return await _answer(request, query, charts.list_values)
-
-
-@route("GET", BOTH + "/snapshot", SnapshotQuery, SharedComparison, COMPARE_ERRORS)
-async def get_snapshot(request: AnyRequest, query: SnapshotQuery) -> Response[bytes]:
-    """Give the comparison with its items, as a share link carries it.
-
-    It holds at most 10,000 pairs, within the size limit of a page.
-    """
-    return await _answer(request, query, share_comparison)
-
-
-@route("GET", BOTH + "/gate", GateQuery, Gate, COMPARE_ERRORS)
-async def gate(request: AnyRequest, query: GateQuery) -> Response[bytes]:
-    """Check the comparison against policies.
-
-    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, a candidate that
-    lacks most cases, and a case that lost its score other than by a skip.
-    """
-    return await _answer(request, query, check_gate)
-
-
-@route(
-    "GET",
-    BOTH + "/export",
-    ExportQuery,
-    {media_type: str for media_type, _ in FILE_TYPES.values()},
-    with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 400, "unknown_status"),
-)
+@route("GET", BOTH + "/export", {media_type: str for media_type, _ in FILE_TYPES.values()}, _EXPORT_ERRORS)
 async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
     """Stream the comparison as a file.
 
@@ -179,15 +71,15 @@ async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
 
 
 ROUTES = [
-    compare,
-    compare_with_baseline,
-    list_pairs,
-    list_diff,
-    list_deltas,
-    list_fields,
-    get_case,
-    list_values,
-    get_snapshot,
-    gate,
+    query_route("GET", BOTH, compare_runs, COMPARE_ERRORS, name="compare"),
+    query_route("GET", "/compare/{candidate}", compare_with_baseline, COMPARE_ERRORS),
+    query_route("GET", BOTH + "/pairs", pairs.list_pairs, _PAGE_ERRORS),
+    query_route("GET", BOTH + "/diff", pairs.list_diff, _PAGE_ERRORS),
+    query_route("GET", BOTH + "/deltas", pairs.list_deltas, _PAGE_ERRORS),
+    query_route("GET", BOTH + "/fields", pairs.list_fields, _BELOW_ERRORS),
+    query_route("GET", BOTH + "/case", pairs.get_case, _CASE_ERRORS, redirects=True, for_browser=_to_case_in_viewer),
+    query_route("GET", BOTH + "/values", pairs.list_values, _BELOW_ERRORS),
+    query_route("GET", BOTH + "/snapshot", share_comparison, COMPARE_ERRORS, name="get_snapshot"),
+    query_route("GET", BOTH + "/gate", check_gate, COMPARE_ERRORS, name="gate"),
     export_file,
 ]

@@ -1,13 +1,16 @@
 """What the daemon counts, in Prometheus's text format."""
 
+import logging
 import os
 import shutil
+import time
 from collections import Counter as Tally
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, get_args
+from typing import Annotated, Any, cast, get_args
 
 from litestar import Response
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.metrics import Counter, disable_created_metrics
@@ -23,6 +26,9 @@ from rundelta.queries.parameters import Query
 from rundelta.queries.service import Service
 from rundelta.replies.describe import doc
 
+log = logging.getLogger(__name__)
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 # A counter that first appears at 1 shows no increase, so these start at 0.
 _RESULTS = ("ready", "partial", "failed")
@@ -63,9 +69,25 @@ class Metrics:
     def count_refusal(self, code: str) -> None:
         self._refusals.labels(code).inc()
 
-    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(method, route, status).inc()
-        self._request_seconds.labels(route).observe(seconds)
+    def timed(self, application: ASGIApp) -> ASGIApp:
+        """Counts each request by its route. It is timed to its first byte, since a stream lasts as its client likes."""
+
+        async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+            began = time.monotonic()
+            request = cast(dict[str, Any], scope)
+            method = request["method"] if request["method"] in _METHODS else "other"
+
+            async def send_counted(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    route, seconds = request.get("path_template") or "none", time.monotonic() - began
+                    self._requests.labels(method, route, message["status"]).inc()
+                    self._request_seconds.labels(route).observe(seconds)
+                    log.debug("%s %s: %d in %.0f ms.", method, route, message["status"], 1000 * seconds)
+                await send(message)
+
+            await application(scope, receive, send_counted)
+
+        return answer
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
@@ -116,7 +138,7 @@ def _state_folder(service: Service) -> Iterator[Metric]:
 _EXAMPLE = '# TYPE rundelta_files gauge\nrundelta_files{folder="/srv/runs",state="ready"} 42.0\n'
 
 
-@route("GET", "/metrics", Query, {"text/plain": Annotated[str, doc("Prometheus's text format.", _EXAMPLE)]})
+@route("GET", "/metrics", {"text/plain": Annotated[str, doc("Prometheus's text format.", _EXAMPLE)]})
 async def get_metrics(request: AnyRequest, query: Query) -> Response[bytes]:
     """Give files, bytes, lag, failures and request times, for Prometheus."""
     text = await runtime_of(request).in_thread(request.app.state.metrics.text)

@@ -6,19 +6,20 @@ import msgspec
 from litestar import Response
 
 from rundelta.api.requests import AnyRequest
-from rundelta.api.routing import FILE_FAULTS, route
+from rundelta.api.routing import FILE_FAULTS, query_route, route
 from rundelta.api.runtime import answer
 from rundelta.queries import notes
-from rundelta.queries.notes import CaseNoteBody, DeleteNoteQuery, NotesQuery, SectionBody
+from rundelta.queries.notes import CaseNoteBody, DeleteNoteQuery, SectionBody
 from rundelta.queries.parameters import WaitQuery
-from rundelta.replies.notes import Note, NotePage
+from rundelta.replies.notes import Note
 
 _NOT_FOUND = ("run_not_found", "suite_not_found", "folder_not_found")
 _AMBIGUOUS = ("ambiguous_run", "ambiguous_suite", *FILE_FAULTS)
+_LIST_ERRORS = {400: ("bad_cursor",), 404: _NOT_FOUND, 409: _AMBIGUOUS}
 _ADD_ERRORS = {400: ("bad_body", "unknown_field"), 404: (*_NOT_FOUND, "case_not_found"), 409: (*_AMBIGUOUS, "blocked")}
 
 
-@route("POST", "/notes", WaitQuery, Note, _ADD_ERRORS, {"application/json": (SectionBody, CaseNoteBody)})
+@route("POST", "/notes", Note, _ADD_ERRORS, bodies={"application/json": (SectionBody, CaseNoteBody)})
 async def add_note(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     """Comment on a case, score it, or replace an analysis section of a matrix.
 
@@ -39,13 +40,7 @@ def _parse_body(data: bytes) -> CaseNoteBody | SectionBody:
         raise notes.bad_note(str(error)) from None
 
 
-@route("GET", "/notes", NotesQuery, NotePage, {400: ("bad_cursor",), 404: _NOT_FOUND, 409: _AMBIGUOUS})
-async def list_notes(request: AnyRequest, query: NotesQuery) -> Response[bytes]:
-    """List notes, oldest first."""
-    return await answer(request, query.wait, lambda context: notes.list_notes(context, query))
-
-
-@route("DELETE", "/notes", DeleteNoteQuery, Note, {404: ("note_not_found",)})
+@route("DELETE", "/notes", Note, {404: ("note_not_found",)})
 async def delete_note(request: AnyRequest, query: DeleteNoteQuery) -> Response[bytes]:
     """Delete one note, and give it back.
 
@@ -54,4 +49,4 @@ async def delete_note(request: AnyRequest, query: DeleteNoteQuery) -> Response[b
     return await answer(request, 0, lambda context: notes.delete_note(context, query.id))
 
 
-ROUTES = [add_note, list_notes, delete_note]
+ROUTES = [add_note, query_route("GET", "/notes", notes.list_notes, _LIST_ERRORS), delete_note]

@@ -9,30 +9,26 @@ import msgspec
 from litestar import Response
 
 from rundelta.api.requests import AnyRequest, path_name
-from rundelta.api.responses import encode, respond
-from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, route
+from rundelta.api.responses import body_too_large, encode, respond
+from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, SUITE_ERRORS, query_route, route
 from rundelta.api.runtime import answer, run_query, runtime_of
 from rundelta.model.limits import MB
-from rundelta.model.problems import Refusal
+from rundelta.model.problems import bad_body
 from rundelta.queries.opik import experiments, items
-from rundelta.queries.opik.parameters import (
-    ExperimentsQuery,
-    ItemsQuery,
-    OpikDatasetSearch,
-    OpikExperimentSearch,
-    OpikQuery,
-)
+from rundelta.queries.opik.parameters import OpikDatasetSearch, OpikExperimentSearch, OpikQuery
 from rundelta.queries.parameters import Query
 from rundelta.replies.describe import doc
-from rundelta.replies.opik import OpikAlive, OpikDataset, OpikExperiment, OpikExperimentPage, OpikRowPage
+from rundelta.replies.opik import OpikAlive, OpikDataset, OpikExperiment
 
 T = TypeVar("T")
 
 _API = "/api/v1/private"
+_ITEMS = _API + "/datasets/{suite}/items/experiments/items"
 _JSON = "application/json"
 _NDJSON = "application/x-ndjson"
 _BAD_BODY = {400: ("bad_body",)}
-_SUITE_ERRORS = {404: ("suite_not_found",), 409: ("ambiguous_suite",)}
+_SEARCH = {_JSON: OpikExperimentSearch}
+_SEARCH_ERRORS = NAMING_ERRORS | _BAD_BODY
 _ITEM_ERRORS = {
     400: ("unsupported_filter", "unknown_metric"),
     404: ("suite_not_found", "run_not_found"),
@@ -43,33 +39,20 @@ _EXPERIMENT_LINES = Annotated[
 ]
 
 
-@route("GET", "/api/is-alive/ping", Query, OpikAlive)
+@route("GET", "/api/is-alive/ping", OpikAlive)
 async def opik_ping(request: AnyRequest, query: Query) -> Response[bytes]:
     """Tell Opik's SDK that a server is here."""
     return respond(request, encode(OpikAlive()))
 
 
-@route("GET", _API + "/experiments/{run}", OpikQuery, OpikExperiment, NAMING_ERRORS)
+@route("GET", _API + "/experiments/{run}", OpikExperiment, NAMING_ERRORS)
 async def opik_get_experiment(request: AnyRequest, query: OpikQuery) -> Response[bytes]:
     """Give a run as an Opik experiment."""
     name = path_name(request, "run")
     return await answer(request, query.wait, lambda context: experiments.get_experiment(context, name))
 
 
-@route("GET", _API + "/experiments", ExperimentsQuery, OpikExperimentPage, _SUITE_ERRORS)
-async def opik_list_experiments(request: AnyRequest, query: ExperimentsQuery) -> Response[bytes]:
-    """Page runs as Opik experiments."""
-    return await answer(request, query.wait, lambda context: experiments.list_experiments(context, query))
-
-
-@route(
-    "POST",
-    _API + "/experiments/stream",
-    OpikQuery,
-    {_NDJSON: _EXPERIMENT_LINES},
-    NAMING_ERRORS | _BAD_BODY,
-    {_JSON: OpikExperimentSearch},
-)
+@route("POST", _API + "/experiments/stream", {_NDJSON: _EXPERIMENT_LINES}, _SEARCH_ERRORS, bodies=_SEARCH)
 async def opik_search_experiments(request: AnyRequest, query: OpikQuery) -> Response[bytes]:
     """Find runs by a part of their name, as Opik experiments. It changes nothing."""
     search = await _body(request, OpikExperimentSearch)
@@ -77,23 +60,11 @@ async def opik_search_experiments(request: AnyRequest, query: OpikQuery) -> Resp
     return respond(request, b"".join(encode(each) + b"\n" for each in found), _NDJSON)
 
 
-@route(
-    "POST", _API + "/datasets/retrieve", OpikQuery, OpikDataset, _SUITE_ERRORS | _BAD_BODY, {_JSON: OpikDatasetSearch}
-)
+@route("POST", _API + "/datasets/retrieve", OpikDataset, SUITE_ERRORS | _BAD_BODY, bodies={_JSON: OpikDatasetSearch})
 async def opik_get_dataset(request: AnyRequest, query: OpikQuery) -> Response[bytes]:
     """Find a suite by its name, as an Opik dataset. It changes nothing."""
     search = await _body(request, OpikDatasetSearch)
     return await answer(request, query.wait, lambda context: experiments.get_dataset(context, search.dataset_name))
-
-
-@route("GET", _API + "/datasets/{suite}/items/experiments/items", ItemsQuery, OpikRowPage, _ITEM_ERRORS)
-async def opik_list_items(request: AnyRequest, query: ItemsQuery) -> Response[bytes]:
-    """Page cases, each with its items in the given runs.
-
-    A page always has the size that was asked for, whatever `max_page_mb` is, since the SDK counts on that.
-    """
-    suite = path_name(request, "suite")
-    return await answer(request, query.wait, lambda context: items.list_items(context, suite, query))
 
 
 async def _body(request: AnyRequest, kind: type[T]) -> T:
@@ -104,19 +75,17 @@ async def _body(request: AnyRequest, kind: type[T]) -> T:
         if request.headers.get("content-encoding", "").lower() == "gzip":
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
         if len(data) > limit:
-            detail = "Unpacked, the body is larger than max_request_mb."
-            raise Refusal(413, "body_too_large", detail, "Send less, or raise that setting.")
+            raise body_too_large("Unpacked, the body")
         return msgspec.json.decode(data, type=kind)
     except (ValueError, RecursionError, OSError, EOFError, zlib.error) as error:
-        next_step = "See /openapi.json for what the route takes."
-        raise Refusal(400, "bad_body", f"The body cannot be used: {error}.", next_step) from None
+        raise bad_body(error, "See /openapi.json for what the route takes.") from None
 
 
 ROUTES = [
     opik_ping,
     opik_get_experiment,
-    opik_list_experiments,
+    query_route("GET", _API + "/experiments", experiments.list_experiments, SUITE_ERRORS, name="opik_list_experiments"),
     opik_search_experiments,
     opik_get_dataset,
-    opik_list_items,
+    query_route("GET", _ITEMS, items.list_items, _ITEM_ERRORS, name="opik_list_items"),
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from litestar import Response
 
-from rundelta.api.browsers import also_for_browsers, redirect, viewer_page
+from rundelta.api.browsers import redirect, viewer_page
 from rundelta.api.requests import AnyRequest, parameters
 from rundelta.api.routes.compare import COMPARE_ERRORS
 from rundelta.api.routing import route
@@ -60,11 +60,11 @@ def _for_browser(request: AnyRequest) -> Response[bytes]:
     return redirect(request, "matrix/report", [("runs", ",".join(names))]) if len(names) > 2 else viewer_page(request)
 
 
+_PATH = "/{workspace}/experiments/{suite}/compare"
 _REPLIES = {"application/json": Summary, "text/html": str}
 
 
-@also_for_browsers(_for_browser)
-@route("GET", "/{workspace}/experiments/{suite}/compare", CompareUrlQuery, _REPLIES, COMPARE_ERRORS, redirects=True)
+@route("GET", _PATH, _REPLIES, COMPARE_ERRORS, redirects=True, for_browser=_for_browser)
 async def open_compare_url(request: AnyRequest, query: CompareUrlQuery) -> Response[bytes]:
     """Open a comparison's `compare_url`.
 

@@ -4,17 +4,19 @@ import time
 
 from litestar import Response
 
-from rundelta.api.browsers import also_for_browsers, to_run_in_viewer
-from rundelta.api.requests import AnyRequest, path_name
+from rundelta.api.browsers import to_run_in_viewer
+from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import encode, etag, is_cached, respond
-from rundelta.api.routing import NAMING_ERRORS, route, with_errors
-from rundelta.api.runtime import answer, base_url, run_query, runtime_of
-from rundelta.queries.parameters import RunItemsQuery, RunsQuery, WaitQuery
+from rundelta.api.routing import NAMING_ERRORS, query_route, route, with_errors
+from rundelta.api.runtime import base_url, run_query, runtime_of
+from rundelta.queries.parameters import RunsQuery
 from rundelta.queries.runs import listing
-from rundelta.replies.runs import ItemPage, RunDetail, RunPage
+from rundelta.replies.runs import RunPage
+
+_PAGE_ERRORS = with_errors(NAMING_ERRORS, 409, "stale_cursor") | {400: ("bad_cursor",)}
 
 
-@route("GET", "/runs", RunsQuery, RunPage, {400: ("bad_cursor",)})
+@route("GET", "/runs", RunPage, {400: ("bad_cursor",)})
 async def list_runs(request: AnyRequest, query: RunsQuery) -> Response[bytes]:
     """List runs, newest first.
 
@@ -38,28 +40,8 @@ async def list_runs(request: AnyRequest, query: RunsQuery) -> Response[bytes]:
         await runtime.until(change, give_up - time.monotonic())
 
 
-@also_for_browsers(to_run_in_viewer)
-@route("GET", "/runs/{run}", WaitQuery, RunDetail, NAMING_ERRORS, redirects=True)
-async def get_run(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
-    """Describe one run and its fields.
-
-    A browser is sent to the run in the viewer.
-    """
-    return await answer(request, query.wait, lambda context: listing.get_run(context, path_name(request, "run")))
-
-
-@route(
-    "GET",
-    "/runs/{run}/items",
-    RunItemsQuery,
-    ItemPage,
-    with_errors(NAMING_ERRORS, 409, "stale_cursor") | {400: ("bad_cursor",)},
-)
-async def list_items(request: AnyRequest, query: RunItemsQuery) -> Response[bytes]:
-    """Page a run's items in file order."""
-    return await answer(
-        request, query.wait, lambda context: listing.list_items(context, path_name(request, "run"), query)
-    )
-
-
-ROUTES = [list_runs, get_run, list_items]
+ROUTES = [
+    list_runs,
+    query_route("GET", "/runs/{run}", listing.get_run, NAMING_ERRORS, redirects=True, for_browser=to_run_in_viewer),
+    query_route("GET", "/runs/{run}/items", listing.list_items, _PAGE_ERRORS),
+]

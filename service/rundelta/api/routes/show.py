@@ -11,12 +11,11 @@ from msgspec import Struct
 
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import SAFE_HEADERS
-from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, route, with_errors
+from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, query_route, route, with_errors
 from rundelta.api.runtime import Runtime, answer, base_url, runtime_of
 from rundelta.model.daemon.events import Event
 from rundelta.model.jsontext import dumps
-from rundelta.model.problems import Refusal
-from rundelta.queries.context import Context
+from rundelta.model.problems import bad_body
 from rundelta.queries.parameters import Query, WaitQuery
 from rundelta.queries.runs import show as showing
 from rundelta.replies.describe import doc
@@ -42,7 +41,7 @@ _BODIES = {
 }
 
 
-@route("POST", "/show", WaitQuery, Shown, with_errors(NAMING_ERRORS, 400, "bad_body"), _BODIES)
+@route("POST", "/show", Shown, with_errors(NAMING_ERRORS, 400, "bad_body"), bodies=_BODIES)
 async def show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     """Ask for a run to be shown, and get its comparison.
 
@@ -50,12 +49,10 @@ async def show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     """
     body = _parse_body(await request.body(), request.content_type[0] == _FORM)
 
-    def ask(context: Context) -> Shown:
-        if body.run is None:
-            return showing.show_text(context, body.text or "")
-        return showing.show_run(context, str(body.run), None if body.baseline is None else str(body.baseline))
-
-    return await answer(request, query.wait, ask)
+    if body.run is None:
+        return await answer(request, query.wait, lambda context: showing.show_text(context, body.text or ""))
+    baseline = None if body.baseline is None else str(body.baseline)
+    return await answer(request, query.wait, lambda context: showing.show_run(context, str(body.run), baseline))
 
 
 def _parse_body(data: bytes, is_form: bool) -> ShowBody:
@@ -70,23 +67,15 @@ def _parse_body(data: bytes, is_form: bool) -> ShowBody:
             body = ShowBody(text=msgspec.json.decode(text, type=str))
         elif text.startswith(("text=", "run=", "baseline=")):
             body = msgspec.convert(dict(parse_qsl(text)), ShowBody)
+        elif is_form and " " not in text and text.lower().startswith(("show", "compare", "the", "run+", "run%")):
+            body = ShowBody(text=unquote_plus(text).removesuffix("="))
         else:
-            is_encoded = (
-                is_form and " " not in text and text.lower().startswith(("show", "compare", "the", "run+", "run%"))
-            )
-            body = ShowBody(text=unquote_plus(text).removesuffix("=") if is_encoded else text)
+            body = ShowBody(text=text)
         if not (body.text or "").strip() and body.run in (None, ""):
             raise ValueError("it names no run")
     except (ValueError, RecursionError) as error:
-        next_step = 'Send "show run 42" as text, or {"run": "run-42"}.'
-        raise Refusal(400, "bad_body", f"The body cannot be used: {error}.", next_step) from None
+        raise bad_body(error, 'Send "show run 42" as text, or {"run": "run-42"}.') from None
     return body
-
-
-@route("GET", "/show", WaitQuery, Shown, {409: FILE_FAULTS})
-async def current_show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
-    """Give the current show request. A new run never changes it."""
-    return await answer(request, query.wait, showing.current_show)
 
 
 _EXAMPLE_EVENT = (
@@ -94,7 +83,7 @@ _EXAMPLE_EVENT = (
 )
 
 
-@route("GET", "/events", Query, {"text/event-stream": Annotated[str, doc("Server-sent events.", _EXAMPLE_EVENT)]})
+@route("GET", "/events", {"text/event-stream": Annotated[str, doc("Server-sent events.", _EXAMPLE_EVENT)]})
 async def events(request: AnyRequest, query: Query) -> Response[Any]:
     """Stream `run.added`, `run.updated`, `run.removed` and `show` events.
 
@@ -132,4 +121,4 @@ def _spelled(event: Event, base: str) -> bytes:
     return b"id: %d\nevent: %s\ndata: %s\n\n" % (event.id, event.type.encode(), data)
 
 
-ROUTES = [show, current_show, events]
+ROUTES = [show, query_route("GET", "/show", showing.current_show, {409: FILE_FAULTS}), events]

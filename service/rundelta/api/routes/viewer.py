@@ -2,7 +2,7 @@
 
 from litestar import Response
 
-from rundelta.api.browsers import also_for_browsers, viewer_page
+from rundelta.api.browsers import viewer_page
 from rundelta.api.requests import AnyRequest, path_name
 from rundelta.api.responses import respond
 from rundelta.api.routing import route
@@ -11,21 +11,13 @@ from rundelta.queries.parameters import Query
 from rundelta.viewer.assets import MEDIA_TYPES, static_files
 
 
-@also_for_browsers(viewer_page)
-@route("GET", "/", Query, {"text/html": str})
+@route("GET", "/", {"text/html": str}, for_browser=viewer_page)
 async def open_viewer(request: AnyRequest, query: Query) -> Response[bytes]:
     """Open the viewer."""
     return viewer_page(request)
 
 
-@route(
-    "GET",
-    "/viewer/{folder}/{file}",
-    Query,
-    dict.fromkeys(MEDIA_TYPES.values(), str),
-    {404: ("file_not_found",)},
-    path_help={"folder": ("Its folder.", "shared"), "file": ("A script, a style sheet or an image.", "theme.css")},
-)
+@route("GET", "/viewer/{folder}/{file}", dict.fromkeys(MEDIA_TYPES.values(), str), {404: ("file_not_found",)})
 async def viewer_file(request: AnyRequest, query: Query) -> Response[bytes]:
     """Give one of the viewer's files."""
     name = f"{path_name(request, 'folder')}/{path_name(request, 'file')}"

@@ -11,6 +11,11 @@ from rundelta.replies.summary import Gate, GateReason
 
 
 def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:
+    """Check the comparison against policies.
+
+    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, a candidate that
+    lacks most cases, and a case that lost its score other than by a skip.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         policies = _policies(opened, query)
         summary = summarise(opened)

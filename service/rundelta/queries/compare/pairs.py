@@ -1,8 +1,9 @@
-"""The routes below a comparison: its pairs, its diff, one case, and its metrics."""
+"""The routes below a comparison: its pairs, its diff, one case, its metrics and their values."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.pages.conditions import is_outcome, sided_field
@@ -12,23 +13,24 @@ from rundelta.analysis.pages.selection import Selection, field_counts, select
 from rundelta.analysis.pages.slices import slices
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.deltas import count_statuses, delta_rows
-from rundelta.model.field_paths import resolve_list, with_parents
+from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import deltas_above_noise
 from rundelta.queries.context import Context
 from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
-from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery
+from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery, ValuesQuery
 from rundelta.queries.runs.descriptions import describe_fields
 from rundelta.replies.deltas import Deltas, Slice, SlicePage
-from rundelta.replies.pairs import Case, Change, DiffPage, DiffRow, Pair, PairPage
+from rundelta.replies.pairs import Case, CaseValue, CaseValues, Change, DiffPage, DiffRow, Pair, PairPage
 from rundelta.replies.runs import Fields
 
 Row = TypeVar("Row", bound=DiffRow)
 
 
 def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuery) -> PairPage:
+    """Page both runs' items side by side."""
     query, cursor = open_cursor("/pairs", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
         page = _Page(opened, query, cursor, only_changed=False)
@@ -37,6 +39,10 @@ def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuer
 
 
 def list_diff(context: Context, baseline: str, candidate: str, query: PairsQuery) -> DiffPage:
+    """Page the changes alone.
+
+    A case that only one run has comes only if `status` asks for it.
+    """
     query, cursor = open_cursor("/diff", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
         page = _Page(opened, query, cursor, only_changed=True)
@@ -130,6 +136,10 @@ def _cut_changes(pair: Pair, truncated: list[str]) -> list[Change]:
 
 
 def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) -> Case:
+    """Give one pair whole, with every trial and word-level diffs.
+
+    A browser is sent to the case in the viewer.
+    """
     if not query.key:
         raise bad_parameter("No case was named.", "Add key= with a pair's key.")
     key = query.key[-1]
@@ -147,11 +157,13 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
 
 
 def list_fields(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Fields:
+    """Say what each field was taken for, with the two runs read together."""
     with open_comparison(context, baseline, candidate, query) as opened:
         return Fields(describe_fields(opened.compared()))
 
 
-def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas:
+def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas | SlicePage:
+    """Give each metric's delta, or slice them by a field."""
     query, cursor = open_cursor("/deltas", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor) as opened:
         comparison, cursor = opened.compared(), _holding(cursor, opened)
@@ -170,3 +182,19 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
         page = within_budget(context, parts)
         following = next_page(context, opened.path("/deltas"), query, cursor, len(page), total)
         return SlicePage(rows, cursor.complete, field, page, total, following)
+
+
+def list_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
+    """Give each case's value in one metric on both sides, for a chart."""
+    with open_comparison(context, baseline, candidate, query) as opened:
+        comparison = opened.compared()
+        metric = resolve("metric", query.metric, comparison.numeric_metrics)
+        before, after = comparison.values(comparison.metrics[metric])
+        pairs = select(comparison, Selection(conditions=opened.conditions))
+        scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
+        # Not every nth: runs often cycle through their categories, and a stride would keep meeting the same few.
+        places = np.random.default_rng(0).choice(len(scored), min(query.sample, len(scored)), replace=False)
+        chosen = scored[np.sort(places)]
+        statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
+        values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
+        return CaseValues(metric, list(values), len(scored), opened.complete)

@@ -30,6 +30,10 @@ _RANKS = np.array([_BY_IMPORTANCE.index(status.name) for status in PairStatus], 
 
 
 def share_comparison(context: Context, baseline: str, candidate: str, query: SnapshotQuery) -> SharedComparison:
+    """Give the comparison with its items, as a share link carries it.
+
+    It holds at most 10,000 pairs, within the size limit of a page.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         return pack(opened, (), query.flat)
 

@@ -15,7 +15,7 @@ from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadat
 from rundelta.meaning.configuration import metadata_changes
 from rundelta.meaning.figures import Figures, figures
 from rundelta.model.problems import counted
-from rundelta.queries.compare.opening import OpenComparison, open_comparison
+from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
@@ -55,8 +55,20 @@ class _FromCases:
 
 
 def compare_runs(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Summary:
+    """Compare two runs.
+
+    A comparison that is `blocked` is still a 200, with one next step.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         return summarise(opened)
+
+
+def compare_with_baseline(context: Context, candidate: str, query: CompareQuery) -> Summary:
+    """Compare a run with its baseline.
+
+    That is the run its view file names, else its suite's pinned baseline, else the suite's last sound run.
+    """
+    return compare_runs(context, AUTO, candidate, query)
 
 
 def summarise(opened: OpenComparison) -> Summary:

@@ -16,7 +16,8 @@ from rundelta.replies.matrix import MatrixCasePage
 _ROUTE = "/matrix/cases"
 
 
-def matrix_cases(context: Context, query: MatrixCasesQuery) -> MatrixCasePage:
+def list_matrix_cases(context: Context, query: MatrixCasesQuery) -> MatrixCasePage:
+    """Page through one metric, case by group."""
     query, cursor = open_cursor(_ROUTE, query, runs=None)
     if query.cursor:
         opening = reopen_matrix(context, query, cursor)

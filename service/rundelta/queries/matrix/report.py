@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -29,20 +28,15 @@ _MOST_CELLS = 4000
 _OWN_REPORTS_MB = 64
 
 
-@dataclass(frozen=True)
-class Report:
-    matrix: Matrix
-    page: bytes
-
-
-def make_report(context: Context, query: ReportQuery) -> Report:
+def make_report(context: Context, query: ReportQuery) -> tuple[Matrix, bytes]:
+    """The matrix, and the page that shows it."""
     selection = select_runs(context, query.runs, query.suite, query.folder)
     with open_matrix(context, query, selection) as opened:
         # The page is handed on, and should not say where the daemon is.
         matrix = replace(describe_matrix(opened, selection), cases_url="", report_url="")
         tables = list(_case_tables(opened))
         runs = [entry.run for entry in opened.entries]
-    return Report(matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs)))
+    return matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs))
 
 
 def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:

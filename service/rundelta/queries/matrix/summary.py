@@ -22,6 +22,10 @@ from rundelta.replies.notes import SectionName
 
 
 def get_matrix(context: Context, query: MatrixQuery) -> Matrix:
+    """Compare many runs, grouped by model or any other field.
+
+    Runs that differ are pooled, with a warning or a footnote. A run's total cost is the metric `cost_usd`.
+    """
     selection = select_runs(context, query.runs, query.suite, query.folder)
     with open_matrix(context, query, selection) as opened:
         return describe_matrix(opened, selection)

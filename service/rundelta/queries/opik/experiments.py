@@ -47,6 +47,7 @@ def get_experiment(context: Context, name: str) -> OpikExperiment:
 
 
 def list_experiments(context: Context, query: ExperimentsQuery) -> OpikExperimentPage:
+    """Page runs as Opik experiments."""
     context.service.await_all(context.deadline)
     every = find_dataset(context, query.dataset_id) if query.dataset_id else context.service.index.newest_first()
     runs = _named_like(every, query.name or "")

@@ -26,7 +26,10 @@ _MOST_RUNS = 20
 
 
 def list_items(context: Context, dataset: str, query: ItemsQuery) -> OpikRowPage:
-    """A page is never shortened, whatever it weighs: the SDK would not notice, and would lose the rest."""
+    """Page cases, each with its items in the given runs.
+
+    A page always has the size that was asked for, whatever `max_page_mb` is, since the SDK counts on that.
+    """
     filters = parse_filters(query.filters)
     found = _find_runs(context, dataset, query.experiment_ids)
     neighbour = _neighbour(context, found[0]) if len(found) == 1 else None

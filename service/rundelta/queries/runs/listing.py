@@ -68,6 +68,10 @@ def _is_wanted(run: Run, query: RunsQuery) -> bool:
 
 
 def get_run(context: Context, name: str) -> RunDetail:
+    """Describe one run and its fields.
+
+    A browser is sent to the run in the viewer.
+    """
     found = find_run(context, name)
     with context.service.index.snapshot() as snapshot:
         run = in_snapshot(snapshot, found)
@@ -86,6 +90,7 @@ def get_run(context: Context, name: str) -> RunDetail:
 
 
 def list_items(context: Context, name: str, query: RunItemsQuery) -> ItemPage:
+    """Page a run's items in file order."""
     query, cursor = open_cursor("/items", query, runs=1)
     found = find_run(context, cursor.runs[0].run if cursor.runs and name == "newest" else name)
     with context.service.index.snapshot() as snapshot:

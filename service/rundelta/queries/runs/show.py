@@ -62,6 +62,7 @@ def _record(service: Service, run: Run, baseline: Run | None) -> ShowRequest:
 
 
 def current_show(context: Context) -> Shown:
+    """Give the current show request. A new run never changes it."""
     request = context.service.state.show_request()
     try:
         return _describe(context, request) if request else Shown()

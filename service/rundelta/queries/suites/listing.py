@@ -51,6 +51,7 @@ def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSu
 
 
 def list_suites(context: Context, query: ListQuery) -> SuitePage:
+    """List suites."""
     if query.wait:
         context.service.await_all(context.deadline)
     suites = list(context.service.index.records.suites().values())
@@ -60,6 +61,7 @@ def list_suites(context: Context, query: ListQuery) -> SuitePage:
 
 
 def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
+    """Give one row a run, with each metric."""
     members = find_suite(context, name)
     runs = suite_runs(context, members[0].suite_id)[::-1]
     page, following = page_of(context, f"/suites/{members[0].suite_id}/trend", query, runs)
@@ -70,6 +72,7 @@ def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
 
 
 def suite_flaky(context: Context, name: str, query: PageQuery) -> FlakyPage:
+    """List cases that flip between trials, or between runs with one `config` label."""
     members = find_suite(context, name)
     rows: list[FlakyCase] = []
     with context.service.index.snapshot() as snapshot:
@@ -111,6 +114,7 @@ def pin_baseline(context: Context, name: str, run_name: str) -> SuiteSummary:
 
 
 def unpin_baseline(context: Context, name: str) -> SuiteSummary:
+    """Unpin the suite's baseline."""
     runs = find_suite(context, name)
     context.service.state.unpin(runs[0].suite_id)
     return _summary(context, runs, {})
