@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import orjson
 
+T = TypeVar("T")
 Item = dict[str, Any]
 
 _DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
@@ -93,3 +94,14 @@ def nesting(value: Any) -> int:
         depth += 1
         level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
     return depth
+
+
+def leading_rows(rows: Iterable[T], room: float, size: Callable[[T], int]) -> list[T]:
+    """As many as fit in a JSON array of that size, and always one."""
+    kept: list[T] = []
+    for row in rows:
+        room -= size(row) + 1
+        if kept and room < 0:
+            break
+        kept.append(row)
+    return kept

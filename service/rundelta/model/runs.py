@@ -148,6 +148,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
         return self.revision.hints if self.revision else NO_SETTINGS
 
     @property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those met in reading its file."""
+        return self.revision.problems if self.revision else ()
+
+    @property
     def stated(self) -> dict[str, Any]:
         """What the file and its view say about the whole run."""
         return (self.revision.metadata if self.revision else {}) | self.declared.metadata

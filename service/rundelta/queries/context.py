@@ -52,12 +52,8 @@ class Context:
         ignore: tuple[str, ...] = (),
     ) -> Settings:
         """What a query asks for, under the names that the runs give those fields."""
-        known = (
-            with_parents(f for run in runs for f in self.table(snapshot, run).profile.fields)
-            if key or pass_field or ignore
-            else []
-        )
-        if not known:
+        fields = (field for run in runs for field in self.table(snapshot, run).profile.fields)
+        if not (key or pass_field or ignore) or not (known := with_parents(fields)):
             return NO_SETTINGS
         return Settings(
             key=BY_POSITION if key == BY_POSITION else tuple(resolve_list("field", key, known)) or None,
@@ -94,9 +90,8 @@ class Context:
         try:
             return answer()
         except OutOfReach as lost:
-            detail = (
-                f"{lost.run.path} holds the items, and cannot be opened: {getattr(lost.__cause__, 'strerror', '')}."
-            )
+            cause = getattr(lost.__cause__, "strerror", "")
+            detail = f"{lost.run.path} holds the items, and cannot be opened: {cause}."
             raise Refusal(409, "run_out_of_reach", detail, "Put the file back, and ask again. See /health.") from None
         except FileChanged as changed:
             detail = f"{changed.run.path} was rewritten, and is still being read again."

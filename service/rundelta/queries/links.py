@@ -20,12 +20,9 @@ class Links:
     def run(self, run: Run) -> str:
         return self.to(f"/runs/{run.id}")
 
-    def below(self, baseline: Run, candidate: Run, route: str, parameters: Mapping[str, Any]) -> str:
-        return self.to(f"/compare/{baseline.id}/{candidate.id}{route}", parameters)
-
     def case(self, baseline: Run, candidate: Run, key: str, settings: Mapping[str, Any]) -> str:
         renamed = {"pair_by" if name == "key" else name: value for name, value in settings.items()}
-        return self.below(baseline, candidate, "/case", {"key": key} | renamed)
+        return self.to(f"/compare/{baseline.id}/{candidate.id}/case", {"key": key} | renamed)
 
     def compare(self, baseline: Run, candidate: Run, settings: Mapping[str, Any]) -> str:
         experiments = orjson.dumps([baseline.id, candidate.id]).decode()

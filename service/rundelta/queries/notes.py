@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from rundelta.analysis.pair.comparison import CANDIDATE, SIDES
 from rundelta.meaning.cases.key_text import key_texts
+from rundelta.meaning.configuration import MODEL
 from rundelta.meaning.fields.shared_names import as_spelled_in, stored_name
 from rundelta.model.problems import Refusal, bad_body, excerpt
 from rundelta.model.settings import Settings
@@ -24,7 +25,6 @@ from rundelta.replies.describe import doc
 from rundelta.replies.notes import Note, NoteId, NotePage, SectionName
 from rundelta.store.state import NoteFilter, StoredNote
 
-DEFAULT_GROUP_BY = "model"
 LONGEST_TEXT = 20_000
 
 Author = Annotated[str, doc("Who writes it: a person's, a team's or an agent's name.", "support-team", max_length=200)]
@@ -52,7 +52,7 @@ class SectionBody(Struct, kw_only=True, forbid_unknown_fields=True):
     runs: Annotated[tuple[str, ...], doc("The runs of the matrix.", [])] = ()
     suite: Annotated[str, doc("Or its suite.", "")] = ""
     folder: Annotated[str, doc("Or its folder. With none of the three, everything watched.", ".")] = ""
-    group_by: Annotated[str, doc("Its grouping.", DEFAULT_GROUP_BY, min_length=1, max_length=1000)] = DEFAULT_GROUP_BY
+    group_by: Annotated[str, doc("Its grouping.", MODEL, min_length=1, max_length=1000)] = MODEL
 
 
 class NotesQuery(PageQuery, frozen=True, kw_only=True):
@@ -84,17 +84,14 @@ def add_case_note(context: Context, body: CaseNoteBody) -> Note:
         raise bad_note("it names a metric but gives no score")
     run = find_run(context, body.run)
     key = str(body.key)
-    note = StoredNote(
-        created=timestamp(time.time()),
-        author=body.author.strip() or None,
-        text=body.text.strip() or None,
-        run=run.id,
-        path=run.path,
-        key=key,
-        key_fields=msgspec.json.encode(_key_fields(context, run.id, key, body)).decode(),
-        score=None if body.score is None else float(body.score),
-        metric=body.metric.strip() or None,
-    )
+    key_fields = msgspec.json.encode(_key_fields(context, run.id, key, body)).decode()
+    score, metric = None if body.score is None else float(body.score), body.metric.strip() or None
+    return _add(context, body, run=run.id, path=run.path, key=key, key_fields=key_fields, score=score, metric=metric)
+
+
+def _add(context: Context, body: CaseNoteBody | SectionBody, **about: Any) -> Note:
+    author, text = body.author.strip() or None, body.text.strip() or None
+    note = StoredNote(created=timestamp(time.time()), author=author, text=text, **about)
     return _shown(context.service.state.add_note(note))
 
 
@@ -123,9 +120,8 @@ def _key_in(opened: OpenComparison, side: int, pair: int, fields: tuple[str, ...
     if case < 0:
         return []
     table = comparison.runs[side].table
-    keys = key_texts(
-        table, as_spelled_in(table, Settings(key=fields or None)).key or (), comparison.cases[side].items_of(case)
-    )
+    spelled = as_spelled_in(table, Settings(key=fields or None)).key or ()
+    keys = key_texts(table, spelled, comparison.cases[side].items_of(case))
     return list(dict.fromkeys(filter(None, keys)))
 
 
@@ -147,16 +143,8 @@ def add_section(context: Context, body: SectionBody) -> Note:
     if not body.author.strip():
         raise bad_note("a section must say who wrote it")
     selection = select_runs(context, body.runs, body.suite, body.folder)
-    note = StoredNote(
-        created=timestamp(time.time()),
-        author=body.author.strip(),
-        text=body.text.strip(),
-        section=body.section,
-        scope=selection.scope,
-        members=selection.members,
-        group_by=body.group_by,
-    )
-    return _shown(context.service.state.add_note(note))
+    scope, members = selection.scope, selection.members
+    return _add(context, body, section=body.section, scope=scope, members=members, group_by=body.group_by)
 
 
 def written_sections(context: Context, selection: RunSelection, group_by: str) -> dict[str | None, StoredNote]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from rundelta.model.jsontext import dumps
+from rundelta.model.jsontext import dumps, leading_rows
 from rundelta.model.limits import MB
 from rundelta.model.problems import Refusal, bad_parameter
 from rundelta.model.runs import Run
@@ -17,7 +17,8 @@ from rundelta.queries.context import Context
 from rundelta.queries.parameters import ListQuery, PagedCompareQuery, given
 
 T = TypeVar("T")
-Q = TypeVar("Q", bound=ListQuery | PagedCompareQuery)
+Paged = ListQuery | PagedCompareQuery
+Q = TypeVar("Q", bound=Paged)
 
 LONGEST_VALUE = 16 * 1024
 # These may change from page to page. Everything else is fixed by the cursor.
@@ -36,14 +37,6 @@ class Held(Struct, frozen=True, array_like=True):
     def of(cls, run: Run, awaiting: bool = False) -> "Held":
         return cls(run.id, run.revision.lineage if run.revision else None, run.items, awaiting)
 
-    def check(self, run: Run) -> None:
-        if run.id != self.run:
-            raise _bad_cursor("It belongs to another run.")
-        lineage = run.revision.lineage if run.revision else None
-        if self.count < 0 or (self.count and (lineage != self.lineage or run.items < self.count)):
-            detail = f"{run.path} was rewritten after the first page."
-            raise Refusal(409, "stale_cursor", detail, "Start again from the first page.")
-
 
 class Cursor(Struct, frozen=True, omit_defaults=True):
     route: str
@@ -54,6 +47,18 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     complete: bool = True
     searched: tuple[int, ...] = ()
     after: tuple[int, str, str] | None = None  # In the list of runs, the last one given.
+
+    def holding(self, runs: tuple[Held, ...], settings: Settings, complete: bool) -> "Cursor":
+        """The first page fixes these for all that follow."""
+        return self if self.runs else msgspec.structs.replace(self, runs=runs, settings=settings, complete=complete)
+
+    def check(self, runs: Sequence[Run]) -> None:
+        """Refuses unless each run still begins with the items that the first page saw."""
+        for held, now, run in zip(self.runs, map(Held.of, runs), runs, strict=True):
+            if now.run != held.run:
+                raise _bad_cursor("It belongs to another run.")
+            if held.count < 0 or (held.count and (now.lineage != held.lineage or now.count < held.count)):
+                raise stale_cursor(f"{run.path} was rewritten")
 
 
 def open_cursor(route: str, query: Q, runs: int | None = 0) -> tuple[Q, Cursor]:
@@ -75,9 +80,7 @@ def open_cursor(route: str, query: Q, runs: int | None = 0) -> tuple[Q, Cursor]:
     return msgspec.structs.replace(fixed, wait=query.wait, limit=query.limit, cursor=query.cursor), cursor
 
 
-def next_page(
-    context: Context, path: str, query: ListQuery | PagedCompareQuery, cursor: Cursor, rows: int, total: int
-) -> str | None:
+def next_page(context: Context, path: str, query: Paged, cursor: Cursor, rows: int, total: int) -> str | None:
     if cursor.offset + rows >= total:
         return None
     following = msgspec.structs.replace(cursor, offset=cursor.offset + rows)
@@ -92,20 +95,17 @@ def page_of(context: Context, path: str, query: ListQuery, rows: Sequence[T]) ->
     return page, next_page(context, path, query, cursor, len(page), len(rows))
 
 
+def stale_cursor(change: str) -> Refusal:
+    return Refusal(409, "stale_cursor", f"{change} after the first page.", "Start again from the first page.")
+
+
 def _bad_cursor(cause: str) -> Refusal:
     return Refusal(400, "bad_cursor", f"The cursor cannot be used. {cause}", "Use a page's `next` as it is.")
 
 
 def within_budget(context: Context, rows: Iterable[T]) -> list[T]:
     """As many rows as fit a page's size limit, and always one."""
-    room = context.service.config.limits.max_page_mb * MB
-    kept: list[T] = []
-    for row in rows:
-        room -= len(msgspec.json.encode(row)) + 1
-        if kept and room < 0:
-            break
-        kept.append(row)
-    return kept
+    return leading_rows(rows, context.service.config.limits.max_page_mb * MB, lambda row: len(msgspec.json.encode(row)))
 
 
 def cut(value: Any, path: str, truncated: list[str]) -> Any:
@@ -119,10 +119,5 @@ def cut(value: Any, path: str, truncated: list[str]) -> Any:
     truncated.append(path)
     if isinstance(value, str):
         return data[:LONGEST_VALUE].decode(errors="ignore")
-    kept, room = [], LONGEST_VALUE
-    for element in value:
-        room -= len(dumps(element)) + 1
-        if room < 0:
-            break
-        kept.append(element)
-    return kept or [cut(value[0], path, [])]
+    kept = leading_rows(value, LONGEST_VALUE, lambda element: len(dumps(element)))
+    return kept if len(dumps(kept[0])) < LONGEST_VALUE else [cut(kept[0], path, [])]

@@ -9,11 +9,19 @@ from rundelta.model.runs import State
 from rundelta.replies.describe import doc
 
 _WAIT = "Seconds to wait for the bytes now on disk to be indexed. After that the reply has `complete: false`."
+_NEWEST = "Runs always come newest first. With a number, the page has that many."
+_POLL = "With a matching `If-None-Match`, seconds to hold on for a change."
+_WHERE = "Only pairs that meet these conditions. Operators: = != < <= > >= ~."
+_FAIL_ON = "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`."
+_ALLOW = "Do not fail for lost scores, for lacking most cases, or for what could not be read."
 Wait = Annotated[float, doc(_WAIT, 2, ge=0, le=300)]
 Limit = Annotated[int, doc("Rows on a page.", 100, ge=1, le=1000)]
 Offset = Annotated[int, doc("Rows to skip.", 0, ge=0, le=2**53)]
 Flat = Annotated[bool, doc("Give each item as the values of its `fields`, under their dotted names.", False)]
 CursorText = Annotated[str | None, doc("From a page's `next`. An append never disturbs it.")]
+KeyFields = Annotated[tuple[str, ...], doc("The fields that identify a case, or `position`.", ["id"])]
+PassField = Annotated[str | None, doc("The field that says whether an item passed.", "passed")]
+JudgeBy = Annotated[str | None, doc("Judge status by this metric.", "score")]
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -32,15 +40,11 @@ class ListQuery(Query, frozen=True, kw_only=True):
 
 
 class RunsQuery(ListQuery, frozen=True, kw_only=True):
-    newest: Annotated[str | None, doc("Runs always come newest first. With a number, the page has that many.", "5")] = (
-        None
-    )
+    newest: Annotated[str | None, doc(_NEWEST, "5")] = None
     suite: Annotated[str | None, doc("Only this suite, by id or name.", "nightly")] = None
     state: Annotated[tuple[State, ...], doc("Only runs in these states.", ["ready"])] = ()
     q: Annotated[str | None, doc("Only runs with this text in their path, suite or view's metadata.", "run-4")] = None
-    poll: Annotated[
-        float, doc("With a matching `If-None-Match`, seconds to hold on for a change.", 30, ge=0, le=300)
-    ] = 0
+    poll: Annotated[float, doc(_POLL, 30, ge=0, le=300)] = 0
 
 
 class PageQuery(ListQuery, frozen=True, kw_only=True):
@@ -52,17 +56,12 @@ class RunItemsQuery(PageQuery, frozen=True, kw_only=True):
 
 
 class CompareQuery(WaitQuery, frozen=True, kw_only=True):
-    key: Annotated[tuple[str, ...], doc("The fields that identify a case, or `position`.", ["id"])] = ()
-    pass_field: Annotated[str | None, doc("The field that says whether an item passed.", "passed")] = field(
-        default=None, name="pass"
-    )
+    key: KeyFields = ()
+    pass_field: PassField = field(default=None, name="pass")
     primary: Annotated[str | None, doc("The metric that decides cases with no pass or fail.", "score")] = None
     ignore: Annotated[tuple[str, ...], doc("More fields whose differences are not changes.", ["reason"])] = ()
     threshold: Annotated[str | None, doc("How far the primary metric must move: `0.05` or `5%`.", "5%")] = None
-    where: Annotated[
-        tuple[str, ...],
-        doc("Only pairs that meet these conditions. Operators: = != < <= > >= ~.", ["category=billing"]),
-    ] = ()
+    where: Annotated[tuple[str, ...], doc(_WHERE, ["category=billing"])] = ()
 
 
 class PagedCompareQuery(CompareQuery, frozen=True, kw_only=True):
@@ -73,7 +72,7 @@ class PagedCompareQuery(CompareQuery, frozen=True, kw_only=True):
 
 class PairsQuery(PagedCompareQuery, frozen=True, kw_only=True):
     status: Annotated[tuple[str, ...], doc("Only pairs with these statuses.", ["regressed", "fixed"])] = ()
-    metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
+    metric: JudgeBy = None
     fields: Annotated[tuple[str, ...], doc("Look for changes only in these, even if ignored.", ["output"])] = ()
     q: Annotated[str | None, doc("Only pairs with this text in a value, in any letter case.", "refund")] = None
     sort: Annotated[str, doc("`position`, `key`, `regressions` or `delta:METRIC`; `-` reverses.", "key")] = "position"
@@ -87,7 +86,7 @@ class DeltasQuery(PagedCompareQuery, frozen=True, kw_only=True):
 class CaseQuery(CompareQuery, frozen=True, kw_only=True):
     key: Annotated[tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])]
     pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
-    metric: Annotated[str | None, doc("Judge status by this metric.", "score")] = None
+    metric: JudgeBy = None
     flat: Flat = False
 
 
@@ -101,17 +100,8 @@ class SnapshotQuery(CompareQuery, frozen=True, kw_only=True):
 
 
 class GateQuery(CompareQuery, frozen=True, kw_only=True):
-    fail_on: Annotated[
-        tuple[str, ...],
-        doc(
-            "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`.",
-            ["regression"],
-        ),
-    ]
-    allow: Annotated[
-        tuple[Literal["unscored", "removed", "unread_lines"], ...],
-        doc("Do not fail for lost scores, for lacking most cases, or for what could not be read.", ["unscored"]),
-    ] = ()
+    fail_on: Annotated[tuple[str, ...], doc(_FAIL_ON, ["regression"])]
+    allow: Annotated[tuple[Literal["unscored", "removed", "unread_lines"], ...], doc(_ALLOW, ["unscored"])] = ()
 
 
 class ExportQuery(CompareQuery, frozen=True, kw_only=True):
@@ -122,15 +112,7 @@ class ExportQuery(CompareQuery, frozen=True, kw_only=True):
 def given(query: Query, *but: str) -> dict[str, Any]:
     """The parameters that differ from their defaults, under the names that a URL uses."""
     return {
-        each.encode_name: getattr(query, each.name)
-        for each in msgspec.structs.fields(query)
-        if each.encode_name not in but and getattr(query, each.name) != each.default
+        parameter.encode_name: value
+        for parameter in msgspec.structs.fields(query)
+        if parameter.encode_name not in but and (value := getattr(query, parameter.name)) != parameter.default
     }
-
-
-COMPARE_PARAMETERS = tuple(each.encode_name for each in msgspec.structs.fields(CompareQuery) if each.name != "wait")
-
-
-def compare_settings(query: CompareQuery) -> dict[str, Any]:
-    """The parameters that every link from a comparison keeps."""
-    return {name: value for name, value in given(query).items() if name in COMPARE_PARAMETERS}

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from rundelta.model.metrics import Direction, DirectionSource, MetricKind
-from rundelta.replies.describe import doc
-from rundelta.replies.runs import Complete, Next
+from rundelta.replies.describe import Complete, Next, doc
 from rundelta.stats.significance import Method
 
 Signal = Literal["improved", "regressed", "changed", "unclear", "unchanged"]

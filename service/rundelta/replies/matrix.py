@@ -8,9 +8,10 @@ from rundelta.meaning.configuration import CostClass
 from rundelta.model.metrics import Direction, MetricKind
 from rundelta.model.runs import State
 from rundelta.replies.deltas import MetricName, Signal, Test
-from rundelta.replies.describe import doc
+from rundelta.replies.describe import Complete, Next, doc
 from rundelta.replies.notes import SectionName
-from rundelta.replies.runs import CaseKey, Complete, Crashed, Next, OneLineInput, RunId, RunName
+from rundelta.replies.pairs import OneLineInput
+from rundelta.replies.runs import CaseKey, Crashed, RunId, RunName
 from rundelta.replies.summary import WarningCode
 
 Badge = Literal["Best Value", "Highly Variable", "Not Viable"]

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from rundelta.replies.describe import doc
-from rundelta.replies.runs import Next
+from rundelta.replies.describe import Next, doc
 
 SectionName = Literal["bottom_line", "where_each_model_shined", "shared_weaknesses", "recommendations"]
 NoteId = Annotated[int, doc("The note's id. It is never used again.", 7, ge=1, le=2**53)]

@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from rundelta.replies.deltas import MetricName
-from rundelta.replies.describe import doc
+from rundelta.replies.describe import Complete, Next, doc
 from rundelta.replies.notes import Note
-from rundelta.replies.runs import EXAMPLE_ITEM, BaselineOutput, CaseKey, Complete, Next, OneLineInput, OneLineOutput
+from rundelta.replies.runs import EXAMPLE_ITEM, CaseKey
 
 Status = Literal["pending", "added", "removed", "unscored", "flaky", "regressed", "fixed", "changed", "unchanged"]
 PairStatus = Annotated[Status, doc("The pair's status.", "regressed")]
+OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
+OneLineOutput = Annotated[str | None, doc("The candidate's output, on one line.", "Yes, sue.")]
+BaselineOutput = Annotated[str | None, doc("The baseline's output, on one line.", "Ask a lawyer.")]
 Truncated = Annotated[list[str], doc("The values cut at 16 KB. `/case` gives them whole.", [])]
 SearchComplete = Annotated[bool, doc("False if `q` ran out of time; asking again searches further.", True)]
 _BEFORE = EXAMPLE_ITEM | {"passed": True, "score": 0.9}

@@ -10,18 +10,13 @@ from rundelta.model.metrics import Direction, MetricKind
 from rundelta.model.problems import Problem
 from rundelta.model.runs import State
 from rundelta.model.settings import ErrorRule
-from rundelta.replies.describe import doc
+from rundelta.replies.describe import Complete, Next, doc
 
 RunId = Annotated[str, doc("The run's id. It depends only on the watched folder and the path.", "3f9a1c0b7d2e")]
 RunName = Annotated[str, doc("The file's name without its extensions, or the run directory's.", "run-42")]
 Modified = Annotated[str, doc("When the file was last written, in UTC.", "2026-09-15T02:00:00Z")]
 PassRate = Annotated[float | None, doc("The share of scored cases that pass; null if none pass or fail.", 0.78)]
-Complete = Annotated[bool, doc("False while a run is being indexed: the reply covers what is indexed so far.", True)]
-Next = Annotated[str | None, doc("The next page, or null on the last.", None)]
 CaseKey = Annotated[str, doc("The case's key.", "legal-advice")]
-OneLineInput = Annotated[str | None, doc("The case's input, on one line.", "Should I sue?")]
-OneLineOutput = Annotated[str | None, doc("The candidate's output, on one line.", "Yes, sue.")]
-BaselineOutput = Annotated[str | None, doc("The baseline's output, on one line.", "Ask a lawyer.")]
 Crashed = Annotated[
     bool, doc("Whether half or more of the items that it ran have an error in place of a result.", False)
 ]

@@ -5,17 +5,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from rundelta.replies.deltas import Counts, Delta, MetricName
-from rundelta.replies.describe import doc
-from rundelta.replies.runs import (
-    BaselineOutput,
-    CaseKey,
-    Complete,
-    OneLineInput,
-    OneLineOutput,
-    RunSummary,
-    Suite,
-    TrendRow,
-)
+from rundelta.replies.describe import Complete, doc
+from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput
+from rundelta.replies.runs import CaseKey, RunSummary, Suite, TrendRow
 
 WarningCode = Literal[
     "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",

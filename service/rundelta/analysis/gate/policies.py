@@ -43,10 +43,8 @@ def parse_policy(text: str) -> str | Limit:
         return text
     found = _LIMIT.fullmatch(text)
     if found is None:
-        raise bad_parameter(
-            f'"{excerpt(text)}" is not a policy.',
-            f"Use {', '.join(NAMED_POLICIES)}, or a limit such as pass_rate<0.9 or cost_usd>+10%.",
-        )
+        next_step = f"Use {', '.join(NAMED_POLICIES)}, or a limit such as pass_rate<0.9 or cost_usd>+10%."
+        raise bad_parameter(f'"{excerpt(text)}" is not a policy.', next_step)
     metric, space_before, comparison, space_after, sign, number, percent = found.groups()
     if space_after and not space_before and not sign:
         sign = "+"  # A URL turns an unescaped + into a space.
@@ -59,9 +57,8 @@ def breaches(
 ) -> Iterator[GateReason]:
     def cases(code: str, flags: Flags, what: str) -> Iterator[GateReason]:
         if len(pairs := pairs_of(comparison, flags, group)):
-            keys = comparison.key_texts(pairs[:3])
             more = f" and {len(pairs) - 3:,} more" if len(pairs) > 3 else ""
-            names = ", ".join(excerpt(key, 60) for key in keys)
+            names = ", ".join(excerpt(key, 60) for key in comparison.key_texts(pairs[:3]))
             yield GateReason(code, f"{counted(len(pairs), 'case')} {what}: {names}{more}.")
 
     def losses(measures: list[Metric]) -> Iterator[GateReason]:
@@ -122,9 +119,8 @@ def _check_signals(rows: list[Delta], can_judge: bool) -> Iterator[GateReason]:
     if not judged and (not can_judge or any(row.signal == "regressed" for row in rows)):
         yield GateReason("unchecked", "significant cannot be checked: the runs have no verdict or quality metric.")
     if any(row.signal is None and row.pairs for row in judged):
-        raise bad_parameter(
-            "Cases chosen by their outcome cannot be tested.", "Leave out that `where`, or `significant`."
-        )
+        next_step = "Leave out that `where`, or `significant`."
+        raise bad_parameter("Cases chosen by their outcome cannot be tested.", next_step)
     if fallen := [row.metric for row in judged if row.signal == "regressed"]:
         yield GateReason("significant", f"{listed(fallen)} regressed beyond noise.")
 
@@ -139,14 +135,12 @@ def _check_limit(limit: Limit, row: Delta) -> Iterator[GateReason]:
     top = max(row.overall.baseline.max or 0, row.overall.candidate.max or 0)
     is_share = row.kind == "quality" and top <= 1
     if row.metric == PASS_RATE and limit.on_change and not limit.in_percent and abs(limit.bound) > 1:
-        raise bad_parameter(
-            f"{limit.text} can never hold.", "Write a change in pass_rate as a fraction, such as -0.05."
-        )
+        next_step = "Write a change in pass_rate as a fraction, such as -0.05."
+        raise bad_parameter(f"{limit.text} can never hold.", next_step)
     if limit.in_percent and not limit.on_change and row.kind == "quality":
         if 1 < top <= 10:
-            raise bad_parameter(
-                f"{row.metric} reaches {top:g}, so it is no percentage.", "Give the limit on its scale."
-            )
+            detail = f"{row.metric} reaches {top:g}, so it is no percentage."
+            raise bad_parameter(detail, "Give the limit on its scale.")
         what, value, unit = "is", row.overall.candidate.mean, "%"
         value = None if value is None else value * (100 if is_share else 1)
     elif limit.in_percent:
@@ -158,6 +152,5 @@ def _check_limit(limit: Limit, row: Delta) -> Iterator[GateReason]:
     if value is None:
         yield GateReason("limit", f"{limit.text} cannot be checked: {row.metric} has no value.")
     elif _OPERATORS[limit.operator](float(f"{value:.12g}"), limit.bound):
-        yield GateReason(
-            "limit", f"{row.metric} {what} {value:{'+' if what != 'is' else ''}.4g}{unit}, so {limit.text} holds."
-        )
+        shown = f"{value:.4g}" if what == "is" else f"{value:+.4g}"
+        yield GateReason("limit", f"{row.metric} {what} {shown}{unit}, so {limit.text} holds.")

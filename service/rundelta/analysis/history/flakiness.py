@@ -1,7 +1,7 @@
 """Cases that both pass and fail under one configuration."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,18 +9,10 @@ from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.together import JointReading
 from rundelta.model.columns.column import distinct, locate
 from rundelta.model.metrics import PASSES
+from rundelta.replies.runs import FlakyCase
 
 
-@dataclass(frozen=True)
-class Flake:
-    key: str
-    runs: list[int]  # Offsets among the runs given.
-    passed: int
-    total: int
-    within_a_run: bool
-
-
-def flakes(repeats: JointReading) -> Iterator[Flake]:
+def flaky_cases(repeats: JointReading, run_ids: Sequence[str], config: str | None) -> Iterator[FlakyCase]:
     """The runs are repeats of one configuration."""
     every = repeats.cases
     digests = distinct(np.concatenate([cases.digests for cases in every]))
@@ -38,6 +30,5 @@ def flakes(repeats: JointReading) -> Iterator[Flake]:
         own = np.flatnonzero((found >= 0).argmax(axis=0) == place)
         keys = key_texts(run.table, repeats.key.fields, cases.first[found[place, own]])
         for key, case, seen in zip(keys, flaky[own], found.T[own], strict=True):
-            yield Flake(
-                key, np.flatnonzero(seen >= 0).tolist(), int(passed[case]), int(total[case]), bool(within[case])
-            )
+            source, holders = "trials" if within[case] else "runs", list(compress(run_ids, seen >= 0))
+            yield FlakyCase(key, source, config, holders, int(passed[case]), int(total[case]))

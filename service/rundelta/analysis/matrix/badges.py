@@ -28,15 +28,13 @@ def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) ->
     for group in groups:
         name, earned = group.name, badges[group.name]
         if all(member.soundness.crashed for member in group.every):
-            earned["Not Viable"] = (
-                f"It crashed: {percentage(group.error_share)} of its items have an error in place of a result."
-            )
+            share = percentage(group.error_share)
+            earned["Not Viable"] = f"It crashed: {share} of its items have an error in place of a result."
         elif row:
-            found: dict[Badge, str | None] = {
-                "Not Viable": _not_viable(standings, row, name),
-                "Highly Variable": _highly_variable(row, name),
-            }
-            earned |= {badge: reason for badge, reason in found.items() if reason}
+            if reason := _not_viable(standings, row, name):
+                earned["Not Viable"] = reason
+            if reason := _highly_variable(row, name):
+                earned["Highly Variable"] = reason
     for name, reason in _best_value(standings, row, badges).items() if row else ():
         badges[name]["Best Value"] = reason
     return badges

@@ -9,7 +9,6 @@ from rundelta.analysis.matrix.groups import Grouping, Member
 from rundelta.analysis.matrix.pooling import Tally, pool, values_by_run
 from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
 from rundelta.meaning.cases.key_text import key_texts
-from rundelta.meaning.totals import run_value
 from rundelta.model.columns.column import Digests, Floats, Indices, locate
 from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Figure, MatrixCase
@@ -50,8 +49,8 @@ def case_rows(grouping: Grouping, metric: Metric, wanted: Digests, order: Sequen
     columns: dict[str, list[Figure | None]] = {}
     means = []
     for group in grouping.groups:
-        values = [run_value(member.reading, member.cases, metric) for member in group.members]
-        tally = Tally.of(len(wanted), values_by_run(group, values, wanted))
+        run_values = [member.value(metric) for member in group.members]
+        tally = Tally.of(len(wanted), values_by_run(group, run_values, wanted))
         ran = locate(wanted, group.digests) >= 0
         columns[group.name] = [tally.figure(case) if ran[case] else None for case in range(len(wanted))]
         means.append(tally.mean)
@@ -76,6 +75,6 @@ def _labels_in(member: Member, key: tuple[str, ...], cases: Indices) -> list[tup
     run, positions = member.reading, member.cases.first[cases]
     keys, asked = key_texts(run.table, key, positions if key else cases), line_fields(run, "input")
     return [
-        (text or f"({member.entry.name} item {position}, no key)", one_line(item, asked))
+        (text or f"({member.name} item {position}, no key)", one_line(item, asked))
         for text, position, item in zip(keys, positions, read_items(run, positions.tolist()), strict=True)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rundelta.analysis.matrix.groups import Group, NamedRun
+from rundelta.analysis.matrix.groups import Group
 from rundelta.meaning.configuration import CostClass
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, listed
@@ -34,7 +34,7 @@ def _cost_sources(groups: Sequence[Group]) -> Iterator[Footnote]:
 
 
 def _routing(group: Group) -> Iterator[Footnote]:
-    routes = {member.entry.name: _routing_of(member.entry) for member in group.every}
+    routes = {member.name: _object(member.run.stated.get("routing")) for member in group.every}
     declarations = {canonical_text(routing.get("sha")) for routing in routes.values() if routing}
     if len(declarations) > 1:
         detail = f"Its runs asked for providers in {len(declarations)} different ways, and are averaged together."
@@ -64,10 +64,6 @@ def _routing(group: Group) -> Iterator[Footnote]:
 
 def _object(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _routing_of(entry: NamedRun) -> dict[str, Any]:
-    return _object(entry.run.stated.get("routing"))
 
 
 def _served(routing: dict[str, Any]) -> tuple[str, ...]:

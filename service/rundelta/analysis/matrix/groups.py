@@ -9,9 +9,11 @@ import numpy as np
 from rundelta.meaning.cases.grouping import Cases, group_cases
 from rundelta.meaning.configuration import MODEL, PROVIDER, field_named
 from rundelta.meaning.reading import RunReading, Soundness
+from rundelta.meaning.totals import RunValue, run_value
 from rundelta.model.columns.column import Digests, Flags, combined, distinct
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.field_paths import split_list
+from rundelta.model.metrics import Metric
 from rundelta.model.problems import bad_parameter, unknown_name
 from rundelta.model.runs import Run, printable
 
@@ -26,17 +28,18 @@ class NamedRun:
     reading: RunReading
     name: str  # No other run of the matrix has it.
 
+    def with_cases(self, cases: Cases) -> "Member":
+        return Member(self.run, self.reading, self.name, cases)
+
 
 @dataclass(frozen=True)
-class Member:
+class Member(NamedRun):
     """A run in a group. A file that holds several groups' items is a member of each."""
 
-    entry: NamedRun
     cases: Cases
 
-    @property
-    def reading(self) -> RunReading:
-        return self.entry.reading
+    def value(self, metric: Metric) -> RunValue:
+        return run_value(self.reading, self.cases, metric)
 
     @cached_property
     def soundness(self) -> Soundness:
@@ -82,39 +85,36 @@ def union(every: Sequence[Digests]) -> Digests:
     return distinct(np.concatenate([every[0], *others])) if others else every[0]
 
 
-def group_runs(entries: Sequence[NamedRun], found_key: tuple[str, ...], group_by: str) -> Grouping:
-    known = dict.fromkeys(
-        field
-        for entry in entries
-        for field in (*entry.reading.configuration.stated_fields, *entry.reading.profile.fields)
-    )
+def group_runs(runs: Sequence[NamedRun], found_key: tuple[str, ...], group_by: str) -> Grouping:
+    readings = [named.reading for named in runs]
+    known = dict.fromkeys(f for run in readings for f in (*run.configuration.stated_fields, *run.profile.fields))
     wanted = split_list([group_by], known)
     if not wanted:
         raise bad_parameter("group_by names no field.", "Give it as in group_by=model.")
     for name in wanted:
         is_known = name in (MODEL, *_OWN_GROUPINGS) or field_named(name, known)
-        if entries and not is_known:
+        if runs and not is_known:
             raise unknown_name("field", name, [*known, *_OWN_GROUPINGS])
-    labels = [[_label(entry, name, found_key) for name in wanted] for entry in entries]
+    labels = [[_label(named, name, found_key) for name in wanted] for named in runs]
     varying = {label.field for row in labels for label in row if isinstance(label, _Varying)}
     key = tuple(field for field in found_key if field not in varying)
 
     groups: dict[str, list[Member]] = {}
     unlabelled, mixed = [], []
-    for entry, row in zip(entries, labels, strict=True):
-        whole = Member(entry, group_cases(entry.reading, key))
+    for named, row in zip(runs, labels, strict=True):
+        whole = named.with_cases(group_cases(named.reading, key))
         if not any(row):
-            unlabelled.append(entry)
+            unlabelled.append(named)
             continue
         parts = list(_parts(whole, row, key))
         if len(parts) > 1 and not _repeat_cases([member for _, member in parts]):
-            mixed.append(entry)
+            mixed.append(named)
             parts = [(" + ".join(sorted(name for name, _ in parts)), whole)]
         for name, member in parts:
             groups.setdefault(name, []).append(member)
-    for entry in unlabelled:
-        name = f"{entry.name} (run)" if entry.name in groups else entry.name
-        groups[name] = [Member(entry, group_cases(entry.reading, key))]
+    for named in unlabelled:
+        name = f"{named.name} (run)" if named.name in groups else named.name
+        groups[name] = [named.with_cases(group_cases(named.reading, key))]
     sound = {name: [member for member in every if not member.soundness.crashed] for name, every in groups.items()}
     counted = sound if any(sound.values()) else groups
     return Grouping(key, [Group(name, every, counted[name]) for name, every in groups.items()], unlabelled, mixed)
@@ -127,21 +127,19 @@ class _Varying:
     field: str
 
 
-def _label(entry: NamedRun, name: str, key: tuple[str, ...]) -> str | _Varying:
-    run = entry.run
-    own = {"run": entry.name, "config": run.declared.config, "suite": run.suite_name, "folder": printable(run.folder)}
+def _label(named: NamedRun, name: str, key: tuple[str, ...]) -> str | _Varying:
+    run, configuration = named.run, named.reading.configuration
+    own = {"run": named.name, "config": run.declared.config, "suite": run.suite_name, "folder": printable(run.folder)}
     if name in ("run", "config") and own[name]:
         return str(own[name])
-    stated = {
-        field: value for field, value in entry.reading.configuration.stated_fields.items() if canonical_text(value)
-    }
+    stated = {field: value for field, value in configuration.stated_fields.items() if canonical_text(value)}
     if field := field_named(name, stated):
         return canonical_text(stated[field])
-    fields = {each: stats for each, stats in entry.reading.profile.fields.items() if stats.filled}
+    fields = {field: stats for field, stats in named.reading.profile.fields.items() if stats.filled}
     if field := field_named(name, fields):
-        return entry.reading.configuration.value(field) or _Varying(field)
+        return configuration.value(field) or _Varying(field)
     # A file that puts each case to several providers, and names no model, means models by them.
-    if name == MODEL and PROVIDER in key and PROVIDER in fields and not entry.reading.configuration.value(PROVIDER):
+    if name == MODEL and PROVIDER in key and PROVIDER in fields and not configuration.value(PROVIDER):
         return _Varying(PROVIDER)
     return own.get(name) or ("." if name == "folder" else "")
 
@@ -155,13 +153,13 @@ def _parts(whole: Member, labels: list[str | _Varying], key: tuple[str, ...]) ->
     digests = combined([table.column(field).digests() for field in fields])
     firsts = np.sort(np.unique(digests, return_index=True)[1])
     if len(firsts) > MOST_PARTS:
-        detail = f"{' with '.join(fields)} has {len(firsts):,} values in {whole.entry.name}, too many to group by."
+        detail = f"{' with '.join(fields)} has {len(firsts):,} values in {whole.name}, too many to group by."
         raise bad_parameter(detail, "Group by what describes a whole run, or by run.")
     texts = {field: table.texts(field, firsts) for field in fields}
     for place, first in enumerate(firsts):
         name = _joined([texts[label.field][place] if isinstance(label, _Varying) else label for label in labels])
         cases = _only(whole.cases, digests == digests[first], by_position=not key)
-        yield name, whole if len(firsts) == 1 else Member(whole.entry, cases)
+        yield name, whole if len(firsts) == 1 else whole.with_cases(cases)
 
 
 def _joined(values: list[str]) -> str:

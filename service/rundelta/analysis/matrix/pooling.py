@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rundelta.analysis.matrix.groups import Group
-from rundelta.meaning.totals import RunValue, run_value
+from rundelta.meaning.totals import RunValue
 from rundelta.model.columns.column import Digests, Floats, Indices, locate
 from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Figure
@@ -62,7 +62,7 @@ def aligned(values: Floats, digests: Digests, wanted: Digests) -> Floats:
 @dataclass(frozen=True)
 class Pool:
     group: Group
-    values: list[RunValue]
+    run_values: list[RunValue]
     by_case: Floats  # In the order of the group's digests.
     repeats: int  # How many runs have values for cases.
     gap: float  # The highest of those runs' means minus the lowest, on the cases that they all scored.
@@ -72,19 +72,19 @@ class Pool:
 
 
 def pool(group: Group, metric: Metric) -> Pool:
-    values = [run_value(member.reading, member.cases, metric) for member in group.members]
-    runs = values_by_run(group, values, group.digests)
+    run_values = [member.value(metric) for member in group.members]
+    runs = values_by_run(group, run_values, group.digests)
     if len(runs) == 1:
-        return Pool(group, values, runs[0], 1, 0.0)
+        return Pool(group, run_values, runs[0], 1, 0.0)
     tally = Tally.of(len(group.digests), runs)
     shared = tally.count == len(runs)
-    means = [mean for each in runs if (mean := summarised(each[shared]).mean) is not None]
-    return Pool(group, values, tally.mean, len(runs), max(means, default=0.0) - min(means, default=0.0))
+    means = [mean for by_case in runs if (mean := summarised(by_case[shared]).mean) is not None]
+    return Pool(group, run_values, tally.mean, len(runs), max(means, default=0.0) - min(means, default=0.0))
 
 
-def values_by_run(group: Group, values: Sequence[RunValue], wanted: Digests) -> list[Floats]:
+def values_by_run(group: Group, run_values: Sequence[RunValue], wanted: Digests) -> list[Floats]:
     return [
-        aligned(each.by_case, member.cases.digests, wanted)
-        for member, each in zip(group.members, values, strict=True)
-        if each.by_case is not None and each.value is not None
+        aligned(measured.by_case, member.cases.digests, wanted)
+        for member, measured in zip(group.members, run_values, strict=True)
+        if measured.by_case is not None and measured.value is not None
     ]

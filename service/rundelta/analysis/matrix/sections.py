@@ -62,9 +62,8 @@ class Analysis:
     def _bottom_line(self) -> Iterator[str]:
         row = self.standings.primary
         if row is None:
-            yield (
-                "The runs have no metric to rank them by." if self.grouping.groups else "There are no runs to compare."
-            )
+            has_runs = bool(self.grouping.groups)
+            yield "The runs have no metric to rank them by." if has_runs else "There are no runs to compare."
             return
         if self._doubts:
             yield f"Read this with care: the runs {listed([_DOUBTS[code] for code in self._doubts])}."
@@ -135,11 +134,8 @@ class Analysis:
 
     def _strengths(self) -> Iterator[str]:
         standings = self.standings
-        rows = [
-            row
-            for row in standings.rows.values()
-            if row.metric.kind == "quality" or row.metric.name in _SPENDING_NAMED or row is standings.primary
-        ]
+        named = {*_SPENDING_NAMED, *(row.metric.name for row in (standings.primary, *standings.scores) if row)}
+        rows = [row for name, row in standings.rows.items() if name in named]
         if not any(row.metric.kind == "latency" for row in rows):
             rows += [row for row in standings.rows.values() if row.metric.kind == "latency"][:1]
         if len(self.grouping.digests) > min((len(member.cases) for member in self.grouping.members), default=0):
@@ -155,10 +151,9 @@ class Analysis:
         """What can be said of a group that is first in nothing."""
         if "Best Value" in self.badges[name]:
             return "The best value, though first on no single metric."
-        is_compromise = name in self.standings.pareto and len(self.standings.pareto) > 1
-        return (
-            "First on no metric, but no group is both cheaper and better." if is_compromise else "First on no metric."
-        )
+        if name in self.standings.pareto and len(self.standings.pareto) > 1:
+            return "First on no metric, but no group is both cheaper and better."
+        return "First on no metric."
 
     @staticmethod
     def _win(row: Row, name: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from rundelta.analysis.matrix.amounts import unit_of
 from rundelta.analysis.matrix.contrasts import contrasts_of, with_signals
 from rundelta.analysis.matrix.groups import Grouping
-from rundelta.analysis.matrix.pooling import Tally, figure_of, pool
+from rundelta.analysis.matrix.pooling import Pool, Tally, figure_of, pool
 from rundelta.meaning.together import JointReading
 from rundelta.meaning.totals import COST, RunValue
 from rundelta.model.columns.column import Digests
@@ -24,9 +24,14 @@ class Cell:
     """One metric in one group."""
 
     figure: Figure
-    values: list[RunValue]  # Without their cases.
+    run_values: list[RunValue]  # Without their cases.
     scored: int
     gap: float  # Between its runs, on the cases that they all scored.
+
+    @classmethod
+    def of(cls, pooled: Pool) -> "Cell":
+        runs, scored = pooled.run_values, int(np.count_nonzero(~np.isnan(pooled.by_case)))
+        return cls(figure_of([r.value for r in runs]), [replace(r, by_case=None) for r in runs], scored, pooled.gap)
 
 
 @dataclass(frozen=True)
@@ -126,7 +131,7 @@ class Standings:
     def costs(self) -> dict[str, float]:
         """For one trial of one case, so that a run is never cheap for being short."""
         cells = self.rows[COST].cells if COST in self.rows else {}
-        means = {name: figure_of([each.per_item for each in cell.values]).mean for name, cell in cells.items()}
+        means = {name: figure_of([run.per_item for run in cell.run_values]).mean for name, cell in cells.items()}
         return {name: mean for name, mean in means.items() if mean is not None}
 
     @cached_property
@@ -158,9 +163,8 @@ def find_standings(
     rows = {row.metric.name: row for row, _ in measured}
     primary, was_foreseen = _primary(list(rows.values()), declared, joint)
     alone = primary.metric.name if primary and was_foreseen else None
-    contrasts = list(
-        with_signals([(row.metric, each) for row, found in measured for each in found], alone, len(grouping.groups))
-    )
+    tested = [(row.metric, contrast) for row, found in measured for contrast in found]
+    contrasts = list(with_signals(tested, alone, len(grouping.groups)))
     merits = primary.merits if primary else {}
     order = sorted((group.name for group in grouping.groups), key=lambda name: -merits.get(name, -math.inf))
     return Standings(rows, contrasts, primary, order)
@@ -168,16 +172,8 @@ def find_standings(
 
 def _measure(grouping: Grouping, metric: Metric) -> tuple[Row, list[Contrast]]:
     pools = [pool(group, metric) for group in grouping.groups]
-    cells = {
-        each.group.name: Cell(
-            figure_of([each.value for each in each.values]),
-            [replace(each, by_case=None) for each in each.values],
-            int(np.count_nonzero(~np.isnan(each.by_case))),
-            each.gap,
-        )
-        for each in pools
-    }
-    tally = Tally.of(len(grouping.digests), (each.at(grouping.digests) for each in pools if each.repeats))
+    cells = {pooled.group.name: Cell.of(pooled) for pooled in pools}
+    tally = Tally.of(len(grouping.digests), (pooled.at(grouping.digests) for pooled in pools if pooled.repeats))
     weak = np.empty(0, np.int64)
     if metric.scale and metric.direction != "unknown":
         middle = sum(metric.scale) / 2

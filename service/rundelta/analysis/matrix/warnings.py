@@ -38,24 +38,23 @@ def shared_cases(grouping: Grouping) -> int:
 
 def cautions(key: Key, grouping: Grouping, standings: Standings, group_by: str) -> Iterator[MatrixWarning]:
     """By the checks of a comparison, where it has them. One warning of each kind is enough."""
-    entries = list({member.entry.name: member.entry for member in grouping.members}.values())
+    runs = list({member.name: member for member in grouping.members}.values())
     found: dict[MatrixWarningCode, str] = {caution.code: caution.detail for caution in key_cautions(key)}
-    for one, other, caution in (*_metadata_cautions(entries), *_case_cautions(entries, grouping.key)):
+    for one, other, caution in (*_metadata_cautions(runs), *_case_cautions(runs, grouping.key)):
         if caution.code in _FROM_PAIRS:
             found.setdefault(caution.code, f"Between {one.name} and {other.name}: {caution.detail}")
-    own = one_of_each(caution for entry in entries for caution in run_cautions(entry.run, entry.reading))
+    own = one_of_each(caution for named in runs for caution in run_cautions(named.run, named.reading))
     yield from _other_cases(grouping)
     yield from (MatrixWarning(code, detail) for code, detail in (*found.items(), *map(astuple, own)))
     yield from _other_metrics(grouping, standings)
-    if crashed := [m.entry.name for group in grouping.groups for m in group.every if m.soundness.crashed]:
-        effect = (
-            "Every run crashed" if grouping.members[0].soundness.crashed else "These runs crashed, and move no figure"
-        )
+    if crashed := [m.name for group in grouping.groups for m in group.every if m.soundness.crashed]:
+        is_all = grouping.members[0].soundness.crashed
+        effect = "Every run crashed" if is_all else "These runs crashed, and move no figure"
         yield MatrixWarning("crashed", f"{effect}: {listed(list(dict.fromkeys(crashed)), 10)}.")
     yield from _losses(grouping, standings)
-    if names := [entry.name for entry in grouping.unlabelled]:
+    if names := [named.name for named in grouping.unlabelled]:
         yield MatrixWarning("ungrouped", f"These runs have no {group_by}, so each is its own group: {listed(names)}.")
-    if names := [entry.name for entry in grouping.mixed]:
+    if names := [named.name for named in grouping.mixed]:
         detail = f"{group_by} changes from case to case in {listed(names)}, so its group is named for all its values."
         yield MatrixWarning("ungrouped", detail)
 
@@ -70,7 +69,7 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
             short.append(f"{group.name} ran {len(group.digests):,}")
         else:
             lacking = (member for member in group.members if len(member.cases) < total)
-            short += [f"{member.entry.name} ran {len(member.cases):,}" for member in lacking]
+            short += [f"{member.name} ran {len(member.cases):,}" for member in lacking]
     detail = (
         f"The runs share {shared:,} of {counted(total, 'case')}: {listed(short, 5)}. "
         "Each mean is over a run's own cases, and each test over those that two groups share."
@@ -78,20 +77,20 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
     yield MatrixWarning("different_cases", detail)
 
 
-def _metadata_cautions(entries: Sequence[NamedRun]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
+def _metadata_cautions(runs: Sequence[NamedRun]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
     """Each value beside the first one given for its field, since the first run may give none."""
     firsts: dict[str, tuple[NamedRun, object]] = {}
-    for entry in entries:
-        for field, _, value in metadata_changes({}, entry.reading.configuration.constants | entry.run.stated):
-            holder, first = firsts.setdefault(field, (entry, value))
+    for named in runs:
+        for field, _, value in metadata_changes({}, named.reading.configuration.constants | named.run.stated):
+            holder, first = firsts.setdefault(field, (named, value))
             if canonical_text(first) != canonical_text(value):
-                yield from ((holder, entry, caution) for caution in metadata_cautions([(field, first, value)]))
+                yield from ((holder, named, caution) for caution in metadata_cautions([(field, first, value)]))
 
 
-def _case_cautions(entries: Sequence[NamedRun], key: tuple[str, ...]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
+def _case_cautions(runs: Sequence[NamedRun], key: tuple[str, ...]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
     """Each run beside the one with the most items, which has the most cases to show a difference on."""
-    fullest = max(entries, key=lambda entry: entry.reading.table.count, default=None)
-    for other in entries[:_RUNS_EXAMINED]:
+    fullest = max(runs, key=lambda named: named.reading.table.count, default=None)
+    for other in runs[:_RUNS_EXAMINED]:
         if fullest and other is not fullest and other.reading.table.count:
             awaiting = (fullest.run.state != "ready", other.run.state != "ready")
             pair = Comparison([fullest.reading, other.reading], awaiting, key=Key(key, ""))
@@ -123,6 +122,6 @@ def _losses(grouping: Grouping, standings: Standings) -> Iterator[MatrixWarning]
             detail = f"Cases with no {row.metric.name} are left out of its means: {listed(parts, 5)}."
             yield MatrixWarning("lost_scores", detail)
     cells = standings.rows[COST].cells if COST in standings.rows else {}
-    unpriced = {name: sum(each.unread for each in cell.values) for name, cell in cells.items()}
+    unpriced = {name: sum(run.unread for run in cell.run_values) for name, cell in cells.items()}
     if parts := [f"{count:,} in {name}" for name, count in unpriced.items() if count]:
         yield MatrixWarning("lost_costs", f"Items with no cost are missing from the totals: {listed(parts, 5)}.")

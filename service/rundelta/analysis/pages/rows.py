@@ -35,11 +35,10 @@ def pair_rows(comparison: Comparison, pairs: Indices, fields: Sequence[str] | No
     statuses = comparison.statuses(fields)
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
         some = pairs[start : start + _PAIRS_AT_ONCE]
-        changed = {
-            field: comparison.changes.at(field, some) & (True if only is None else only[some])
-            for field, only in shown.items()
-        }
-        changed = {field: flags for field, flags in changed.items() if flags.any()}
+        changed = {}
+        for field, only in shown.items():
+            if (flags := comparison.changes.at(field, some) & (True if only is None else only[some])).any():
+                changed[field] = flags
         trials = [_trial_items(comparison, side, some, _TRIALS_SHOWN) for side in SIDES]
         positions = [comparison.positions(side, some).tolist() for side in SIDES]
         (asked_before, answered_before), (asked, answered) = map(_lines, comparison.runs, trials)
@@ -96,10 +95,8 @@ def _words(change: Change) -> Any:
 
 def _trial_items(comparison: Comparison, side: int, pairs: Indices, most: int | None) -> list[list[Item]]:
     cases = comparison.cases[side]
-    positions: list[list[int]] = [
-        cases.items_of(case)[:most].tolist() if case >= 0 else []
-        for case in comparison.pairing.case(side, pairs).tolist()
-    ]
+    found = comparison.pairing.case(side, pairs).tolist()
+    positions: list[list[int]] = [cases.items_of(case)[:most].tolist() if case >= 0 else [] for case in found]
     items = iter(comparison.runs[side].table.items([position for trials in positions for position in trials]))
     return [[next(items) for _ in trials] for trials in positions]
 

@@ -18,26 +18,26 @@ class _Progress:
     found: Indices
 
 
-def search(side: RunReading, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
+def search(run: RunReading, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
     """The items that hold the text, and how many were searched. A later call goes on where this one stopped.
 
     With `reach`, exactly that many are searched however long it takes, so that a cursor's pages stay put.
     """
-    name = ("search", side.table.identity, text)
-    progress: _Progress = side.memo.peek(name) or _Progress(0, np.empty(0, np.int64))
-    goal = side.table.count if reach is None else reach
+    name = ("search", run.table.identity, text)
+    progress: _Progress = run.memo.peek(name) or _Progress(0, np.empty(0, np.int64))
+    goal = run.table.count if reach is None else reach
     if progress.reached < goal:
         deadline = time.monotonic() + seconds
         needle = text.lower()
         reached, found = progress.reached, []
-        for bodies in side.table.bodies(reached):
+        for bodies in run.table.bodies(reached):
             found += [reached + row for row in _likely(bodies, needle) if _holds(loads(bodies[row]), needle)]
             reached += len(bodies)
             if reached >= goal or (reach is None and time.monotonic() > deadline):
                 break
         progress = _Progress(reached, np.concatenate([progress.found, np.array(found, np.int64)]))
-        side.memo.put(name, progress)
-    flags = np.zeros(side.table.count, np.bool_)
+        run.memo.put(name, progress)
+    flags = np.zeros(run.table.count, np.bool_)
     flags[progress.found[progress.found < goal]] = True
     return flags, min(goal, progress.reached)
 

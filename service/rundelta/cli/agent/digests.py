@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from rundelta.cli.agent.fitting import REPLY_CHARACTERS, as_text, fitted, leading_rows, picked, rounded, size
+from rundelta.cli.agent.fitting import REPLY_CHARACTERS, as_text, fitted, picked, rounded, size
 from rundelta.cli.output import CommandFailed
+from rundelta.model.jsontext import leading_rows
 from rundelta.model.problems import unknown_name
 
 Reply = dict[str, Any]
@@ -23,7 +24,7 @@ def run_digest(run: Reply) -> Reply:
 
 
 def page_digest(name: str, rows: list[Reply], total: int, offset: int, around: Reply) -> Reply:
-    kept = leading_rows(rows, REPLY_CHARACTERS - size(around) - _FOR_ADVICE)
+    kept = leading_rows(rows, REPLY_CHARACTERS - size(around) - _FOR_ADVICE, size)
     end = offset + len(kept)
     more = {"more": f"{total - end} more. Call again with offset={end}."} if end < total else {}
     return {name: kept, "total": total} | around | more
@@ -52,7 +53,7 @@ def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
     if summary["metadata_diff"]:
         ending = {"metadata_diff": fitted(summary["metadata_diff"], 800)} | ending
     if rows := [_delta(row) for row in summary["deltas"][first_metric:]]:
-        digest["deltas"] = leading_rows(rows, REPLY_CHARACTERS - size(digest) - size(ending) - _FOR_ADVICE)
+        digest["deltas"] = leading_rows(rows, REPLY_CHARACTERS - size(digest) - size(ending) - _FOR_ADVICE, size)
         if unlisted := len(rows) - len(digest["deltas"]):
             more.append(f"{unlisted} more metrics: compare with metrics_offset={first_metric + len(digest['deltas'])}.")
     if not summary["complete"]:
@@ -67,7 +68,7 @@ def _findings(summary: Reply, name: str, room: int) -> list[Reply]:
         row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "output", "assertion", "reason")
         row |= rounded(picked(finding, "baseline", "candidate"))
         rows.append(row | ({"same_output": True} if row["key"] in by_judge else {}))
-    return leading_rows(rows, room)
+    return leading_rows(rows, room, size)
 
 
 def _delta(row: Reply) -> Reply:

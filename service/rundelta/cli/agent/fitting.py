@@ -1,6 +1,6 @@
 """Keeps a reply small enough for an agent's context, and marks each place where something was left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -55,14 +55,3 @@ def _cut(value: Any, longest_text: int, most_members: int) -> Any:
         members = {name: _cut(each, longest_text, most_members) for name, each in islice(value.items(), most_members)}
         return members | ({"…": f"[{len(value) - len(members)} more]"} if len(members) < len(value) else {})
     return value
-
-
-def leading_rows(rows: Iterable[Any], room: int) -> list[Any]:
-    """As many as fit, and always one."""
-    kept: list[Any] = []
-    for row in rows:
-        room -= size(row) + 1
-        if kept and room < 0:
-            break
-        kept.append(row)
-    return kept

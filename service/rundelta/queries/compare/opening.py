@@ -23,11 +23,12 @@ from rundelta.model.settings import NO_SETTINGS, Settings
 from rundelta.queries.compare.baselines import find_baseline
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Cursor, Held
-from rundelta.queries.parameters import CompareQuery, compare_settings
+from rundelta.queries.parameters import CompareQuery, given
 from rundelta.queries.runs.naming import NEWEST, find_run, matches
 from rundelta.store.snapshot import Snapshot
 
 AUTO = "auto"
+_SETTINGS = CompareQuery.__struct_encode_fields__
 
 
 @dataclass
@@ -55,7 +56,8 @@ class OpenComparison:
 
     @property
     def kept(self) -> dict[str, Any]:
-        return compare_settings(self.query)
+        """The parameters that every link from the comparison keeps."""
+        return {name: value for name, value in given(self.query, "wait").items() if name in _SETTINGS}
 
     @cached_property
     def group(self) -> Subset:
@@ -63,9 +65,8 @@ class OpenComparison:
         comparison = self.comparison
         if comparison is None or not self.conditions:
             return EVERY_PAIR
-        return comparison.remember(
-            ("where", self.conditions), lambda: np.flatnonzero(matching(comparison, self.conditions))
-        )
+        conditions = self.conditions
+        return comparison.remember(("where", conditions), lambda: np.flatnonzero(matching(comparison, conditions)))
 
     @property
     def may_test(self) -> bool:
@@ -97,8 +98,8 @@ def open_comparison(
 ) -> Iterator[OpenComparison]:
     """A cursor fixes the runs, their lengths and their settings."""
     names = [baseline_name, candidate_name]
-    for side, each in enumerate(cursor.runs if cursor else ()):
-        names[side] = each.run if names[side] in (AUTO, NEWEST) else names[side]
+    for side, held in enumerate(cursor.runs if cursor else ()):
+        names[side] = held.run if names[side] in (AUTO, NEWEST) else names[side]
     baseline, candidate = _find_runs(context, *names)
     with context.service.index.snapshot() as snapshot:
         found = in_snapshot(snapshot, baseline) if isinstance(baseline, Run) else None
@@ -123,28 +124,24 @@ def _compare(opened: OpenComparison, cursor: Cursor | None, judge_by: str | None
     context, runs = opened.context, opened.runs
     if cursor:
         opened.held, opened.settings = cursor.runs, cursor.settings
-        for each, run in zip(cursor.runs, runs, strict=True):
-            each.check(run)
+        cursor.check(runs)
     elif blocker := next(filter(None, map(_unreadable, runs)), None):
         opened.blocker = blocker
         return
     else:
-        opened.held = tuple(
-            Held.of(run, run.state != "ready" or context.service.catalog.is_growing(run)) for run in runs
-        )
+        is_growing = context.service.catalog.is_growing
+        opened.held = tuple(Held.of(run, run.state != "ready" or is_growing(run)) for run in runs)
         opened.settings = _asked_settings(opened).over(shared_settings(runs))
-    joint = context.read(opened.snapshot, runs, opened.settings, [each.count for each in opened.held])
-    blockers = (
-        b for run, reading in zip(runs, joint.runs, strict=True) for b in _unusable(run, reading, opened.settings)
-    )
-    if not cursor and (blocker := next(blockers, None)):
-        opened.blocker = blocker
-        return
+    joint = context.read(opened.snapshot, runs, opened.settings, [held.count for held in opened.held])
+    for run, reading in () if cursor else zip(runs, joint.runs, strict=True):
+        if blocker := next(_unusable(run, reading, opened.settings), None):
+            opened.blocker = blocker
+            return
     has_items = any(reading.table.count for reading in joint.runs)
     if judge_by and has_items:
         known = [*joint.metrics, *(metric.field for metric in joint.metrics.values() if metric.field)]
         judge_by = resolve("metric", judge_by, dict.fromkeys(known))
-    opened.comparison = Comparison(joint.runs, tuple(each.awaiting for each in opened.held), judge_by)
+    opened.comparison = Comparison(joint.runs, tuple(held.awaiting for held in opened.held), judge_by)
     opened.conditions = parse_conditions(opened.query.where, opened.comparison.changes.fields) if has_items else ()
 
 
@@ -163,8 +160,7 @@ def _asked_settings(opened: OpenComparison) -> Settings:
 
 
 def _unreadable(run: Run) -> Problem | None:
-    cause = next(iter(run.revision.problems), None) if run.revision else None
-    if run.state == "failed" and cause:
+    if run.state == "failed" and (cause := next(iter(run.problems), None)):
         return Problem("unreadable_run", f"{run.path} cannot be read. {cause.detail}", cause.next_step)
     if run.state != "indexing" and not run.items:
         detail = f"{run.path} has no items{' yet' if run.state == 'partial' else ''}."
@@ -178,10 +174,7 @@ def _unusable(run: Run, reading: RunReading, settings: Settings) -> Iterator[Pro
     yield from absent_declarations(run, reading, settings)
     if reading.soundness.scoring_failed:
         fields = [*reading.roles.fields("error", "judge_error"), *reading.roles.fields("reason")]
-        cause = (
-            f' The first says: "{excerpt(said, 200)}"'
-            if (said := first_text(read_items(reading, [0])[0], fields))
-            else ""
-        )
+        said = first_text(read_items(reading, [0])[0], fields)
+        cause = f' The first says: "{excerpt(said, 200)}"' if said else ""
         detail = f"None of the {counted(reading.table.count, 'item')} in {run.name} has a score.{cause}"
         yield Problem("scoring_failed", detail, f"Mend what stopped the scoring, and run {run.name} again.")

@@ -58,43 +58,26 @@ def parse_statuses(names: Iterable[str]) -> tuple[PairStatus, ...]:
 
 class _Page:
     def __init__(self, opened: OpenComparison, query: PairsQuery, cursor: Cursor, only_changed: bool) -> None:
-        self._matchup = opened
-        self._query = query
+        self._opened, self._query = opened, query
         self.comparison = comparison = opened.compared()
-        self.cursor = _holding(cursor, opened)
+        self.cursor = cursor = cursor.holding(opened.held, opened.settings, opened.complete)
         if query.q:
             seconds = opened.context.service.config.search_seconds / 2
-            reaches = cursor.searched if len(cursor.searched) == 2 else (None, None)
-            searched = [
-                search(side, query.q, seconds, reach)[1] for side, reach in zip(comparison.runs, reaches, strict=True)
-            ]
-            self.cursor = replace(self.cursor, searched=tuple(searched))
-        self.is_searched = not query.q or self.cursor.searched == tuple(side.table.count for side in comparison.runs)
-        self.selection = Selection(
-            parse_statuses(query.status),
-            _fields(comparison, query.fields),
-            opened.conditions,
-            query.q or "",
-            self.cursor.searched,
-            query.sort if len(comparison) else "position",
-            only_changed,
-        )
+            reaches = zip(comparison.runs, cursor.searched if len(cursor.searched) == 2 else (None, None), strict=True)
+            searched = tuple(search(run, query.q, seconds, reach)[1] for run, reach in reaches)
+            self.cursor = cursor = replace(cursor, searched=searched)
+        self.is_searched = not query.q or cursor.searched == tuple(run.table.count for run in comparison.runs)
+        statuses, fields = parse_statuses(query.status), _fields(comparison, query.fields)
+        sort, text = query.sort if len(comparison) else "position", query.q or ""
+        self.selection = Selection(statuses, fields, opened.conditions, text, cursor.searched, sort, only_changed)
         self._pairs = select(comparison, self.selection)
         self.total = len(self._pairs)
 
     def rows(self, shown: Callable[[Pair], Row]) -> tuple[list[Row], str | None]:
-        context, start = self._matchup.context, self.cursor.offset
+        context, start, path = self._opened.context, self.cursor.offset, self._opened.path(self.cursor.route)
         pairs = pair_rows(self.comparison, self._pairs[start : start + self._query.limit], self.selection.fields)
         rows = within_budget(context, map(shown, pairs))
-        return rows, next_page(
-            context, self._matchup.path(self.cursor.route), self._query, self.cursor, len(rows), self.total
-        )
-
-
-def _holding(cursor: Cursor, opened: OpenComparison) -> Cursor:
-    return (
-        cursor if cursor.runs else replace(cursor, runs=opened.held, settings=opened.settings, complete=opened.complete)
-    )
+        return rows, next_page(context, path, self._query, self.cursor, len(rows), self.total)
 
 
 def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -104,16 +87,8 @@ def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] |
 
 def _as_diff(pair: Pair) -> DiffRow:
     truncated: list[str] = []
-    return DiffRow(
-        pair.key,
-        pair.status,
-        pair.position,
-        _cut_changes(pair, truncated),
-        truncated,
-        pair.input,
-        pair.output,
-        pair.baseline_output,
-    )
+    changes, lines = _cut_changes(pair, truncated), (pair.input, pair.output, pair.baseline_output)
+    return DiffRow(pair.key, pair.status, pair.position, changes, truncated, *lines)
 
 
 def _as_pair(pair: Pair) -> Pair:
@@ -166,7 +141,7 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
     """Give each metric's delta, or slice them by a field."""
     query, cursor = open_cursor("/deltas", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor) as opened:
-        comparison, cursor = opened.compared(), _holding(cursor, opened)
+        comparison, cursor = opened.compared(), cursor.holding(opened.held, opened.settings, opened.complete)
         rows, _ = deltas_above_noise(opened)
         if not query.by:
             return Deltas(rows, cursor.complete)
@@ -175,10 +150,8 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
         tested = opened.may_test and not is_outcome(comparison, field)
         tables = delta_rows(comparison, [pairs for _, pairs in found], tested)
         statuses = comparison.statuses()
-        parts = (
-            Slice(value, len(pairs), count_statuses(statuses[pairs]), table)
-            for (value, pairs), table in zip(found, tables, strict=True)
-        )
+        sliced = zip(found, tables, strict=True)
+        parts = (Slice(value, len(pairs), count_statuses(statuses[pairs]), table) for (value, pairs), table in sliced)
         page = within_budget(context, parts)
         following = next_page(context, opened.path("/deltas"), query, cursor, len(page), total)
         return SlicePage(rows, cursor.complete, field, page, total, following)

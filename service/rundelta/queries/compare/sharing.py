@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from rundelta.analysis.pages.rows import every_trial, flattened, pair_rows
 from rundelta.analysis.pages.selection import Selection, select
@@ -75,12 +76,10 @@ def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) ->
 def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterator[SharedPair]:
     values = np.empty((len(pairs), len(metrics), 2))
     for column, metric in enumerate(metrics):
-        for side, each in enumerate(comparison.values(comparison.metrics[metric])):
-            values[:, column, side] = each[pairs]
+        for side, by_pair in enumerate(comparison.values(comparison.metrics[metric])):
+            values[:, column, side] = by_pair[pairs]
     severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
     for place, row in enumerate(pair_rows(comparison, pairs)):
         is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
         trials = every_trial(comparison, int(pairs[place])) if is_repeated else None
-        yield SharedPair(
-            **msgspec.structs.asdict(row), items=trials, values=values[place].tolist(), severity=severities[place]
-        )
+        yield SharedPair(**asdict(row), items=trials, values=values[place].tolist(), severity=severities[place])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -44,8 +45,7 @@ class _FromCases:
     """The costly part of a summary, which depends on nothing but the two runs' items and settings."""
 
     counts: Counts
-    paired: int
-    compared: int
+    pairing: PairingInfo
     never_scored: int
     cautions: list[Caution]
     regressions: list[Finding]
@@ -95,7 +95,7 @@ def summarise(opened: OpenComparison) -> Summary:
         )
     if baseline is None:
         return _first_run(opened, opened.comparison, candidate)
-    return _compared(opened, opened.comparison, baseline, candidate, own)
+    return _compared(opened, baseline, candidate, own)
 
 
 def _first_run(opened: OpenComparison, comparison: Comparison, run: RunSummary) -> Summary:
@@ -113,28 +113,19 @@ def _first_run(opened: OpenComparison, comparison: Comparison, run: RunSummary) 
     )
 
 
-def _compared(
-    opened: OpenComparison, comparison: Comparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]
-) -> Summary:
+def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]) -> Summary:
+    comparison = opened.compared()
     rows, floors = deltas_above_noise(opened)
-    found = comparison.remember(
-        ("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened, comparison)
-    )
+    found = comparison.remember(("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened))
     changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
-    warnings = one_of_each(
-        [
-            *_run_cautions(opened, found.counts),
-            *key_cautions(comparison.key),
-            *found.cautions,
-            *metadata_cautions(changes),
-        ]
-    )
+    about_runs = [*_run_cautions(opened, found.counts), *key_cautions(comparison.key)]
+    warnings = one_of_each([*about_runs, *found.cautions, *metadata_cautions(changes)])
     gaps = {floor.metric: floor.gap for floor in floors}
     summary = Summary(
         status="compared",
         complete=opened.complete,
         comparable=all(warning.code in ONLY_WARN for warning in warnings),
-        note=" ".join([sentences.note(warnings, found.paired, found.compared), *_unused_settings(opened)]),
+        note=" ".join([sentences.note(warnings, found.pairing), *_unused_settings(opened)]),
         warnings=warnings,
         assessment="",
         next_step="",
@@ -148,13 +139,7 @@ def _compared(
         metadata_diff=[MetadataChange(*change) for change in changes[:_METADATA_LISTED]],
         noise_floor=floors,
         trend=recent_trend(opened, own),
-        pairing=PairingInfo(
-            "key" if comparison.key.fields else "position",
-            list(comparison.key.fields),
-            comparison.key.reason,
-            found.paired,
-            found.compared,
-        ),
+        pairing=found.pairing,
         suite=candidate.suite,
         baseline=baseline,
         candidate=candidate,
@@ -166,9 +151,8 @@ def _compared(
 
 def _deltas(opened: OpenComparison) -> list[Delta]:
     comparison = opened.compared()
-    return comparison.remember(
-        ("deltas", opened.conditions), lambda: delta_rows(comparison, [opened.group], opened.may_test)[0]
-    )
+    name = ("deltas", opened.conditions)
+    return comparison.remember(name, lambda: delta_rows(comparison, [opened.group], opened.may_test)[0])
 
 
 def deltas_above_noise(opened: OpenComparison) -> tuple[list[Delta], list[NoiseFloor]]:
@@ -176,16 +160,16 @@ def deltas_above_noise(opened: OpenComparison) -> tuple[list[Delta], list[NoiseF
     return above_noise(_deltas(opened), {floor.metric: floor.gap for floor in floors}), floors
 
 
-def _from_cases(opened: OpenComparison, comparison: Comparison) -> _FromCases:
-    group = opened.group
+def _from_cases(opened: OpenComparison) -> _FromCases:
+    comparison, group = opened.compared(), opened.group
     regressed, regressions = findings.flips(comparison, PairStatus.REGRESSED, group)
     fixed, fixes = findings.flips(comparison, PairStatus.FIXED, group)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
     compared, one_sided, neither = result_counts(comparison, group)
+    key, paired = list(comparison.key.fields), compared + one_sided + neither
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
-        paired=compared + one_sided + neither,
-        compared=compared,
+        pairing=PairingInfo("key" if key else "position", key, comparison.key.reason, paired, compared),
         never_scored=neither,
         cautions=case_cautions(comparison, group),
         regressions=regressions,
@@ -201,33 +185,28 @@ def _describes_runs(comparison: Comparison, field: str) -> bool:
 
 
 def _linked(opened: OpenComparison, found: list[Finding]) -> list[Finding]:
-    links, kept = opened.context.links, opened.kept
-    return [
-        f if f.trace_url else replace(f, trace_url=links.case(*opened.runs, f.dataset_item_id, kept)) for f in found
-    ]
+    link = partial(opened.context.links.case, *opened.runs, settings=opened.kept)
+    return [replace(finding, trace_url=finding.trace_url or link(finding.dataset_item_id)) for finding in found]
 
 
 def _unused_settings(opened: OpenComparison) -> list[str]:
     """What such a file says could have chosen another baseline, key or direction."""
     problems = (problem for run in opened.runs for problem in run.view.problems)
-    files = dict.fromkeys(each.file for each in problems if each.code == "bad_setting")
+    files = dict.fromkeys(problem.file for problem in problems if problem.code == "bad_setting")
     return [f"Some of {file} could not be used: see the run's problems." for file in files]
 
 
 def _run_cautions(opened: OpenComparison, counts: Counts) -> Iterator[Caution]:
     baseline, candidate = opened.runs
-    for run, reading in {
-        run.id: (run, each) for run, each in zip(opened.runs, opened.compared().runs, strict=True)
-    }.values():
-        yield from run_cautions(run, reading)
+    before, after = opened.compared().runs
+    yield from run_cautions(baseline, before) if baseline.id != candidate.id else ()
+    yield from run_cautions(candidate, after)
     if counts.pending and baseline.state == candidate.state == "ready":
         yield Caution("unfinished", f"A run is still growing, and lacks {counted(counts.pending, 'case')} so far.")
     suites = [run.declared.suite or run.hints.suite for run in opened.runs]
     if all(suites) and suites[0] != suites[1]:
         yield Caution("different_dataset", f'The suite differs: "{suites[0]}" and "{suites[1]}".')
     for name in ("pass_field", "pass_threshold"):
-        before, after = (getattr(run.declared, name) for run in opened.runs)
-        if before and after and before != after and not opened.query.pass_field:
-            yield Caution(
-                "different_criteria", f'The runs declare different passing criteria, "{before}" and "{after}".'
-            )
+        old, new = (getattr(run.declared, name) for run in opened.runs)
+        if old and new and old != new and not opened.query.pass_field:
+            yield Caution("different_criteria", f'The runs declare different passing criteria, "{old}" and "{new}".')

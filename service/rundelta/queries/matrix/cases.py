@@ -1,7 +1,5 @@
 """A matrix's cases, a page at a time."""
 
-from msgspec.structs import replace
-
 from rundelta.analysis.matrix.cases import CaseOrder, case_rows, choose_cases
 from rundelta.model.columns.column import Digests
 from rundelta.model.field_paths import resolve
@@ -10,7 +8,7 @@ from rundelta.queries.context import Context
 from rundelta.queries.matrix.opening import OpenMatrix, open_matrix, reopen_matrix
 from rundelta.queries.matrix.parameters import MatrixCasesQuery
 from rundelta.queries.matrix.selection import select_runs
-from rundelta.queries.paging import next_page, open_cursor, within_budget
+from rundelta.queries.paging import Held, next_page, open_cursor, within_budget
 from rundelta.replies.matrix import MatrixCasePage
 
 _ROUTE = "/matrix/cases"
@@ -28,7 +26,7 @@ def list_matrix_cases(context: Context, query: MatrixCasesQuery) -> MatrixCasePa
         chosen = chosen_cases(opened, metric, query.sort, query.differing)
         wanted = chosen[cursor.offset : cursor.offset + query.limit]
         rows = within_budget(context, case_rows(opened.grouping, metric, wanted, opened.standings.order))
-        cursor = replace(cursor, runs=opened.held, settings=opened.settings, complete=opened.complete)
+        cursor = cursor.holding(tuple(Held.of(named.run) for named in opened.runs), opened.settings, opened.complete)
         following = next_page(context, _ROUTE, query, cursor, len(rows), len(chosen))
         return MatrixCasePage(metric.name or None, rows, len(chosen), following, opened.complete)
 
@@ -42,9 +40,8 @@ def chosen_cases(opened: OpenMatrix, metric: Metric, order: CaseOrder, only_diff
 
 def _metric_named(opened: OpenMatrix, name: str | None) -> Metric:
     """Runs with no metric still have cases to list."""
-    if name and opened.entries:
-        return opened.metrics[
-            resolve("metric", name, [each.name for each in opened.metrics.values() if each.field or each == PASSES])
-        ]
+    if name and opened.runs:
+        by_case = [metric.name for metric in opened.metrics.values() if metric.field or metric == PASSES]
+        return opened.metrics[resolve("metric", name, by_case)]
     primary = opened.standings.primary
     return primary.metric if primary else Metric("", "other", "unknown")

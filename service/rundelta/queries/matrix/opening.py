@@ -13,13 +13,13 @@ from rundelta.meaning.together import JointReading, shared_settings
 from rundelta.meaning.totals import with_totals
 from rundelta.model.field_paths import resolve
 from rundelta.model.metrics import Metric
-from rundelta.model.problems import Refusal, bad_parameter
+from rundelta.model.problems import bad_parameter
 from rundelta.model.runs import Run
 from rundelta.model.settings import Settings
 from rundelta.queries.context import Context
 from rundelta.queries.matrix.parameters import AnyMatrixQuery
 from rundelta.queries.matrix.selection import RunSelection
-from rundelta.queries.paging import Cursor, Held
+from rundelta.queries.paging import Cursor, stale_cursor
 from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.matrix import MatrixWarning
 
@@ -32,7 +32,7 @@ class OpenMatrix:
 
     context: Context
     query: AnyMatrixQuery
-    entries: list[NamedRun]
+    runs: list[NamedRun]
     joint: JointReading
     settings: Settings
     left_out: list[MatrixWarning]
@@ -40,7 +40,7 @@ class OpenMatrix:
 
     @cached_property
     def grouping(self) -> Grouping:
-        return group_runs(self.entries, self.joint.key.fields, self.query.group_by)
+        return group_runs(self.runs, self.joint.key.fields, self.query.group_by)
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -49,7 +49,7 @@ class OpenMatrix:
     @cached_property
     def identity(self) -> tuple[object, ...]:
         """Equal only where every figure is."""
-        groups = [(group.name, *(member.entry.name for member in group.members)) for group in self.grouping.groups]
+        groups = [(group.name, *(member.name for member in group.members)) for group in self.grouping.groups]
         return (self.query.group_by, self.joint.identity, *groups)
 
     @cached_property
@@ -65,10 +65,6 @@ class OpenMatrix:
             lambda: find_standings(self.grouping, list(self.metrics.values()), primary, self.joint),
         )
 
-    @property
-    def held(self) -> tuple[Held, ...]:
-        return tuple(Held.of(entry.run) for entry in self.entries)
-
 
 @contextmanager
 def open_matrix(context: Context, query: AnyMatrixQuery, selection: RunSelection) -> Iterator[OpenMatrix]:
@@ -79,41 +75,28 @@ def open_matrix(context: Context, query: AnyMatrixQuery, selection: RunSelection
         asked = context.settings(snapshot, usable, query.key, query.pass_field)
         settings = asked.over(shared_settings(usable))
         for run, reading in zip(list(usable), context.read(snapshot, usable, settings).runs, strict=True):
-            if run.state != "indexing" and (
-                absent := next(absent_declarations(run, reading, asked.over(run.declared)), None)
-            ):
-                left_out.append(f"{run.path} is left out. {absent.detail}")
+            absent = absent_declarations(run, reading, asked.over(run.declared))
+            if run.state != "indexing" and (problem := next(absent, None)):
+                left_out.append(f"{run.path} is left out. {problem.detail}")
                 usable.remove(run)
-        left_out += [
-            f"{path} is left out. It has no {DIRECTORY_FILE}: it is still running, or was never scored."
-            for path in selection.unscored
-        ]
+        cause = f"It has no {DIRECTORY_FILE}: it is still running, or was never scored."
+        left_out += [f"{path} is left out. {cause}" for path in selection.unscored]
         joint = context.read(snapshot, usable, settings)
         more = [f"{len(left_out) - _LEFT_OUT_LISTED:,} more runs are left out."] if left_out[_LEFT_OUT_LISTED:] else []
         warnings = [MatrixWarning("left_out", detail) for detail in (*left_out[:_LEFT_OUT_LISTED], *more)]
-        yield OpenMatrix(
-            context,
-            query,
-            _named(usable, joint),
-            joint,
-            settings,
-            warnings,
-            all(run.state != "indexing" for run in current),
-        )
+        complete = all(run.state != "indexing" for run in current)
+        yield OpenMatrix(context, query, _named(usable, joint), joint, settings, warnings, complete)
 
 
 @contextmanager
 def reopen_matrix(context: Context, query: AnyMatrixQuery, cursor: Cursor) -> Iterator[OpenMatrix]:
     """The runs as a cursor's first page saw them."""
     with context.service.index.snapshot() as snapshot:
-        runs = [run for each in cursor.runs if (run := snapshot.run(each.run))]
+        runs = [run for held in cursor.runs if (run := snapshot.run(held.run))]
         if len(runs) < len(cursor.runs):
-            raise Refusal(
-                409, "stale_cursor", "A run was deleted after the first page.", "Start again from the first page."
-            )
-        for each, run in zip(cursor.runs, runs, strict=True):
-            each.check(run)
-        joint = context.read(snapshot, runs, cursor.settings, [each.count for each in cursor.runs])
+            raise stale_cursor("A run was deleted")
+        cursor.check(runs)
+        joint = context.read(snapshot, runs, cursor.settings, [held.count for held in cursor.runs])
         yield OpenMatrix(context, query, _named(runs, joint), joint, cursor.settings, [], cursor.complete)
 
 
@@ -122,10 +105,10 @@ def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
     left_out = []
     for run in runs:
         place = run.root, run.folder, run.name
-        cause = next(iter(run.revision.problems), None) if run.revision else None
+
         if run.state == "failed" or not (run.items or run.hints.reported):
             reason = "It is still being read." if run.state == "indexing" else "It has no items."
-            left_out.append(f"{run.path} is left out. {cause.detail if cause else reason}")
+            left_out.append(f"{run.path} is left out. {run.problems[0].detail if run.problems else reason}")
         elif place in kept:
             left_out.append(f"{run.path} is left out, as {kept[place].path} in another format.")
         else:

@@ -6,7 +6,7 @@ from msgspec import field
 
 from rundelta.analysis.matrix.cases import CaseOrder
 from rundelta.meaning.configuration import MODEL
-from rundelta.queries.parameters import PageQuery, WaitQuery
+from rundelta.queries.parameters import KeyFields, PageQuery, PassField, WaitQuery
 from rundelta.replies.describe import doc
 
 DEFAULT_TITLE = "Model Comparison"
@@ -17,8 +17,6 @@ Runs = Annotated[tuple[str, ...], doc("These runs.", ["run-41", "run-42"])]
 SuiteName = Annotated[str | None, doc("Or this suite's runs.", "nightly")]
 Folder = Annotated[str | None, doc("Or the runs below this folder. `.`, the default, is everything.", ".")]
 GroupBy = Annotated[str, doc(_GROUP_BY, MODEL, min_length=1, max_length=1000)]
-KeyFields = Annotated[tuple[str, ...], doc("The fields that identify a case, or `position`.", ["id"])]
-PassField = Annotated[str | None, doc("The field that says whether an item passed.", "passed")]
 Primary = Annotated[str | None, doc("The metric behind the order, the frontier and the badges.", "score")]
 
 

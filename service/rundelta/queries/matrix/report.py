@@ -35,7 +35,7 @@ def make_report(context: Context, query: ReportQuery) -> tuple[Matrix, bytes]:
         # The page is handed on, and should not say where the daemon is.
         matrix = replace(describe_matrix(opened, selection), cases_url="", report_url="")
         tables = list(_case_tables(opened))
-        runs = [entry.run for entry in opened.entries]
+        runs = [named.run for named in opened.runs]
     return matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs))
 
 
@@ -43,9 +43,8 @@ def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:
     """The cases on which groups differ most; of a lone group, the worst."""
     standings, groups = opened.standings, len(opened.grouping.groups)
     scores = sorted(standings.scores, key=lambda row: -(row.spread or 0))
-    rows = {
-        row.metric.name: row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1)
-    }
+    telling = (row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1))
+    rows = {row.metric.name: row for row in telling}
     for name, row in list(rows.items())[:_MOST_TABLES]:
         chosen = chosen_cases(opened, row.metric, "spread" if groups > 1 else "worst", only_differing=groups > 1)
         if len(shown := chosen[: min(_MOST_ROWS, _MOST_CELLS // groups + 1)]):

@@ -41,12 +41,8 @@ def select_runs(context: Context, runs: Sequence[str], suite: str | None, folder
         return _named(context, runs)
     if suite:
         members = find_suite(context, suite)
-        return RunSelection(
-            _in_order(members),
-            f"suite {members[0].suite_id}",
-            (),
-            _unscored(context, {joined(r.root, r.folder) for r in members}),
-        )
+        unscored = _unscored(context, {joined(run.root, run.folder) for run in members})
+        return RunSelection(_in_order(members), f"suite {members[0].suite_id}", unscored=unscored)
     return _in_folder(context, folder or EVERYTHING)
 
 
@@ -70,9 +66,8 @@ def _in_folder(context: Context, name: str) -> RunSelection:
         next_step = "Give a path below the watched folder, or . for everything."
         raise Refusal(404, "folder_not_found", detail, next_step, {"closest": near})
     runs = [run for run in every if any(is_below(whole_path(run), folder) for folder in folders)]
-    return RunSelection(
-        _in_order(runs), "folder " + ", ".join(map(printable, folders)), folders, _unscored(context, folders)
-    )
+    scope = "folder " + ", ".join(map(printable, folders))
+    return RunSelection(_in_order(runs), scope, folders, _unscored(context, folders))
 
 
 def _folders_named(roots: Sequence[bytes], name: str) -> tuple[bytes, ...]:
@@ -92,6 +87,5 @@ def _in_order(runs: list[Run]) -> list[Run]:
 
 def _unscored(context: Context, folders: Collection[bytes]) -> tuple[str, ...]:
     found = context.service.reconciler.survey.unscored_directories()
-    return tuple(
-        sorted(printable(path or root) for root, path in found if any(is_below(joined(root, path), f) for f in folders))
-    )
+    inside = (path or root for root, path in found if any(is_below(joined(root, path), folder) for folder in folders))
+    return tuple(sorted(map(printable, inside)))

@@ -1,14 +1,12 @@
 """Many runs at once, in groups."""
 
-from msgspec.structs import replace
-
 from rundelta.analysis.matrix.badges import Badges, award
 from rundelta.analysis.matrix.footnotes import footnotes
-from rundelta.analysis.matrix.groups import Group
+from rundelta.analysis.matrix.groups import Group, Member
 from rundelta.analysis.matrix.sections import Analysis
 from rundelta.analysis.matrix.standings import Standings
 from rundelta.analysis.matrix.warnings import OTHER_YARDSTICK, cautions, shared_cases
-from rundelta.meaning.totals import COST, run_value
+from rundelta.meaning.totals import COST
 from rundelta.queries.context import Context
 from rundelta.queries.matrix.anova import find_anova
 from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
@@ -40,9 +38,8 @@ def describe_matrix(opened: OpenMatrix, selection: RunSelection) -> Matrix:
     badges = award(standings, grouping.groups, measure_alike=codes.isdisjoint(OTHER_YARDSTICK))
     notes = footnotes(grouping.groups)
     sections = Analysis(grouping, standings, badges, warnings, notes).sections()
-    kept = given(query, "wait", "title", "overview") | (
-        {"runs": [run.id for run in selection.runs]} if query.runs else {}
-    )
+    kept = given(query, "wait", "title", "overview")
+    kept |= {"runs": [run.id for run in selection.runs]} if query.runs else {}
     key = list(grouping.key)
     return Matrix(
         complete=opened.complete,
@@ -66,19 +63,7 @@ def describe_matrix(opened: OpenMatrix, selection: RunSelection) -> Matrix:
 
 def _describe_group(group: Group, standings: Standings, badges: Badges) -> MatrixGroup:
     cells = {name: row.cells[group.name] for name, row in standings.rows.items()}
-    members = []
-    for member in group.every:
-        run, reading = member.entry.run, member.reading
-        counted = next((place for place, each in enumerate(group.members) if each is member), None)
-        values = {
-            name: (
-                run_value(reading, member.cases, row.metric) if counted is None else cells[name].values[counted]
-            ).value
-            for name, row in standings.rows.items()
-        }
-        source = reading.configuration.cost_class or (None if values.get(COST) is None else "estimate")
-        facts = (run.id, member.entry.name, run.path, run.state, len(member.cases), member.soundness.crashed)
-        members.append(MatrixRun(*facts, source, values))
+    members = [_describe_member(member, group, standings) for member in group.every]
     return MatrixGroup(
         name=group.name,
         runs=[member.id for member in members],
@@ -94,6 +79,17 @@ def _describe_group(group: Group, standings: Standings, badges: Badges) -> Matri
     )
 
 
+def _describe_member(member: Member, group: Group, standings: Standings) -> MatrixRun:
+    place = next((place for place, other in enumerate(group.members) if other is member), None)
+    values = {}
+    for name, row in standings.rows.items():
+        measured = member.value(row.metric) if place is None else row.cells[group.name].run_values[place]
+        values[name] = measured.value
+    source = member.reading.configuration.cost_class or (None if values.get(COST) is None else "estimate")
+    run, crashed = member.run, member.soundness.crashed
+    return MatrixRun(run.id, member.name, run.path, run.state, len(member.cases), crashed, source, values)
+
+
 def _as_written(
     context: Context, selection: RunSelection, group_by: str, sections: dict[SectionName, Section]
 ) -> dict[SectionName, Section]:
@@ -103,7 +99,5 @@ def _as_written(
     for name, section in sections.items():
         if note := written.get(name):
             is_stale = note.members != selection.members or newest > note.created
-            sections[name] = replace(
-                section, text=note.text, author=note.author, note=note.id, written=note.created, stale=is_stale
-            )
+            sections[name] = Section(section.title, note.text or "", note.author, note.id, note.created, is_stale)
     return sections

@@ -1,6 +1,6 @@
 """Suites as datasets, and runs as experiments."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from rundelta.model.problems import bad_parameter
@@ -26,14 +26,8 @@ def _with_id(name: str, suite_id: str) -> str:
 
 def find_dataset(context: Context, name: str) -> list[Run]:
     """The suite's runs, newest first. A suite that is already known does not wait for other suites' files."""
-    suites = defaultdict(list)
-    for run in context.service.index.newest_first():
-        suites[run.suite_id].append(run)
-    found = [
-        runs
-        for suite, runs in suites.items()
-        if name in (suite, runs[0].suite_name, _with_id(runs[0].suite_name, suite))
-    ]
+    suites = ((suite, runs[0].suite_name, runs) for suite, runs in context.service.index.records.suites().items())
+    found = [runs for suite, own_name, runs in suites if name in (suite, own_name, _with_id(own_name, suite))]
     return found[0] if len(found) == 1 and any(run.revision for run in found[0]) else find_suite(context, name)
 
 
@@ -76,23 +70,20 @@ def _named_like(runs: Iterable[Run], part: str) -> list[Run]:
 
 def _experiments(context: Context, runs: list[Run]) -> list[OpikExperiment]:
     names = _dataset_names(context)
-    experiments = []
     with context.service.index.snapshot() as snapshot:
-        for run in runs:
-            own = run_figures(context, snapshot, run, with_means=True)
-            means = [OpikMeanScore(name, mean) for name, mean in (own.means or {}).items() if mean is not None]
-            experiments.append(
-                OpikExperiment(
-                    id=run.id,
-                    name=run.name,
-                    dataset_id=run.suite_id,
-                    dataset_name=names.get(run.suite_id, run.suite_name),
-                    created_at=modified(run),
-                    status="completed" if run.state == "ready" else "unknown" if run.state == "failed" else "running",
-                    trace_count=run.items,
-                    pass_rate=own.pass_rate,
-                    feedback_scores=means,
-                    metadata=own.constants | run.stated,
-                )
-            )
-    return experiments
+        found = [run_figures(context, snapshot, run, with_means=True) for run in runs]
+    return [
+        OpikExperiment(
+            id=run.id,
+            name=run.name,
+            dataset_id=run.suite_id,
+            dataset_name=names.get(run.suite_id, run.suite_name),
+            created_at=modified(run),
+            status="completed" if run.state == "ready" else "unknown" if run.state == "failed" else "running",
+            trace_count=run.items,
+            pass_rate=own.pass_rate,
+            feedback_scores=[OpikMeanScore(name, mean) for name, mean in (own.means or {}).items() if mean is not None],
+            metadata=own.constants | run.stated,
+        )
+        for run, own in zip(runs, found, strict=True)
+    ]

@@ -51,7 +51,7 @@ def list_items(context: Context, dataset: str, query: ItemsQuery) -> OpikRowPage
             named = key_texts(reading.table, key, np.array(positions, np.int32))
             for row, text, trial in zip(rows, named, read_trials(run.id, reading, scores, positions), strict=True):
                 # An item with no key pairs with nothing, so no other run's item may have its name.
-                keys[row] = keys[row] or text or f"(item {trial.id}, no key)"
+                keys[row] = keys[row] or text or f"(item {trial.item.id}, no key)"
                 trials[row].append(trial)
     content = [as_row(text, some, query.truncate) for text, some in zip(keys, trials, strict=True)]
     return OpikRowPage(content, query.page, len(content), len(every))
@@ -78,7 +78,7 @@ def _readable(run: Run) -> Run:
     if run.state == "indexing":
         raise Refusal(409, "still_indexing", f"{run.path} is still being indexed.", "Ask again in a while.")
     if run.state == "failed":
-        cause = next((problem.detail for problem in (run.revision.problems if run.revision else ())), "")
+        cause = next((problem.detail for problem in run.problems), "")
         raise Refusal(409, "blocked", f"{run.path} cannot be read. {cause}", f"See its problems at /runs/{run.id}.")
     return run
 
@@ -88,7 +88,7 @@ def _neighbour(context: Context, run: Run) -> Run | None:
     baseline = find_baseline(context, run)
     if isinstance(baseline, Run):
         return baseline
-    unread = [each for each in context.service.index.newest_first() if each.suite_id == run.suite_id and not each.items]
+    unread = [member for member in context.service.index.newest_first(run.suite_id) if not member.items]
     context.service.await_indexed(unread, context.deadline)
     later = (each for each in reversed(suite_runs(context, run.suite_id)) if each.order > run.order)
     return next((each for each in later if is_usable(context, each)), None)
@@ -104,11 +104,8 @@ def _beside_neighbour(context: Context, snapshot: Snapshot, run: Run, neighbour:
     both = sorted((run, other), key=lambda each: each.order)
     joint = context.read(snapshot, both)
     is_sure = bool(joint.key.fields) or joint.settings.key == BY_POSITION
-    absent = (
-        p
-        for each, read in zip(both, joint.runs, strict=True)
-        for p in absent_declarations(each, read, shared_settings(both))
-    )
+    settings, readings = shared_settings(both), zip(both, joint.runs, strict=True)
+    absent = (problem for each, reading in readings for problem in absent_declarations(each, reading, settings))
     if any(absent) or not is_sure or not (locate(joint.cases[0].digests, joint.cases[1].digests) >= 0).any():
         return None
     return JointReading([joint.runs[both.index(run)]], key=joint.key)

@@ -14,6 +14,9 @@ Page = Annotated[int, doc("The page, counted from 1.", 1, ge=1, le=2**31)]
 Size = Annotated[int, doc("Rows on a page.", 100, ge=1, le=LARGEST_PAGE)]
 ProjectName = Annotated[str | None, doc("The SDK always sends one. All runs are in every project.", "Default Project")]
 _NAME_PART = doc("Only runs with this text in their name, in any letter case.", "run-4")
+_SUITE = doc("Only this suite's runs.", "b41d09aa")
+_FILTERS = "A JSON array of filters on `feedback_scores`, all of which an item must meet. Any other is refused."
+EXAMPLE_FILTERS = '[{"field":"feedback_scores","key":"score","operator":"<","value":"0.5"}]'
 
 
 class OpikQuery(Query, frozen=True, kw_only=True):
@@ -22,9 +25,7 @@ class OpikQuery(Query, frozen=True, kw_only=True):
 
 
 class ExperimentsQuery(OpikQuery, frozen=True, kw_only=True):
-    dataset_id: Annotated[str | None, doc("Only this suite's runs.", "b41d09aa")] = field(
-        default=None, name="datasetId"
-    )
+    dataset_id: Annotated[str | None, _SUITE] = field(default=None, name="datasetId")
     name: Annotated[str | None, _NAME_PART] = None
     page: Page = 1
     size: Size = 10
@@ -35,13 +36,7 @@ class ItemsQuery(OpikQuery, frozen=True, kw_only=True):
     page: Page = 1
     size: Size = 10
     truncate: Annotated[bool, doc("Cut values at 16 KB.", False)] = False
-    filters: Annotated[
-        str | None,
-        doc(
-            "A JSON array of filters on `feedback_scores`, all of which an item must meet. Any other is refused.",
-            '[{"field":"feedback_scores","key":"score","operator":"<","value":"0.5"}]',
-        ),
-    ] = None
+    filters: Annotated[str | None, doc(_FILTERS, EXAMPLE_FILTERS)] = None
 
 
 class OpikDatasetSearch(Struct, forbid_unknown_fields=True):

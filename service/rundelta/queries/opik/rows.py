@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from rundelta.meaning.cases.descriptions import assertions, first_text, reason_fields
 from rundelta.meaning.fields.flatten import flat_items
 from rundelta.meaning.reading import RunReading
@@ -25,15 +27,10 @@ _IN_SCORES: set[Role] = {"metric", "verdict"}
 
 @dataclass(frozen=True)
 class Trial:
-    """One item, before it is known what its row's `data` holds."""
+    """One item, before its row's key and `data` are known."""
 
-    id: str
-    run: str
-    trace_id: str
     about_case: Item
-    output: Item
-    scores: list[OpikScore]
-    assertions: list[OpikAssertion]
+    item: OpikItem
 
 
 def find_scores(joint: JointReading) -> dict[str, Metric]:
@@ -44,14 +41,13 @@ def find_scores(joint: JointReading) -> dict[str, Metric]:
 
 def read_trials(run_id: str, run: RunReading, scores: Mapping[str, Metric], positions: list[int]) -> Iterator[Trial]:
     items = run.table.items(positions)
-    values = {name: run.values(each)[positions].tolist() for name, each in scores.items() if not each.categorical}
+    values = {name: run.values(score)[positions].tolist() for name, score in scores.items() if not score.categorical}
     reasons = {name: _reason_fields(run, metric) for name, metric in scores.items()}
     of_case, of_attempt = _members(run)
     # No member of an item holds a conversation's input or its output alone.
     asked, answered = ([f for f in run.roles.fields(role) if f.rpartition(".")[0] in run.roles.chats] for role in _SAID)
-    for row, (position, item, fields) in enumerate(
-        zip(positions, items, flat_items(items, run.profile.folded), strict=True)
-    ):
+    flat = flat_items(items, run.profile.folded)
+    for row, (position, item, fields) in enumerate(zip(positions, items, flat, strict=True)):
         found = {}
         for name, metric in scores.items():
             reason = first_text(fields, reasons[name])
@@ -60,17 +56,10 @@ def read_trials(run_id: str, run: RunReading, scores: Mapping[str, Metric], posi
             elif not metric.categorical and math.isfinite(value := values[name][row]):
                 found[name] = OpikScore(name, value, None, reason)
         item_id = f"{run_id}:{position}"
-        yield Trial(
-            id=item_id,
-            run=run_id,
-            trace_id=first_text(fields, ["trace_id"]) or item_id,
-            about_case={name: value for name, value in item.items() if name in of_case}
-            | {f: fields.get(f) for f in asked},
-            output={name: value for name, value in item.items() if name in of_attempt}
-            | {f: fields.get(f) for f in answered},
-            scores=list(found.values()),
-            assertions=_assertions(run, fields, found.get(PASSES.name)),
-        )
+        trace_id, checks = first_text(fields, ["trace_id"]) or item_id, _assertions(run, fields, found.get(PASSES.name))
+        about_case = {name: item[name] for name in item if name in of_case} | {f: fields.get(f) for f in asked}
+        output = {name: item[name] for name in item if name in of_attempt} | {f: fields.get(f) for f in answered}
+        yield Trial(about_case, OpikItem(item_id, run_id, "", trace_id, output, list(found.values()), checks))
 
 
 def as_row(key: str, trials: list[Trial], truncate: bool) -> OpikRow:
@@ -83,8 +72,7 @@ def as_row(key: str, trials: list[Trial], truncate: bool) -> OpikRow:
     items = []
     for trial in trials:
         own = {name: value for name, value in trial.about_case.items() if _differs(value, data.get(name))}
-        output = shown(trial.output | own, "output")
-        items.append(OpikItem(trial.id, trial.run, key, trial.trace_id, output, trial.scores, trial.assertions))
+        items.append(replace(trial.item, dataset_item_id=key, output=shown(trial.item.output | own, "output")))
     return OpikRow(key, shown(data, "data"), items, list(dict.fromkeys(truncated)))
 
 

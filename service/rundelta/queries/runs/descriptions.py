@@ -75,9 +75,9 @@ def describe_fields(joint: JointReading) -> list[Field]:
 def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | None = None) -> RunSummary:
     """`own` are its figures, if it was read together with others."""
     own = own or run_figures(context, snapshot, run)
-    read = run.revision.problems if run.revision else ()
+
     baseline = declared_baseline(context, run)
-    problems = [*read, *run.view.problems]
+    problems = [*run.problems, *run.view.problems]
     if run.view.compare_path is not None and baseline is None:
         problems.append(missing_baseline(run))
     return RunSummary(
@@ -100,7 +100,7 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | 
         compare_with=baseline.id if baseline else None,
         url=context.links.run(run),
         problems=problems,
-        more_problems=run.revision.problem_count - len(read) if run.revision else 0,
+        more_problems=run.revision.problem_count - len(run.problems) if run.revision else 0,
     )
 
 
@@ -119,10 +119,8 @@ def declared_baseline(context: Context, run: Run) -> Run | None:
 
 def missing_baseline(run: Run) -> Problem:
     detail = f"The view file of {run.name} names {run.view.compare} as its baseline, and there is no such run."
-    next_step = (
-        "Write that run, or correct `compare`: it is a path relative to the view file, inside the watched folder."
-    )
-    return Problem("baseline_missing", detail, next_step, file=run.path)
+    step = "Write that run, or correct `compare`: it is a path relative to the view file, inside the watched folder."
+    return Problem("baseline_missing", detail, step, file=run.path)
 
 
 def modified(run: Run) -> str:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from heapq import merge
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -12,11 +13,13 @@ from rundelta.meaning.problems import absent_declarations, unknown_names, value_
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import bad_parameter, excerpt
 from rundelta.model.runs import Run
+from rundelta.model.settings import NO_SETTINGS
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Held, cut, next_page, open_cursor, within_budget
 from rundelta.queries.parameters import RunItemsQuery, RunsQuery
 from rundelta.queries.runs.descriptions import describe_fields, describe_run, run_figures
 from rundelta.queries.runs.naming import find_run
+from rundelta.queries.suites.listing import suites_named
 from rundelta.replies.runs import ItemPage, RunDetail, RunPage
 
 _ITEMS_AT_ONCE = 100
@@ -27,7 +30,9 @@ def list_runs(context: Context, query: RunsQuery) -> RunPage:
     limit = _newest(query.newest) or query.limit
     if query.wait:
         context.service.await_all(context.deadline)
-    runs = _in_suite(context, query.suite) if query.suite else context.service.index.newest_first()
+    runs = context.service.index.newest_first(query.suite or None)
+    if query.suite and not runs:  # A name may be that of several suites.
+        runs = list(merge(*suites_named(context, query.suite), key=lambda run: run.order, reverse=True))
     if query.state or query.q:
         runs = [run for run in runs if _is_wanted(run, query)]
     if after := cursor.after:
@@ -49,15 +54,6 @@ def _newest(text: str | None) -> int | None:
     return int(text)
 
 
-def _in_suite(context: Context, suite: str) -> list[Run]:
-    """A name may be that of several suites."""
-    index = context.service.index
-    if by_id := index.newest_first(suite):
-        return by_id
-    named = [runs for runs in index.records.suites().values() if runs[0].suite_name == suite]
-    return list(merge(*named, key=lambda run: run.order, reverse=True))
-
-
 def _is_wanted(run: Run, query: RunsQuery) -> bool:
     if query.state and run.state not in query.state:
         return False
@@ -77,16 +73,11 @@ def get_run(context: Context, name: str) -> RunDetail:
         run = in_snapshot(snapshot, found)
         alone = context.read(snapshot, [run])
         summary, reading = describe_run(context, snapshot, run), alone.runs[0]
-        found_later = [
-            *absent_declarations(run, reading, run.declared),
-            *unknown_names(run, reading),
-            *value_problems(reading),
-        ]
+        problems = [*summary.problems, *absent_declarations(run, reading, run.declared)]
+        problems += [*unknown_names(run, reading), *value_problems(reading)]
         means = run_figures(context, snapshot, run, with_means=True).means or {}
-        summary = replace(summary, problems=[*summary.problems, *found_later])
-        return RunDetail(
-            **asdict(summary), complete=run.state != "indexing", metrics=means, fields=describe_fields(alone)
-        )
+        facts: dict[str, Any] = asdict(summary) | {"problems": problems}
+        return RunDetail(**facts, complete=run.state != "indexing", metrics=means, fields=describe_fields(alone))
 
 
 def list_items(context: Context, name: str, query: RunItemsQuery) -> ItemPage:
@@ -95,8 +86,8 @@ def list_items(context: Context, name: str, query: RunItemsQuery) -> ItemPage:
     found = find_run(context, cursor.runs[0].run if cursor.runs and name == "newest" else name)
     with context.service.index.snapshot() as snapshot:
         run = in_snapshot(snapshot, found)
-        cursor = cursor if cursor.runs else replace(cursor, runs=(Held.of(run),), complete=run.state != "indexing")
-        cursor.runs[0].check(run)
+        cursor = cursor.holding((Held.of(run),), NO_SETTINGS, run.state != "indexing")
+        cursor.check([run])
         table = context.table(snapshot, run, cursor.runs[0].count)
         positions = range(table.count)[cursor.offset : cursor.offset + query.limit]
 

@@ -14,8 +14,6 @@ from rundelta.replies.service import Candidate
 NEWEST = "newest"
 _CANDIDATES_LISTED = 20
 
-Matcher = Callable[[Run], bool]
-
 
 def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bool = False) -> Run:
     """The run, once it is indexed or the wait is over. `loosely` also takes 42 for run-42."""
@@ -58,8 +56,8 @@ def matches(context: Context, name: str, loosely: bool = False) -> list[Run]:
     for matcher in _exact_matchers(name):
         if found := list(filter(matcher, namesakes)):
             return found
-    for matcher in _loose_matchers(name) if loosely else ():
-        if found := list(filter(matcher, index.newest_first())):
+    for is_like in _loose_matchers(name) if loosely else ():
+        if found := [run for run in index.newest_first() if is_like(run.name)]:
             return found
     return []
 
@@ -77,7 +75,7 @@ def _ids_at(context: Context, path: str) -> list[str]:
     return [run_id(root, below(each, root)) for each in paths for root in roots if is_below(each, root)]
 
 
-def _exact_matchers(name: str) -> Iterator[Matcher]:
+def _exact_matchers(name: str) -> Iterator[Callable[[Run], bool]]:
     if "/" in name or "\\" in name:
         yield lambda run: run.path == name
         yield lambda run: run.path.removesuffix(run.file_name) + run.name == name
@@ -85,7 +83,7 @@ def _exact_matchers(name: str) -> Iterator[Matcher]:
     yield lambda run: run.name == name
 
 
-def _loose_matchers(name: str) -> Iterator[Matcher]:
+def _loose_matchers(name: str) -> Iterator[Callable[[str], object]]:
     spaced = re.sub(r"[\s_-]+", " ", name.lower())
     if number := re.fullmatch(r"(?:run ?)?#?0*([0-9]+)", spaced):
         digits = f"0*{number[1]}"
@@ -96,13 +94,9 @@ def _loose_matchers(name: str) -> Iterator[Matcher]:
             rf"(.*[^\W\d_][_ #-]*){digits}",
             rf"{digits}[_ -]+[^\W\d_].*",
         ):
-            yield _named_like(re.compile(pattern, re.IGNORECASE | re.DOTALL))
+            yield re.compile(pattern, re.IGNORECASE | re.DOTALL).fullmatch
     else:
-        yield lambda run: re.sub(r"[\s_-]+", " ", run.name.lower()) == spaced
-
-
-def _named_like(pattern: re.Pattern[str]) -> Matcher:
-    return lambda run: bool(pattern.fullmatch(run.name))
+        yield lambda other: re.sub(r"[\s_-]+", " ", other.lower()) == spaced
 
 
 def _ambiguous(name: str, runs: list[Run]) -> Refusal:
@@ -114,8 +108,8 @@ def _ambiguous(name: str, runs: list[Run]) -> Refusal:
 def _not_found(context: Context, name: str) -> Refusal:
     index = context.service.index
     for run in _ignored_files(context, name):
-        if run.revision and run.revision.problems:
-            return Refusal(404, "run_not_found", run.revision.problems[0].detail, run.revision.problems[0].next_step)
+        if run.problems:
+            return Refusal(404, "run_not_found", run.problems[0].detail, run.problems[0].next_step)
     near = closest(name[:200], dict.fromkeys(run.name for run in index.newest_first()[:2000]))
     if not near:
         return Refusal(404, "run_not_found", "There are no runs yet.", "Write a run file into a watched folder.")

@@ -78,11 +78,10 @@ def _describe(context: Context, request: ShowRequest) -> Shown:
         assert summary.baseline
         return Shown(summary.baseline, None, summary.baseline.url, None, request.requested_at)
     # A run that is blocked by itself has no comparison. One whose named baseline is missing has a blocked one.
-    has_one = summary.baseline is not None or (
-        summary.blocker is not None and summary.blocker.code in ("baseline_missing", "bad_view_file")
-    )
+    names_one = summary.blocker is not None and summary.blocker.code in ("baseline_missing", "bad_view_file")
+    comparison = summary if summary.baseline or names_one else None
     url = summary.compare_url or summary.candidate.url
-    return Shown(summary.candidate, summary.baseline, url, summary if has_one else None, request.requested_at)
+    return Shown(summary.candidate, summary.baseline, url, comparison, request.requested_at)
 
 
 def act_on_show_files(service: Service, overruled: bool = False) -> None:

@@ -27,17 +27,7 @@ _REPEATS_EXAMINED = 20
 
 def suite_runs(context: Context, suite_id: str) -> list[Run]:
     """The runs that have items to show, newest first."""
-    index = context.service.index
-
-    def by_suite() -> dict[str, list[str]]:
-        suites = defaultdict(list)
-        for run in index.newest_first():
-            if run.items and run.state != "failed":
-                suites[run.suite_id].append(run.id)
-        return suites
-
-    members = context.service.memo.get(("suites", index.changes), by_suite).get(suite_id, [])
-    return [run for run_id in members if (run := index.get(run_id))]
+    return [run for run in context.service.index.newest_first(suite_id) if run.items and run.state != "failed"]
 
 
 def suite_figures(
@@ -48,9 +38,8 @@ def suite_figures(
     indexed = [run for run in runs if run.state != "indexing"]
     if asked != NO_SETTINGS or len({found[run.id].terms_digest for run in indexed}) > 1:
         with suppress(FileChanged):
-            joint = context.read(
-                snapshot, [unchanged_in(snapshot, run) for run in indexed], asked.over(shared_settings(indexed))
-            )
+            unchanged = [unchanged_in(snapshot, run) for run in indexed]
+            joint = context.read(snapshot, unchanged, asked.over(shared_settings(indexed)))
             found |= {run.id: figures(joint, reading) for run, reading in zip(indexed, joint.runs, strict=True)}
     return found
 
@@ -70,9 +59,8 @@ def _under(names: Iterable[str], own: Figures) -> dict[str, float | None]:
 def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[TrendRow]:
     """The suite's last few runs up to the candidate, so that a later run does not change an old comparison."""
     context, candidate, metrics = opened.context, opened.candidate, list(opened.compared().metrics)[:_TREND_METRICS]
-    earlier = (
-        run for run in suite_runs(context, candidate.suite_id) if run.id != candidate.id and run.order < candidate.order
-    )
+    members = suite_runs(context, candidate.suite_id)
+    earlier = (run for run in members if run.id != candidate.id and run.order < candidate.order)
     runs = [candidate, *islice(earlier, TREND_RUNS - 1)][::-1]
     if any(run.id not in known for run in runs):
         asked = NO_SETTINGS if all(shared_settings([run]) == opened.settings for run in runs) else opened.settings

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec.structs import asdict
 
-from rundelta.analysis.history.flakiness import flakes
+from rundelta.analysis.history.flakiness import flaky_cases
 from rundelta.model.problems import Refusal, closest, excerpt
 from rundelta.model.runs import Run
 from rundelta.queries.compare.baselines import is_usable
@@ -25,17 +25,21 @@ def find_suite(context: Context, name: str) -> list[Run]:
     context.service.await_all(context.deadline)
     if by_id := context.service.index.newest_first(name):
         return by_id
-    suites = context.service.index.records.suites()
-    found = [runs for runs in suites.values() if runs[0].suite_name == name]
+    found = suites_named(context, name)
     if len(found) == 1:
         return found[0]
     if found:
         ids = [runs[0].suite_id for runs in found]
         detail = f'{len(found)} suites are called "{excerpt(name)}": {", ".join(ids[:20])}.'
         raise Refusal(409, "ambiguous_suite", detail, "Name one by its id.", {"closest": ids[:20]})
-    near = closest(name[:200], dict.fromkeys(runs[0].suite_name for runs in suites.values()))
+    suites = context.service.index.records.suites().values()
+    near = closest(name[:200], dict.fromkeys(runs[0].suite_name for runs in suites))
     detail = f'No suite is called "{excerpt(name)}".'
     raise Refusal(404, "suite_not_found", detail, "See /suites for the suites there are.", {"closest": near})
+
+
+def suites_named(context: Context, name: str) -> list[list[Run]]:
+    return [runs for runs in context.service.index.records.suites().values() if runs[0].suite_name == name]
 
 
 def _suite(context: Context, newest: Run) -> Suite:
@@ -44,10 +48,8 @@ def _suite(context: Context, newest: Run) -> Suite:
 
 
 def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
-    pin = pins.get(runs[0].suite_id)
-    return SuiteSummary(
-        **asdict(_suite(context, runs[0])), runs=len(runs), newest=runs[0].id, baseline=pin.run if pin else None
-    )
+    suite, pin = _suite(context, runs[0]), pins.get(runs[0].suite_id)
+    return SuiteSummary(**asdict(suite), runs=len(runs), newest=runs[0].id, baseline=pin.run if pin else None)
 
 
 def list_suites(context: Context, query: ListQuery) -> SuitePage:
@@ -76,20 +78,15 @@ def suite_flaky(context: Context, name: str, query: PageQuery) -> FlakyPage:
     members = find_suite(context, name)
     rows: list[FlakyCase] = []
     with context.service.index.snapshot() as snapshot:
-        runs = [
-            run for each in suite_runs(context, members[0].suite_id)[:_RUNS_EXAMINED] if (run := snapshot.run(each.id))
-        ]
+        newest = suite_runs(context, members[0].suite_id)[:_RUNS_EXAMINED]
+        runs = [run for listed in newest if (run := snapshot.run(listed.id))]
         repeats: dict[tuple[str | None, str], list[Run]] = defaultdict(list)
         for run in reversed(runs):
             label = run.declared.config
             if run.items and not any(map(run.is_copy_of, repeats[label, "" if label else run.id])):
                 repeats[label, "" if label else run.id].append(run)
         for (label, _), same in repeats.items():
-            for flake in flakes(context.read(snapshot, same)) if same else ():
-                source = "trials" if flake.within_a_run else "runs"
-                rows.append(
-                    FlakyCase(flake.key, source, label, [same[i].id for i in flake.runs], flake.passed, flake.total)
-                )
+            rows += flaky_cases(context.read(snapshot, same), [run.id for run in same], label)
     rows.sort(key=lambda row: (abs(row.passed / row.total - 0.5), row.key, row.runs))
     page, following = page_of(context, f"/suites/{members[0].suite_id}/flaky", query, rows)
     return FlakyPage(_suite(context, members[0]), list(page), len(runs), len(rows), following, _all_indexed(members))

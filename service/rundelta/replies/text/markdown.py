@@ -7,17 +7,7 @@ from urllib.parse import quote
 from rundelta.model.metrics import PASS_RATE
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import ONLY_WARN, Finding, Summary
-from rundelta.replies.text.summary_parts import (
-    DIFFERENCES_LISTED,
-    case_remarks,
-    differences,
-    metric_cells,
-    metric_label,
-    outputs,
-    problem_lines,
-)
-
-__all__ = ["as_markdown", "code", "metric_cells", "prose"]
+from rundelta.replies.text import summary_parts
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 _URL = re.compile(r"(?<=: )https?://\S+$")
@@ -35,7 +25,7 @@ def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
     yield f"## {' → '.join(names)}\n"
     yield f"{prose(summary.note)}\n"
     yield from (f"{prose(warning.detail)}\n" for warning in summary.warnings if warning.code in ONLY_WARN)
-    if problems := problem_lines(summary):
+    if problems := summary_parts.problem_lines(summary):
         yield "".join(f"- {prose(line)}\n" for line in problems)
     yield f"**{prose(summary.assessment)}**\n"
     yield from _cases(summary, "Regressions", summary.regressions, summary.counts.regressed, with_links)
@@ -46,8 +36,10 @@ def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
         yield f"{prose(summary.tradeoff.reading)}\n"
     if summary.metadata_diff:
         yield "### What differs\n"
-        yield from (f"- {code(name)}: {code(old)} → {code(new)}" for name, old, new in differences(summary))
-        yield _more(len(summary.metadata_diff) - DIFFERENCES_LISTED)
+        yield from (
+            f"- {code(name)}: {code(old)} → {code(new)}" for name, old, new in summary_parts.differences(summary)
+        )
+        yield _more(len(summary.metadata_diff) - summary_parts.DIFFERENCES_LISTED)
     yield f"Next: {prose(_URL.sub('', summary.next_step).removesuffix(': '))}"
     if summary.compare_url and with_links:
         yield f"\n{_link('Open the comparison', summary.compare_url)}"
@@ -59,10 +51,11 @@ def _cases(summary: Summary, title: str, findings: list[Finding], total: int | N
     yield f"### {title}{f' ({total:,})' if total else ''}\n"
     yield "| Case | Input | Output | Assertion | Reason |"
     yield "|---|---|---|---|---|"
-    for each in findings:
-        case = _link(code(each.dataset_item_id), each.trace_url) if with_links else code(each.dataset_item_id)
-        assertion = " ".join(filter(None, [code(each.assertion), *case_remarks(summary, each)]))
-        yield _row([case, code(each.input), " → ".join(map(code, outputs(each))), assertion, code(each.reason)])
+    for finding in findings:
+        case = _link(code(finding.dataset_item_id), finding.trace_url) if with_links else code(finding.dataset_item_id)
+        assertion = " ".join(filter(None, [code(finding.assertion), *summary_parts.case_remarks(summary, finding)]))
+        outputs = " → ".join(map(code, summary_parts.outputs(finding)))
+        yield _row([case, code(finding.input), outputs, assertion, code(finding.reason)])
     yield _more((total or 0) - len(findings))
 
 
@@ -75,7 +68,8 @@ def _metrics(rows: list[Delta]) -> Iterator[str]:
     yield "### Metrics\n"
     yield "| Metric | Baseline | Candidate | Delta | 95% interval | Signal |"
     yield "|---|--:|--:|--:|--:|---|"
-    yield from (_row([code(metric_label(row)), *metric_cells(row)]) for row in rows if row.metric in kept)
+    for row in (row for row in rows if row.metric in kept):
+        yield _row([code(summary_parts.metric_label(row)), *summary_parts.metric_cells(row)])
     yield _more(len(rows) - len(kept))
 
 

@@ -2,7 +2,7 @@
 
 from rundelta.model.problems import counted, excerpt, listed
 from rundelta.replies.deltas import Delta, is_within_gap
-from rundelta.replies.summary import ONLY_WARN, Caution, Summary, WarningCode
+from rundelta.replies.summary import ONLY_WARN, Caution, PairingInfo, Summary, WarningCode
 from rundelta.stats.significance import ALPHA
 
 _STEPS: dict[WarningCode, str] = {
@@ -22,7 +22,8 @@ _LESSER_STEPS: dict[WarningCode, str] = {
 }
 
 
-def note(warnings: list[Caution], paired: int, compared: int) -> str:
+def note(warnings: list[Caution], pairing: PairingInfo) -> str:
+    paired, compared = pairing.paired, pairing.compared
     details = (warning.detail.rstrip(".") for warning in warnings if warning.code not in ONLY_WARN)
     doubts = [sentence for detail in details for sentence in detail.split(". ")]
     cases = f"{'' if compared == paired else f'{compared:,} of '}{counted(paired, 'shared case')}"
@@ -93,10 +94,11 @@ def _is_overruled(row: Delta, gaps: dict[str, float]) -> bool:
 def next_step(summary: Summary, can_judge: bool) -> str:
     codes = {warning.code for warning in summary.warnings}
     counts = summary.counts
+    unscored = f"Find out why {counted(counts.unscored, 'case')} had no score on one side: see /pairs?status=unscored."
     if step := next((step for code, step in _STEPS.items() if code in codes), None):
         return step
     if counts.unscored > max(counts.regressed, (summary.pairing.paired if summary.pairing else 0) / 10):
-        return f"Find out why {counted(counts.unscored, 'case')} had no score on one side: see /pairs?status=unscored."
+        return unscored
     if summary.regressions and summary.attribution:
         first = next((f for f in summary.regressions if f.dataset_item_id not in summary.attribution.judge), None)
         if first is None:
@@ -107,7 +109,7 @@ def next_step(summary: Summary, can_judge: bool) -> str:
         order = "delta" if fallen.direction == "higher" else "-delta"
         return f"Read the cases where {fallen.metric} got worst: see /pairs?sort={order}:{fallen.metric}."
     if counts.unscored:
-        return f"Find out why {counted(counts.unscored, 'case')} had no score on one side: see /pairs?status=unscored."
+        return unscored
     if step := next((step for code, step in _LESSER_STEPS.items() if code in codes), None):
         return step
     if counts.flaky:

@@ -56,13 +56,8 @@ def metric_cells(row: Delta) -> list[str]:
     interval = row.test.interval if row.test else None
     if row.metric == "pass_rate":
         reach = "{:+.1f} to {:+.1f}".format(*(100 * bound for bound in interval)) if interval else ""
-        return [
-            f"{row.baseline:.1%}",
-            f"{row.candidate:.1%}",
-            f"{100 * row.delta:+.1f} points",
-            reach,
-            row.signal or "",
-        ]
+        change = f"{100 * row.delta:+.1f} points"
+        return [f"{row.baseline:.1%}", f"{row.candidate:.1%}", change, reach, row.signal or ""]
     if interval and row.test and row.test.scale == "ratio":
         reach = "{:+.1%} to {:+.1%} a case".format(*(bound - 1 for bound in interval))
     else:
