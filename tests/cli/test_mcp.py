@@ -199,6 +199,6 @@ def test_with_no_daemon_a_tool_says_how_to_start_one():
 
 
 def test_without_the_extra_it_says_how_to_get_it(shared_daemon, monkeypatch):
-    monkeypatch.setattr("rundelta.cli.commands.mcp.find_spec", lambda name: None)
+    monkeypatch.setattr("rundelta.cli.commands.clients.find_spec", lambda name: None)
     done = rundelta("mcp", "--url", shared_daemon.url)
     assert (done.status, "rundelta[mcp]" in done.err) == (2, True)

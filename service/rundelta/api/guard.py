@@ -9,7 +9,7 @@ from litestar.types import ASGIApp, HTTPScope, Message, Receive, Scope, Send
 
 from rundelta.api.access import Access, Headers, origin_refusal
 from rundelta.api.responses import PROBLEM_JSON, SAFE_HEADERS, encode, failure_of
-from rundelta.api.sign_in import POLICY, sign_in_page
+from rundelta.api.sessions import POLICY, sign_in_page
 from rundelta.model.daemon.addresses import is_address
 from rundelta.model.daemon.config import Config
 from rundelta.model.problems import Refusal
@@ -21,6 +21,7 @@ _PREFLIGHT_HEADERS = {
     "Access-Control-Allow-Headers": "Authorization, Content-Type, If-None-Match, Last-Event-ID, Cache-Control",
     "Access-Control-Max-Age": "600",
 }
+_EXPOSED = "ETag, Content-Disposition"
 _QUIET_SECONDS = 60
 
 
@@ -37,7 +38,7 @@ class Guard:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in request["headers"]}
         origin = self._access.listed_origin(headers)
         if self._has_cors:
-            send = _with_headers(send, _cors_headers(origin))
+            send = _with_cors(send, origin)
         # A browser sends no credentials with its question of whether it may send them.
         is_preflight = request["method"] == "OPTIONS" and "access-control-request-method" in headers
         try:
@@ -67,17 +68,12 @@ class Guard:
             log.warning("Refused a request from %s: %s. /metrics counts any more this minute.", client, refusal.code)
 
 
-def _cors_headers(origin: str | None) -> dict[str, str]:
-    if origin is None:
-        return {"Vary": "Origin"}
-    exposed = "ETag, Content-Disposition"
-    return {"Vary": "Origin", "Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": exposed}
+def _with_cors(send: Send, origin: str | None) -> Send:
+    readable = {"Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": _EXPOSED} if origin else {}
 
-
-def _with_headers(send: Send, headers: dict[str, str]) -> Send:
     async def send_more(message: Message) -> None:
         if message["type"] == "http.response.start":
-            message["headers"] = [*message["headers"], *_encoded(headers)]
+            message["headers"] = [*message["headers"], *_encoded({"Vary": "Origin"} | readable)]
         await send(message)
 
     return send_more

@@ -18,9 +18,9 @@ def parameters(request: AnyRequest) -> list[tuple[str, str]]:
     return parse_qsl(request.scope["query_string"].decode(errors="replace"), keep_blank_values=True)
 
 
-def path_name(request: AnyRequest, name: str) -> str:
-    """Routing sees the path as it was sent, so that a run's path can hold %2F."""
-    return unquote(request.path_params[name], errors="backslashreplace")
+def path_names(request: AnyRequest) -> list[str]:
+    """In the path's order. Routing sees the path as it was sent, so that a run's path can hold %2F."""
+    return [unquote(name, errors="backslashreplace") for name in request.path_params.values()]
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_type_hints
 from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 
-from rundelta.api.requests import AnyRequest, parameters, parse_query, path_name
+from rundelta.api.requests import AnyRequest, parameters, parse_query, path_names
 from rundelta.api.runtime import answer
 from rundelta.queries.parameters import Query, WaitQuery
 
@@ -71,7 +71,7 @@ def query_route(
     types = get_type_hints(ask)
 
     async def handler(request: AnyRequest, query: Any) -> Response[bytes]:
-        given = [path_name(request, part) for part in _PATH_NAME.findall(path)] + ([query] if "query" in types else [])
+        given = [*path_names(request), *([query] if "query" in types else [])]
         return await answer(request, query.wait, lambda context: ask(context, *given))
 
     handler.__name__, handler.__doc__ = name or ask.__name__, ask.__doc__

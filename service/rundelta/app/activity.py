@@ -2,23 +2,18 @@
 
 import logging
 import threading
-from typing import NamedTuple
+from operator import attrgetter
 
 from rundelta.api.routes.metrics import Metrics
 from rundelta.model.daemon.events import Event
 from rundelta.model.problems import counted
-from rundelta.model.runs import Revision, Run, Stamp
+from rundelta.model.runs import Revision, Run
 from rundelta.queries.service import Service
 
 log = logging.getLogger(__name__)
 
 
-class _Outcome(NamedTuple):
-    source: Stamp | None
-    recipe: str
-    ending: str | None
-    items: int
-    problems: int
+_outcome = attrgetter("source", "recipe", "ending", "items", "problem_count")
 
 
 class Activity:
@@ -27,11 +22,8 @@ class Activity:
         self._metrics = metrics
         self._lock = threading.Lock()
         self._last_event = service.feed.last_id
-        self._last_reads = {
-            run.id: (run.revision.lineage, _outcome(run.revision))
-            for run in service.index.files()
-            if run.revision and run.revision.ending
-        }
+        files = service.index.files()
+        self._last_reads = {run.id: run.revision for run in files if run.revision and run.revision.ending}
 
     def catch_up(self) -> None:
         with self._lock:
@@ -48,30 +40,26 @@ class Activity:
         elif (run := self._service.index.get(event.data["id"])) and run.revision and run.revision.ending:
             self._note_read(run, run.revision)
 
-    def _note_read(self, run: Run, revision: Revision) -> None:
-        now = _outcome(revision)
-        lineage, before = self._last_reads.get(run.id, (None, None))
-        self._last_reads[run.id] = (revision.lineage, now)
-        if now == before:  # A new view file, a check of old bytes, or one more try at an unreadable file.
+    def _note_read(self, run: Run, now: Revision) -> None:
+        before = self._last_reads.get(run.id)
+        self._last_reads[run.id] = now
+        # A new view file, a check of old bytes, or one more try at an unreadable file.
+        if before and _outcome(before) == _outcome(now):
             return
-        extended = before if lineage == revision.lineage else None
+        extended = before if before and before.lineage == now.lineage else None
         self._metrics.count_read(str(now.ending), _size(now) - _size(extended))
-        problems = _problems(revision)
+        problems = _problems(now)
         if now.ending == "failed":
             log.warning("Cannot read %s: %s. See /runs/%s.", run.path, problems, run.id)
             return
         # A run that is being written is read again every moment, and half a line at its end is no news.
-        is_news = extended is None or (now.ending == "ready" and now.problems > extended.problems)
+        is_news = extended is None or (now.ending == "ready" and now.problem_count > extended.problem_count)
         details = ", ".join(filter(None, [counted(now.items, "item"), now.ending, problems]))
         log.log(logging.INFO if is_news else logging.DEBUG, "Read %s: %s.", run.path, details)
 
 
-def _outcome(revision: Revision) -> _Outcome:
-    return _Outcome(revision.source, revision.recipe, revision.ending, revision.items, revision.problem_count)
-
-
-def _size(outcome: _Outcome | None) -> int:
-    return outcome.source.size if outcome and outcome.source else 0
+def _size(revision: Revision | None) -> int:
+    return revision.source.size if revision and revision.source else 0
 
 
 def _problems(revision: Revision) -> str:

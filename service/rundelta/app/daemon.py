@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import signal
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,9 +17,10 @@ from rundelta.api.routes.metrics import Metrics
 from rundelta.api.runtime import Runtime
 from rundelta.app.activity import Activity
 from rundelta.app.following import following
-from rundelta.app.listener import listen, url_of
+from rundelta.app.listener import listen
 from rundelta.app.systemd import Notifier
 from rundelta.app.vitals import Vitals
+from rundelta.model.daemon.addresses import local_url
 from rundelta.model.daemon.config import Config
 from rundelta.model.problems import counted
 from rundelta.queries.health import Troubles
@@ -28,6 +28,7 @@ from rundelta.queries.service import Service, open_service
 from rundelta.store.bodies import FileChanged
 
 log = logging.getLogger(__name__)
+_server_log = logging.getLogger("uvicorn.error")
 
 _REQUEST_GRACE_SECONDS = 1
 _EXIT_SECONDS = 1.6
@@ -42,10 +43,9 @@ def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
         vitals = Vitals(service, notifier, metrics, troubles)
         threading.excepthook = vitals.thread_ended
         service.feed.listen(Activity(service, metrics).catch_up)
-        logging.getLogger("uvicorn.error").addFilter(
-            lambda record: not _is_broken_export((record.exc_info or [0, 0])[1])
-        )
-        url = url_of(listener)
+        _server_log.addFilter(lambda record: not (record.exc_info and _is_broken_export(record.exc_info[1])))
+        host, port = listener.getsockname()[:2]
+        url = local_url(host, port)
 
         async def run() -> None:
             runtime = Runtime(service)
@@ -63,7 +63,9 @@ def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
                 runtime.close()
                 await asyncio.gather(chores, return_exceptions=True)
 
-        log.info("Starting rundelta %s: %s.", __version__, _outline(service, listener))
+        folders, access = counted(len(service.roots), "folder"), "token needed" if config.token else "no token"
+        outline = f"{folders}, state in {config.state}, {host} port {port}, {access}"
+        log.info("Starting rundelta %s: %s.", __version__, outline)
         with following(service, vitals):
             asyncio.run(run())
 
@@ -73,12 +75,6 @@ def _is_broken_export(error: object) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return all(map(_is_broken_export, error.exceptions))
     return isinstance(error, FileChanged) or (isinstance(error, Exception) and _is_broken_export(error.__cause__))
-
-
-def _outline(service: Service, listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    access = "token needed" if service.config.token else "no token"
-    return f"{counted(len(service.roots), 'folder')}, state in {service.config.state}, {host} port {port}, {access}"
 
 
 class _Server(uvicorn.Server):
@@ -107,7 +103,7 @@ def _stop(cause: signal.Signals, server: _Server, runtime: Runtime, notifier: No
     deadline.start()
     log.info("Stopping on %s.", cause.name)
     notifier.stopping()
-    logging.getLogger("uvicorn.error").disabled = True  # It takes each request that it cuts short for a crash.
+    _server_log.disabled = True  # It takes each request that it cuts short for a crash.
     runtime.begin_closing()
     server.should_exit = True
 

@@ -8,6 +8,7 @@ from datetime import UTC
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from rundelta.app.vitals import Vitals
+from rundelta.ingest.folders.watcher import Watcher
 from rundelta.queries.runs.show import act_on_show_files
 from rundelta.queries.service import Service
 from rundelta.stats import significance
@@ -30,7 +31,8 @@ def following(service: Service, vitals: Vitals) -> Iterator[None]:
     scheduler.add_job(vitals.job("scan", scan), "interval", name="scan", seconds=interval)
     upkeep = vitals.job("upkeep", service.upkeep)
     scheduler.add_job(upkeep, "interval", name="upkeep", seconds=min(_UPKEEP_SECONDS, interval))
-    for watcher in service.watch(notice):
+    service.watchers = [Watcher(root, notice, service.reconciler.survey.folders) for root in service.roots]
+    for watcher in service.watchers:
         watcher.start()
     vitals.job("scan", scan)()  # It only lists files, and without it the first request could find a full folder empty.
     scheduler.start()

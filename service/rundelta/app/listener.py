@@ -25,23 +25,11 @@ def listen(config: Config) -> socket.socket:
         listener = socket.create_server(address, family=family, dualstack_ipv6=both_families)
     except (OSError, UnicodeError) as error:
         cause = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
-        raise CannotStart(
-            f"Cannot listen on {config.host}:{config.port}: {cause}. Pass another --host or --port."
-        ) from None
+        next_step = "Pass another --host or --port."
+        raise CannotStart(f"Cannot listen on {config.host}:{config.port}: {cause}. {next_step}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else a kept-alive client waits 40 ms a reply.
-    _warn_of_weak_access(config)
-    return listener
-
-
-def url_of(listener: socket.socket) -> str:
-    """One that works from this machine, which "every address" does not."""
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
-
-
-def _warn_of_weak_access(config: Config) -> None:
     if config.token and len(config.token) < _SHORTEST_SAFE_TOKEN:
         log.warning("The token is short enough to guess. Make one with `openssl rand -hex 32`.")
     if not config.token and (config.public_url or config.allowed_hosts):
         log.warning("There is no token, so whoever gets past the proxy can read every run. Set token_file.")
+    return listener

@@ -13,14 +13,13 @@ import msgspec
 
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed
-from rundelta.model.daemon.addresses import is_loopback
+from rundelta.model.daemon.addresses import is_loopback, local_url
 from rundelta.replies.service import Failure
 
 T = TypeVar("T")
 
 # A request may wait a minute for the index, and then has its own work to do.
 _TIMEOUT_SECONDS = 180
-_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
 
 
 class Client:
@@ -29,8 +28,7 @@ class Client:
     def __init__(self, url: str | None) -> None:
         """With no URL, the daemon is where `rundelta serve` would listen under the same settings."""
         config = load_config({}, None, os.environ)
-        host = _ANY_ADDRESS.get(config.host, config.host)
-        self.url = _checked(url or f"http://{f'[{host}]' if ':' in host else host}:{config.port}")
+        self.url = _checked(url or local_url(config.host, config.port))
         self._token = config.token
         # A proxy would take our loopback address for its own.
         proxies: dict[str, str] | None = {} if is_loopback(urlsplit(self.url).hostname or "") else None
@@ -82,12 +80,10 @@ class Client:
         if error.code == 401:
             cause = "refused the token" if self._token else "needs a token"
             return CommandFailed(f"The daemon at {self.url} {cause}. Set RUNDELTA_TOKEN or RUNDELTA_TOKEN_FILE.")
-        said = [failure.detail]
-        if failure.candidates:
-            said.append(f"They are: {', '.join(f'{run.path} ({run.id})' for run in failure.candidates)}.")
         if failure.code == "run_not_found" and failure.closest:
             return CommandFailed(f"{failure.detail} The closest names: {', '.join(failure.closest)}.")
-        return CommandFailed(" ".join([*said, failure.next_step]))
+        runs = ", ".join(f"{run.path} ({run.id})" for run in failure.candidates or ())
+        return CommandFailed(f"{failure.detail}{f' They are: {runs}.' if runs else ''} {failure.next_step}")
 
     def _not_a_daemon(self, sign: str) -> CommandFailed:
         return CommandFailed(f"What answers at {self.url} is not a rundelta daemon ({sign}). Check --url.")

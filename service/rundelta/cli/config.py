@@ -23,15 +23,14 @@ _LONGEST_TOKEN = 4096
 
 
 def load_config(flags: Mapping[str, Any], file: Path | None, environment: Mapping[str, str]) -> Config:
-    values: dict[str, Any] = {"state": default_state(environment)}
+    values: dict[str, Any] = {"state": _default_state(environment)}
     file = file or (Path(environment["RUNDELTA_CONFIG"]) if environment.get("RUNDELTA_CONFIG") else None)
     values |= _from_file(file) if file else {}
     values |= _from_variables(environment)
-    values |= {
-        name: _convert(name, value, f"--{name}", Path()) for name, value in flags.items() if value not in (None, ())
-    }
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    values |= {name: _convert(name, value, f"--{name}", Path()) for name, value in given.items()}
     limits = Limits(**{name: values.pop(name) for name in _LIMITS if name in values})
-    return Config(**values, token=find_token(environment, values.get("token_file")), limits=limits)
+    return Config(**values, token=_find_token(environment, values.get("token_file")), limits=limits)
 
 
 def misspelt_variables(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -43,26 +42,25 @@ def misspelt_variables(environment: Mapping[str, str]) -> Iterator[tuple[str, st
             yield from ((variable, f"RUNDELTA_{near}") for near in get_close_matches(name, known, n=1, cutoff=0.8))
 
 
-def default_state(environment: Mapping[str, str]) -> Path:
+def _default_state(environment: Mapping[str, str]) -> Path:
     if from_systemd := environment.get("STATE_DIRECTORY"):
         return Path(from_systemd.partition(":")[0])
     return Path(environment.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "rundelta")
 
 
-def find_token(environment: Mapping[str, str], file: Path | None = None) -> Token | None:
+def _find_token(environment: Mapping[str, str], file: Path | None) -> Token | None:
     """For the daemon and its clients: RUNDELTA_TOKEN, else the token file, else systemd's credential `token`."""
     if text := environment.get("RUNDELTA_TOKEN"):
         return _as_token(text, "RUNDELTA_TOKEN")
-    if file is None and environment.get("RUNDELTA_TOKEN_FILE"):
-        file = Path(os.path.expanduser(environment["RUNDELTA_TOKEN_FILE"]))
+
     if file is None and environment.get("CREDENTIALS_DIRECTORY"):
         credential = Path(environment["CREDENTIALS_DIRECTORY"], "token")
         file = credential if os.path.lexists(credential) else None
     if file is None:
         return None
     try:
-        with file.open(encoding="utf-8-sig", errors="replace") as opened:
-            return _as_token(opened.read(2 * _LONGEST_TOKEN), str(file))
+        with file.open(encoding="utf-8-sig", errors="replace") as stream:
+            return _as_token(stream.read(2 * _LONGEST_TOKEN), str(file))
     except OSError as error:
         raise CannotStart(f"Cannot read the token in {file}: {error.strerror}. Correct token_file.") from None
 
@@ -70,15 +68,20 @@ def find_token(environment: Mapping[str, str], file: Path | None = None) -> Toke
 def _as_token(text: str, source: str) -> Token:
     token = text.strip()
     if not (0 < len(token) <= _LONGEST_TOKEN and token.isascii() and token.isprintable()):
-        raise CannotStart(
-            f"{source} does not hold a token: one line of printable ASCII. Make one with `openssl rand -hex 32`."
-        )
+        next_step = "Make one with `openssl rand -hex 32`."
+        raise CannotStart(f"{source} does not hold a token: one line of printable ASCII. {next_step}")
     return Token(token)
 
 
 def _from_file(file: Path) -> dict[str, Any]:
+    try:
+        entries = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise CannotStart(f"Cannot read {file}: {error.strerror}. Correct --config.") from None
+    except ValueError as error:
+        raise CannotStart(f"{file} is not TOML: {error}. Mend the file.") from None
     values = {}
-    for name, value in _read(file).items():
+    for name, value in entries.items():
         if name == "token":
             raise CannotStart(f"{file} must not hold the token. Put it in a private file, and name that as token_file.")
         if name not in SETTINGS:
@@ -96,15 +99,6 @@ def _from_variables(environment: Mapping[str, str]) -> dict[str, Any]:
             given = [part.strip() for part in text.split(separator) if part.strip()] if separator else text
             values[name] = _convert(name, given, variable, Path())
     return values
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
-    except OSError as error:
-        raise CannotStart(f"Cannot read {file}: {error.strerror}. Correct --config.") from None
-    except ValueError as error:
-        raise CannotStart(f"{file} is not TOML: {error}. Mend the file.") from None
 
 
 def _convert(name: str, value: Any, source: str, folder: Path) -> Any:

@@ -5,13 +5,11 @@ import sys
 import click
 
 from rundelta import __version__
+from rundelta.cli.commands.clients import mcp, runs, show
 from rundelta.cli.commands.compare import compare
-from rundelta.cli.commands.mcp import mcp
 from rundelta.cli.commands.report import report
-from rundelta.cli.commands.runs import runs
 from rundelta.cli.commands.serve import serve
-from rundelta.cli.commands.show import show
-from rundelta.cli.output import WENT_WRONG, CommandFailed, complain
+from rundelta.cli.output import WENT_WRONG, CommandFailed, remark
 from rundelta.cli.tuning import tune_malloc, tune_numpy
 
 _EXAMPLES = """\b
@@ -43,12 +41,12 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
     except click.Abort:
-        complain("Interrupted.")
+        remark("rundelta: Interrupted.")
     except Exception as error:
         from rundelta.model.problems import CannotStart, Refusal
 
         if isinstance(error, CommandFailed | CannotStart | Refusal | OSError):
-            complain(str(error))
+            remark(f"rundelta: {error}")
         else:
             sys.excepthook(type(error), error, error.__traceback__)
     sys.exit(WENT_WRONG)

@@ -3,8 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,7 +51,7 @@ class Outcome:
         policies = ", ".join(map(markdown.code, self.gate.policies))
         lines = [f"### Gate {'passed' if self.gate.passed else 'failed'}", "", f"Fails on: {policies}"]
         if self.gate.reasons:
-            lines += ["", *(f"- `{each.code}`: {markdown.prose(each.detail)}" for each in self.gate.reasons)]
+            lines += ["", *(f"- `{reason.code}`: {markdown.prose(reason.detail)}" for reason in self.gate.reasons)]
         return text + "\n" + "\n".join(lines) + "\n"
 
     def gate_lines(self) -> list[str]:
@@ -75,10 +75,12 @@ def compare(
     policies: tuple[str, ...],
     allow: tuple[Any, ...],
 ) -> Outcome:
-    with _refusals_in_flags():
+    try:
         summary = context.retrying(lambda: compare_runs(context, *ids, CompareQuery(**settings)))
         query = GateQuery(**settings, fail_on=policies, allow=allow)
         gate = context.retrying(lambda: check_gate(context, *ids, query)) if policies else None
+    except Refusal as refusal:
+        raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
     return Outcome(_without_links(summary), gate)
 
 
@@ -99,14 +101,6 @@ def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, An
     except OSError as error:
         raise CommandFailed(f"Cannot write {path or 'the page'}: {error.strerror}. Give --html another file.") from None
     return path
-
-
-@contextmanager
-def _refusals_in_flags() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
 
 
 def _in_flags(advice: str) -> str:

@@ -48,10 +48,6 @@ def remark(text: str) -> None:
     write(harmless(text) + "\n", sys.stderr)
 
 
-def complain(text: str) -> None:
-    remark(f"rundelta: {text}")
-
-
 def open_in_browser(url: str) -> None:
     import webbrowser
 

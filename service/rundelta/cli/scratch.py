@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from types import FrameType
 
@@ -186,8 +187,8 @@ def _current(service: Service, place: _Place) -> Run:
     run = service.index.get(place.id)
     if run is None:
         raise _not_a_run(place.given) if place.given.exists() else CommandFailed(f"{place.given} was deleted.")
-    if run.ignored and run.revision:
-        cause = " ".join(f"{problem.detail} {problem.next_step}" for problem in run.revision.problems[:1])
+    if run.ignored:
+        cause = " ".join(f"{problem.detail} {problem.next_step}" for problem in run.problems[:1])
         raise CommandFailed(cause) if cause else _not_a_run(place.given)
     return run
 
@@ -195,11 +196,11 @@ def _current(service: Service, place: _Place) -> Run:
 def _await_indexed(service: Service, ids_by_label: dict[str, list[str]], progress: Progress) -> None:
     """A terminal gets bars, and a log a line now and then. Quick work shows neither."""
     backlog = service.indexer.backlog
-    every = [each for ids in ids_by_label.values() for each in ids]
+    every = list(chain(*ids_by_label.values()))
     bars = {label: progress.add_task(harmless(f"Reading {label}"), total=1, visible=False) for label in ids_by_label}
     began = time.monotonic()
     next_line = began + _SECONDS_BETWEEN_LOG_LINES
-    while any(each in backlog for each in every):
+    while any(waiting in backlog for waiting in every):
         backlog.wait_for(every, time.monotonic() + 0.1)
         shares = {label: _share_read(service, ids) for label, ids in ids_by_label.items()}
         for label, share in shares.items():

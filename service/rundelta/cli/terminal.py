@@ -54,11 +54,9 @@ def print_runs(page: RunPage) -> None:
         modified = datetime.fromisoformat(run.modified).astimezone().strftime("%Y-%m-%d %H:%M")
         problems = len(run.problems) + run.more_problems
         state = _state(run) + (f", {counted(problems, 'problem')}" if problems else "")
-        table.add_row(
-            *map(_text, (run.path, run.suite.name, modified)),
-            _text(state, _STATE_STYLES.get(run.state, "")),
-            *map(_text, (f"{run.items:,}", "" if run.pass_rate is None else f"{run.pass_rate:.1%}", run.id)),
-        )
+        passed = "" if run.pass_rate is None else f"{run.pass_rate:.1%}"
+        names, facts = (run.path, run.suite.name, modified), (f"{run.items:,}", passed, run.id)
+        table.add_row(*map(_text, names), _text(state, _STATE_STYLES.get(run.state, "")), *map(_text, facts))
     more = page.total - len(page.runs)
     _print([table, *([_text(f"…and {more:,} more. Raise --limit, or narrow the list.", "dim")] if more else [])])
 
@@ -78,10 +76,6 @@ def _text(text: str, style: str = "") -> Text:
 def _link(text: str) -> Text:
     """Left to the terminal to wrap, so that a URL can still be clicked."""
     return Text(harmless(text), no_wrap=True)
-
-
-def _indented(text: Text, columns: int) -> Padding:
-    return Padding(text, (0, 0, 0, columns), expand=False)
 
 
 def _table(headings: list[str], right: Iterable[str]) -> Table:
@@ -123,10 +117,11 @@ def _cases(title: str, findings: list[Finding], total: int, colour: str, summary
         remarks = [finding.assertion or "", *summary_parts.case_remarks(summary, finding)]
         key = _text(finding.dataset_item_id, "bold")
         yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
-        answers = zip(("output", "before"), reversed(summary_parts.outputs(finding)), strict=False)
-        for label, said in (("input", finding.input), *reversed(list(answers)), ("reason", finding.reason)):
+        *before, output = summary_parts.outputs(finding) or [""]
+        lines = {"input": finding.input, "before": "".join(before), "output": output, "reason": finding.reason}
+        for label, said in lines.items():
             if said and said != finding.dataset_item_id:
-                yield _indented(Text.assemble((f"{label}: ", "dim"), _text(said)), 4)
+                yield Padding(Text.assemble((f"{label}: ", "dim"), _text(said)), (0, 0, 0, 4), expand=False)
     if total > len(findings):
         yield _text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
 

@@ -174,7 +174,7 @@ class Indexer:
         """The cause may have been the machine's, such as a lack of memory, so the file is tried ever more rarely."""
         pause = min(max(2 * self._retries.get(job.run.id, (0, 0))[1], _FIRST_RETRY_SECONDS), _LAST_RETRY_SECONDS)
         self._retries[job.run.id] = (time.monotonic() + pause, pause)
-        recorder.fail(reader_failure(cause))
+        recorder.end(Ended("failed", job.run.format, (reader_failure(cause),), may_pass=True))
         return False
 
     def _job(self, task: Task) -> Job | None:

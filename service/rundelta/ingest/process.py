@@ -14,7 +14,7 @@ from rundelta.model.limits import MB
 
 
 class WorkerDied(Exception):
-    pass
+    """The message says how."""
 
 
 class WorkerProcess:

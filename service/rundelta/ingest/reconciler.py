@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from rundelta.ingest.catalog import Catalog
-from rundelta.ingest.folders.companions import RunDirectories, companion_stamps
+from rundelta.ingest.folders.companions import stamp_of
 from rundelta.ingest.folders.confinement import status_inside
 from rundelta.ingest.folders.listing import SHOW_FILES, as_run_file, bears_on_folders_below, bears_on_its_folder
 from rundelta.ingest.folders.paths import below, is_below, is_skipped, joined
@@ -38,15 +38,10 @@ class Reconciler:
         self._catalog = catalog
         self._indexer = indexer
         self._state = state if any(root != state and is_below(state, root) for root in roots) else None
-        self._run_directories = RunDirectories(roots)
-        self.survey = Survey(roots, catalog.index.records, self.sidecars, self._run_directories, self._state)
+
+        self.survey = Survey(roots, catalog.index.records, self.sidecars, self._state)
         file_limits = replace(limits, max_request_mb=0, max_page_mb=0)
         self._recipe = f"{READERS_VERSION}:{xxh3_64_hexdigest(msgspec.json.encode(file_limits))}:"
-
-    @property
-    def unlisted(self) -> dict[bytes, str]:
-        """Folders that could not be listed, and why."""
-        return self.survey.unlisted
 
     def forget_unwatched(self) -> None:
         with self._catalog.lock:
@@ -57,15 +52,12 @@ class Reconciler:
         suspects = []
         for sighting, names in self.survey.walk(root, folder, recursive):
             listed = sighting.folder
-            for name in SHOW_FILES:
-                if name in sighting.listing.files:
-                    self.show_files.add(joined(root, joined(listed, name)))
+            shown = sighting.listing.files.keys() & SHOW_FILES
+            self.show_files.update(joined(root, joined(listed, name)) for name in shown)
             doubted = [name for name in names if not self._agrees(root, sighting, name)]
             sighting.doubted.update(doubted)
             suspects += [joined(listed, name) for name in doubted]
-        for start in range(0, len(suspects), _SAVED_AT_ONCE):
-            with self._catalog.lock:
-                self._record(root, suspects[start : start + _SAVED_AT_ONCE])
+        self._record(root, suspects)
 
     def _agrees(self, root: bytes, sighting: Sighting, name: bytes) -> bool:
         """Whether a file's record, or its lack of one, is as the listing would have it."""
@@ -115,13 +107,8 @@ class Reconciler:
 
     def look_at(self, root: bytes, paths: Iterable[bytes]) -> None:
         """Bring these files' records up to date, and queue whatever needs reading."""
-        relatives = list(paths)
-        for start in range(0, len(relatives), _SAVED_AT_ONCE):
-            some = relatives[start : start + _SAVED_AT_ONCE]
-            # Most looks find nothing new, and those must not wait for the lock.
-            if some := [relative for relative in some if self._needs_work(root, relative)]:
-                with self._catalog.lock:
-                    self._record(root, some)
+        # Most looks find nothing new, and those must not wait for the lock.
+        self._record(root, [relative for relative in paths if self._needs_work(root, relative)])
 
     def _needs_work(self, root: bytes, relative: bytes) -> bool:
         known = self._catalog.index.get(run_id(root, relative))
@@ -129,6 +116,11 @@ class Reconciler:
         return is_stalled or self._on_disk(root, relative, known) != known
 
     def _record(self, root: bytes, relatives: list[bytes]) -> None:
+        for start in range(0, len(relatives), _SAVED_AT_ONCE):
+            with self._catalog.lock:
+                self._record_together(root, relatives[start : start + _SAVED_AT_ONCE])
+
+    def _record_together(self, root: bytes, relatives: list[bytes]) -> None:
         changed, removed, unread = [], [], []
         for relative in relatives:
             known = self._catalog.index.get(run_id(root, relative))
@@ -157,7 +149,7 @@ class Reconciler:
             return None if is_gone else known  # A failed look is never a deletion.
         if stat.S_ISDIR(status.st_mode) or self._is_alias(path):
             return None
-        if not file.is_directory and self._run_directories.hold(root, folder):
+        if not file.is_directory and self.survey.directories.hold(root, folder):
             return None
         inherited = self.sidecars.folder_view(root, folder)
         view = self._view(root, relative, file, inherited)
@@ -172,7 +164,8 @@ class Reconciler:
         return replace(known, view=view, stamp=stamp, recipe=recipe, up_to_date=False, progress=progress)
 
     def _recipe_for(self, view: View, path: bytes, file: RunFile) -> str:
-        parts = [view.own.over(view.folder).for_reading(), *companion_stamps(os.path.dirname(path), file)]
+        companions = (joined(os.path.dirname(path), os.fsencode(name)) for name in file.companions)
+        parts = [view.own.over(view.folder).for_reading(), *map(stamp_of, companions)]
         return self._recipe + msgspec.json.encode(parts).decode()
 
     def _view(

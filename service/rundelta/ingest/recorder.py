@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.messages import Began, Ended, Job, Read
-from rundelta.model.problems import Problem
 from rundelta.model.runs import BlockHeader, Revision, Run
 from rundelta.store.packing import Block
 
@@ -86,9 +85,6 @@ class Recorder:
             run = self._current_run()
             if (settled := self._settled(run)) != run:
                 self._catalog.save([settled])
-
-    def fail(self, problem: Problem) -> None:
-        self.end(Ended("failed", self._job.run.format, (problem,), may_pass=True))
 
     def _fails_as_before(self, ended: Ended) -> bool:
         """Trying an unreadable file again in vain is no news."""

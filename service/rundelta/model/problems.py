@@ -46,13 +46,9 @@ def closest(name: str, known: Iterable[str]) -> list[str]:
 def unknown_name(what: str, name: str, known: Iterable[str]) -> Refusal:
     near = closest(name, known)
     known_ones = f"The closest known: {', '.join(near)}." if near else f"No {what} applies here."
-    return Refusal(
-        400,
-        f"unknown_{what}",
-        f'There is no {what} "{excerpt(name)}". {known_ones}',
-        f'Try "{near[0]}".' if near else "Leave it out.",
-        {"closest": near},
-    )
+    detail = f'There is no {what} "{excerpt(name)}". {known_ones}'
+    next_step = f'Try "{near[0]}".' if near else "Leave it out."
+    return Refusal(400, f"unknown_{what}", detail, next_step, {"closest": near})
 
 
 def bad_parameter(detail: str, next_step: str) -> Refusal:

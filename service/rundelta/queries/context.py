@@ -2,17 +2,19 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import orjson
 
 from rundelta.meaning.together import JointReading, read_together, shared_settings
 from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal
 from rundelta.model.runs import Run
 from rundelta.model.settings import BY_POSITION, NO_SETTINGS, Settings
-from rundelta.queries.links import Links
 from rundelta.queries.service import Service
 from rundelta.store.bodies import FileChanged, OutOfReach
 from rundelta.store.database import is_circumstance
@@ -21,6 +23,27 @@ from rundelta.store.snapshot import Snapshot
 from rundelta.store.table import StoredTable
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Links:
+    """Our own URLs. They name runs by id."""
+
+    base: str
+
+    def to(self, path: str, parameters: Mapping[str, Any] | None = None) -> str:
+        return self.base + path + ("?" + urlencode(parameters, doseq=True, quote_via=quote) if parameters else "")
+
+    def run(self, run: Run) -> str:
+        return self.to(f"/runs/{run.id}")
+
+    def case(self, baseline: Run, candidate: Run, key: str, settings: Mapping[str, Any]) -> str:
+        renamed = {"pair_by" if name == "key" else name: value for name, value in settings.items()}
+        return self.to(f"/compare/{baseline.id}/{candidate.id}/case", {"key": key} | renamed)
+
+    def compare(self, baseline: Run, candidate: Run, settings: Mapping[str, Any]) -> str:
+        experiments = orjson.dumps([baseline.id, candidate.id]).decode()
+        return self.to(f"/default/experiments/{candidate.suite_id}/compare", {"experiments": experiments, **settings})
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def health(service: Service, troubles: Troubles) -> Health:
 
 
 def _folder(service: Service, root: bytes) -> Folder:
-    unlisted = [(path, cause) for path, cause in service.reconciler.unlisted.items() if is_below(path, root)]
+    unlisted = [(path, cause) for path, cause in service.reconciler.survey.unlisted.items() if is_below(path, root)]
     problems = [f"{printable(path)} cannot be listed: {cause}." for path, cause in sorted(unlisted)[:_UNLISTED_NAMED]]
     watcher = next((watcher for watcher in service.watchers if watcher.root == root), None)
     trouble = watcher.trouble if watcher else None

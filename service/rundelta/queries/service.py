@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.folders.paths import is_below
-from rundelta.ingest.folders.watcher import Notice, Watcher
+from rundelta.ingest.folders.watcher import Watcher
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.reconciler import Reconciler
 from rundelta.model.daemon.config import Config
@@ -20,8 +20,7 @@ from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
 from rundelta.model.problems import CannotStart
 from rundelta.model.runs import Run
-from rundelta.store.database import cannot_open
-from rundelta.store.folder import claimed
+from rundelta.store.database import cannot_open, claimed
 from rundelta.store.index import Index, IndexDamaged
 from rundelta.store.state import State
 
@@ -45,11 +44,6 @@ class Service:
         self.reconciler = Reconciler(self.catalog, self.indexer, roots, _real(config.state), config.limits)
         self.watchers: list[Watcher] = []
         self._scans: dict[tuple[bytes, bytes, bool], _SharedScan] = {}
-
-    def watch(self, notice: Notice) -> list[Watcher]:
-        """A watcher for each root, for the caller to start and stop."""
-        self.watchers = [Watcher(root, notice, self.reconciler.survey.folders) for root in self.roots]
-        return self.watchers
 
     def rescan(self) -> None:
         """Afterwards the index knows of every file written before the call."""

@@ -1,12 +1,13 @@
-"""The summary of a comparison."""
+"""The summary of a comparison, and the replies that carry or judge one."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from rundelta.meaning.roles import Role
 from rundelta.replies.deltas import Counts, Delta, MetricName
 from rundelta.replies.describe import Complete, doc
-from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput
+from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput, Pair, TrialItems
 from rundelta.replies.runs import CaseKey, RunSummary, Suite, TrendRow
 
 WarningCode = Literal[
@@ -186,3 +187,28 @@ class Shown(Struct, frozen=True):
     ] = None
     comparison: Annotated[Summary | None, doc("Null without a baseline.")] = None
     requested_at: Annotated[str | None, doc("When it was asked for, in UTC.", "2026-09-15T02:00:05Z")] = None
+
+
+class SharedPair(Pair, frozen=True):
+    """A pair with nothing cut, and what it takes to sort and draw it."""
+
+    items: Annotated[TrialItems | None, doc("Every trial. Null if neither side has more than one.", None)]
+    values: Annotated[
+        list[tuple[float | None, float | None]], doc("Its value before and after in each of `metrics`.", [[1, 0]])
+    ]
+    severity: Annotated[int, doc("`sort=regressions` puts the highest first.", 1000)]
+
+
+class SharedComparison(Struct, frozen=True):
+    """What a share link and the HTML export carry. It holds no address of this service."""
+
+    v: Annotated[Literal[1], doc("The version of this shape.", 1)]
+    summary: Annotated[Summary, doc("The comparison. It covers every case, held or not.")]
+    settings: Annotated[dict[str, Any], doc("The parameters that it was made with.", {"where": ["category=billing"]})]
+    roles: Annotated[dict[str, Role], doc("What each field is used for.", {"id": "key", "score": "metric"})]
+    ignored: Annotated[list[str], doc("Fields that `changes` leaves out.", ["timestamp"])]
+    metrics: Annotated[list[str], doc("The metrics that are numbers.", ["pass_rate"])]
+    pairs: Annotated[list[SharedPair], doc("In file order. If not all fit, those that matter most.")]
+    brief: Annotated[list[str], doc("The few fields that say what a case is.", ["input", "score"])]
+    flat: Annotated[bool, doc("Whether each item is given as its fields' values.", False)]
+    total: Annotated[int, doc("How many pairs the comparison has.", 1)]

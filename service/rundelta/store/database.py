@@ -1,10 +1,11 @@
-"""Opens and migrates a database."""
+"""Claims the state folder, and opens and migrates its databases."""
 
+import fcntl
 import os
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlite_utils
 
@@ -81,7 +82,7 @@ def _migrate(database: sqlite_utils.Database, path: Path) -> None:
     migrations = sqlite_utils.Migrations(path.stem)
     files = migration_files(path.stem)
     for file in files:
-        migrations(name=file.stem)(_running(file))
+        migrations(name=file.stem)(lambda target, script=file: target.executescript(script.read_text("utf-8")))
     if not database.table_names():
         database.execute("PRAGMA auto_vacuum = INCREMENTAL")
     elif {applied.name for applied in migrations.applied(database)} - {file.stem for file in files}:
@@ -90,5 +91,19 @@ def _migrate(database: sqlite_utils.Database, path: Path) -> None:
     migrations.apply(database)
 
 
-def _running(file: Path) -> Any:
-    return lambda database: database.executescript(file.read_text("utf-8"))
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """One daemon at a time may use the folder. The lock ends with the process, however that ends."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise CannotStart(f"Cannot keep state in {folder}: {error.strerror}. Pass another --state folder.") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotStart(f"Another rundelta is using {folder}. Stop it, or pass another --state folder.") from None
+        yield
+    finally:
+        os.close(descriptor)

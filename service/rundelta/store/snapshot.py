@@ -15,11 +15,11 @@ class Snapshot:
         self._lock = threading.Lock()  # A query's threads share its snapshot.
 
     def run(self, run_id: str) -> Run | None:
-        row = self._row("SELECT record FROM runs WHERE id = ?", run_id)
-        return msgspec.json.decode(row[0], type=Run) if row else None
+        rows = self._rows("SELECT record FROM runs WHERE id = ?", run_id)
+        return msgspec.json.decode(rows[0][0], type=Run) if rows else None
 
     def figures(self, run_id: str) -> tuple[str, bytes] | None:
-        return self._row("SELECT basis, figures FROM figures WHERE run = ?", run_id) or None
+        return next(iter(self._rows("SELECT basis, figures FROM figures WHERE run = ?", run_id)), None)
 
     def headers(self, revision: int) -> list[BlockHeader]:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
@@ -32,28 +32,20 @@ class Snapshot:
         return dict(self._rows(query, revision, field, first, last))
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
-        return self._value(
-            "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?", revision, block, field
-        )
+        query = "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?"
+        return self._value(query, revision, block, field)
 
     def locators(self, revision: int, block: int) -> bytes | None:
         return self._value("SELECT locators FROM blocks WHERE revision = ? AND number = ?", revision, block)
 
     def frame(self, revision: int, position: int) -> tuple[int, bytes]:
         """The frame that holds an item, and the position of the frame's first item."""
-        first, items = self._row(
-            "SELECT first, items FROM frames WHERE revision = ? AND first <= ? ORDER BY first DESC LIMIT 1",
-            revision,
-            position,
-        )
+        query = "SELECT first, items FROM frames WHERE revision = ? AND first <= ? ORDER BY first DESC LIMIT 1"
+        [(first, items)] = self._rows(query, revision, position)
         return first, items
 
     def _value(self, query: str, *parameters: Any) -> bytes | None:
-        row = self._row(query, *parameters)
-        return row[0] if row else None
-
-    def _row(self, query: str, *parameters: Any) -> Any:
-        return next(iter(self._rows(query, *parameters)), None)
+        return next((value for (value,) in self._rows(query, *parameters)), None)
 
     def _rows(self, query: str, *parameters: Any) -> list[Any]:
         with self._lock:

@@ -72,9 +72,8 @@ class State:
         try:
             self._database = open_database(path)
         except sqlite3.DatabaseError as error:
-            raise CannotStart(
-                f"{path} cannot be opened ({error}). Restore it from a backup, or move it away to start without it."
-            ) from None
+            next_step = "Restore it from a backup, or move it away to start without it."
+            raise CannotStart(f"{path} cannot be opened ({error}). {next_step}") from None
         self._lock = threading.Lock()
 
     def close(self) -> None:

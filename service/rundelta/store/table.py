@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
@@ -26,12 +25,6 @@ from rundelta.store.snapshot import Snapshot
 _ITEMS_AT_ONCE = 2000
 
 
-@dataclass(frozen=True)
-class _Contents:
-    headers: list[BlockHeader]  # Only of blocks with items.
-    firsts: list[int]
-
-
 class StoredTable:
     """A Table. It may be used only while its snapshot is open."""
 
@@ -48,7 +41,7 @@ class StoredTable:
     @cached_property
     def identity(self) -> Hashable:
         # A last item without a line end can still grow, so the count alone does not fix it.
-        last = self._contents.headers[-1].span if self.count and self.count == self._run.items else None
+        last = self._blocks[-1].span if self.count and self.count == self._run.items else None
         return self._revision, self.count, last.end.offset if last and last.open_ended else 0
 
     @cached_property
@@ -56,9 +49,8 @@ class StoredTable:
         return self._memo.get(("profile", self.identity), self._build_profile)
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
-        return self._joined(self._headers, field, field in folded or field in self.profile.folded).take(
-            slice(self.count)
-        )
+        is_folded = field in folded or field in self.profile.folded
+        return self._joined(self._headers, field, is_folded).take(slice(self.count))
 
     def texts(self, field: str, rows: Indices) -> list[str]:
         listed = self._listed_texts(field, rows)
@@ -115,8 +107,8 @@ class StoredTable:
         return self._joined(headers, field, field in self.profile.folded).take(rows - headers[0].first)
 
     def _headers_around(self, rows: Indices) -> list[BlockHeader]:
-        low, high = (bisect_right(self._contents.firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
-        return self._contents.headers[low : high + 1]
+        low, high = (bisect_right(self._firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
+        return self._blocks[low : high + 1]
 
     def _joined(self, headers: list[BlockHeader], field: str, is_folded: bool) -> Column:
         cells = self._snapshot.cells(self._revision, field, headers[0].number, headers[-1].number) if headers else {}
@@ -137,16 +129,18 @@ class StoredTable:
                 yield fetch_bodies(self._snapshot, self._run, header, range(first, min(first + _ITEMS_AT_ONCE, end)))
 
     @cached_property
-    def _contents(self) -> _Contents:
-        def load() -> _Contents:
-            headers = [header for header in self._snapshot.headers(self._revision) if header.items]
-            return _Contents(headers, [header.first for header in headers])
+    def _blocks(self) -> list[BlockHeader]:
+        """Only those with items."""
+        name = ("blocks", self._revision, self._edition)
+        return self._memo.get(name, lambda: [block for block in self._snapshot.headers(self._revision) if block.items])
 
-        return self._memo.get(("blocks", self._revision, self._edition), load)
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return [block.first for block in self._blocks]
 
     @property
     def _headers(self) -> list[BlockHeader]:
-        return self._contents.headers[: bisect_right(self._contents.firsts, self.count - 1)]
+        return self._blocks[: bisect_right(self._firsts, self.count - 1)]
 
     def _build_profile(self) -> Profile:
         headers = self._headers
@@ -178,10 +172,10 @@ class StoredTable:
 
     def _labels(self, field: str, rows: Indices) -> dict[int, str]:
         """The short texts of the blocks that hold `rows`, by digest."""
-        blocks = np.unique(np.searchsorted(self._contents.firsts, rows, side="right") - 1).tolist()
+        blocks = np.unique(np.searchsorted(self._firsts, rows, side="right") - 1).tolist()
         labels: dict[int, str] = {}
         for block in blocks:
-            texts = self._block_labels(self._contents.headers[block], field)
+            texts = self._block_labels(self._blocks[block], field)
             labels.update(zip(encode(texts)[0].digests().tolist(), texts, strict=True))
         return labels
 
@@ -189,9 +183,9 @@ class StoredTable:
         bodies = self._last_bodies
         if not bodies.keys() >= set(rows):
             bodies = {}
-            for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._contents.firsts, row) - 1):
+            for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._firsts, row) - 1):
                 positions = list(group)
-                fetched = fetch_bodies(self._snapshot, self._run, self._contents.headers[block], positions)
+                fetched = fetch_bodies(self._snapshot, self._run, self._blocks[block], positions)
                 bodies.update(zip(positions, fetched, strict=True))
             self._last_bodies = bodies
         return [loads(bodies[row]) for row in rows]

@@ -30,8 +30,9 @@ class Cell:
 
     @classmethod
     def of(cls, pooled: Pool) -> "Cell":
-        runs, scored = pooled.run_values, int(np.count_nonzero(~np.isnan(pooled.by_case)))
-        return cls(figure_of([r.value for r in runs]), [replace(r, by_case=None) for r in runs], scored, pooled.gap)
+        figure = figure_of([run.value for run in pooled.run_values])
+        without_cases = [replace(run, by_case=None) for run in pooled.run_values]
+        return cls(figure, without_cases, int(np.count_nonzero(~np.isnan(pooled.by_case))), pooled.gap)
 
 
 @dataclass(frozen=True)

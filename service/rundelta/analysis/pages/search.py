@@ -1,21 +1,14 @@
 """`q`: looks for a text in the items' values, for as long as it is given."""
 
 import time
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rundelta.meaning.reading import RunReading
-from rundelta.model.columns.column import Flags, Indices
+from rundelta.model.columns.column import Flags
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import loads
-
-
-@dataclass(frozen=True)
-class _Progress:
-    reached: int
-    found: Indices
 
 
 def search(run: RunReading, text: str, seconds: float, reach: int | None) -> tuple[Flags, int]:
@@ -24,22 +17,21 @@ def search(run: RunReading, text: str, seconds: float, reach: int | None) -> tup
     With `reach`, exactly that many are searched however long it takes, so that a cursor's pages stay put.
     """
     name = ("search", run.table.identity, text)
-    progress: _Progress = run.memo.peek(name) or _Progress(0, np.empty(0, np.int64))
+    reached, hits = run.memo.peek(name) or (0, np.empty(0, np.int64))
     goal = run.table.count if reach is None else reach
-    if progress.reached < goal:
+    if reached < goal:
         deadline = time.monotonic() + seconds
-        needle = text.lower()
-        reached, found = progress.reached, []
+        needle, found = text.lower(), []
         for bodies in run.table.bodies(reached):
             found += [reached + row for row in _likely(bodies, needle) if _holds(loads(bodies[row]), needle)]
             reached += len(bodies)
             if reached >= goal or (reach is None and time.monotonic() > deadline):
                 break
-        progress = _Progress(reached, np.concatenate([progress.found, np.array(found, np.int64)]))
-        run.memo.put(name, progress)
+        hits = np.concatenate([hits, np.array(found, np.int64)])
+        run.memo.put(name, (reached, hits))
     flags = np.zeros(run.table.count, np.bool_)
-    flags[progress.found[progress.found < goal]] = True
-    return flags, min(goal, progress.reached)
+    flags[hits[hits < goal]] = True
+    return flags, min(goal, reached)
 
 
 def _likely(bodies: list[bytes], needle: str) -> list[int]:

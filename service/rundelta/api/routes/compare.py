@@ -10,9 +10,9 @@ import orjson
 from litestar import Response
 from litestar.response import Stream
 
-from rundelta.api.browsers import redirect
-from rundelta.api.requests import AnyRequest, parameters, path_name
+from rundelta.api.requests import AnyRequest, parameters, path_names
 from rundelta.api.responses import SAFE_HEADERS
+from rundelta.api.routes.viewer import redirect
 from rundelta.api.routing import NAMING_ERRORS, query_route, route, with_errors
 from rundelta.api.runtime import run_query, runtime_of
 from rundelta.queries.compare import pairs
@@ -34,16 +34,12 @@ _CASE_ERRORS = with_errors(_BELOW_ERRORS, 404, "case_not_found")
 _EXPORT_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 400, "unknown_status")
 
 
-def _names(request: AnyRequest) -> tuple[str, str]:
-    return path_name(request, "baseline"), path_name(request, "candidate")
-
-
 def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
     given = parameters(request)
     *key_fields, case = [value for name, value in given if name == "key"] or [""]
     key_fields = [value for name, value in given if name == "pair_by"] or key_fields
     settings = [(name, value) for name, value in given if name not in ("key", "pair_by")]
-    view = [("experiments", orjson.dumps(_names(request)).decode()), ("row", case)]
+    view = [("experiments", orjson.dumps(path_names(request)).decode()), ("row", case)]
     return redirect(request, "default/experiments/-/compare", [*view, *(("key", f) for f in key_fields), *settings])
 
 
@@ -54,7 +50,8 @@ async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
     `html` is the viewer with the comparison's snapshot inside. It opens offline, and says so if it holds only part.
     """
     runtime = runtime_of(request)
-    file = await run_query(request, query.wait, lambda context: export(context, *_names(request), query))
+    baseline, candidate = path_names(request)
+    file = await run_query(request, query.wait, lambda context: export(context, baseline, candidate, query))
 
     async def pieces() -> AsyncIterator[bytes]:
         # If the client leaves, the pieces are dropped, and dropping them closes their snapshot.

@@ -25,19 +25,15 @@ async def add_note(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
 
     Notes are kept in the state folder. No run file is changed, and a human score changes no status and no metric.
     """
-    body = _parse_body(await request.body())
+    try:
+        entries = msgspec.json.decode(await request.body(), type=dict[str, Any])
+        given = {name: value for name, value in entries.items() if value is not None}
+        body = msgspec.convert(given, SectionBody) if "section" in given else msgspec.convert(given, CaseNoteBody)
+    except (ValueError, RecursionError) as error:
+        raise notes.bad_note(str(error)) from None
     if isinstance(body, SectionBody):
         return await answer(request, query.wait, lambda context: notes.add_section(context, body))
     return await answer(request, query.wait, lambda context: notes.add_case_note(context, body))
-
-
-def _parse_body(data: bytes) -> CaseNoteBody | SectionBody:
-    try:
-        entries = msgspec.json.decode(data, type=dict[str, Any])
-        given = {name: value for name, value in entries.items() if value is not None}
-        return msgspec.convert(given, SectionBody) if "section" in given else msgspec.convert(given, CaseNoteBody)
-    except (ValueError, RecursionError) as error:
-        raise notes.bad_note(str(error)) from None
 
 
 @route("DELETE", "/notes", Note, {404: ("note_not_found",)})

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from litestar import Response
 
-from rundelta.api.requests import AnyRequest, path_name
+from rundelta.api.requests import AnyRequest, path_names
 from rundelta.api.responses import body_too_large, encode, respond
 from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, SUITE_ERRORS, query_route, route
 from rundelta.api.runtime import answer, run_query, runtime_of
@@ -48,8 +48,8 @@ async def opik_ping(request: AnyRequest, query: Query) -> Response[bytes]:
 @route("GET", _API + "/experiments/{run}", OpikExperiment, NAMING_ERRORS)
 async def opik_get_experiment(request: AnyRequest, query: OpikQuery) -> Response[bytes]:
     """Give a run as an Opik experiment."""
-    name = path_name(request, "run")
-    return await answer(request, query.wait, lambda context: experiments.get_experiment(context, name))
+
+    return await answer(request, query.wait, lambda context: experiments.get_experiment(context, *path_names(request)))
 
 
 @route("POST", _API + "/experiments/stream", {_NDJSON: _EXPERIMENT_LINES}, _SEARCH_ERRORS, bodies=_SEARCH)

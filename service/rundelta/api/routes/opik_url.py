@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 from litestar import Response
 
-from rundelta.api.browsers import redirect, viewer_page
 from rundelta.api.requests import AnyRequest, parameters
 from rundelta.api.routes.compare import COMPARE_ERRORS
+from rundelta.api.routes.viewer import redirect, viewer_page
 from rundelta.api.routing import route
 from rundelta.api.runtime import answer
 from rundelta.model.problems import bad_parameter, excerpt

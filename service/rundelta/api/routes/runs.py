@@ -4,9 +4,9 @@ import time
 
 from litestar import Response
 
-from rundelta.api.browsers import to_run_in_viewer
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import encode, etag, is_cached, respond
+from rundelta.api.routes.viewer import to_run_in_viewer
 from rundelta.api.routing import NAMING_ERRORS, query_route, route, with_errors
 from rundelta.api.runtime import base_url, run_query, runtime_of
 from rundelta.queries.parameters import RunsQuery

@@ -49,10 +49,7 @@ async def show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     """
     body = _parse_body(await request.body(), request.content_type[0] == _FORM)
 
-    if body.run is None:
-        return await answer(request, query.wait, lambda context: showing.show_text(context, body.text or ""))
-    baseline = None if body.baseline is None else str(body.baseline)
-    return await answer(request, query.wait, lambda context: showing.show_run(context, str(body.run), baseline))
+    return await answer(request, query.wait, lambda context: showing.show(context, body.text, body.run, body.baseline))
 
 
 def _parse_body(data: bytes, is_form: bool) -> ShowBody:

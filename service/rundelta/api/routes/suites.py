@@ -6,7 +6,7 @@ import msgspec
 from litestar import Response
 from msgspec import Struct
 
-from rundelta.api.requests import AnyRequest, path_name
+from rundelta.api.requests import AnyRequest, path_names
 from rundelta.api.routing import FILE_FAULTS, SUITE_ERRORS, query_route, route
 from rundelta.api.runtime import answer
 from rundelta.model.problems import bad_body
@@ -36,7 +36,7 @@ async def pin_baseline(request: AnyRequest, query: WaitQuery) -> Response[bytes]
         body = msgspec.json.decode(await request.body(), type=PinBody)
     except (ValueError, RecursionError) as error:
         raise bad_body(error, 'Send {"run": "run-41"}.') from None
-    name = path_name(request, "suite")
+    [name] = path_names(request)
     return await answer(request, query.wait, lambda context: listing.pin_baseline(context, name, body.run))
 
 

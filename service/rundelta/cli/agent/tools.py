@@ -5,9 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from rundelta.cli.agent import digests
-from rundelta.cli.agent.digests import Reply
+from rundelta.cli.agent.digests import MOST_METRICS, Reply
 from rundelta.cli.agent.fitting import fitted, picked
-from rundelta.cli.agent.matrix_digest import MOST_METRICS, matrix_digest
 from rundelta.cli.client import Client, segment
 from rundelta.replies.pairs import Status
 
@@ -90,23 +89,12 @@ class Tools:
         Filters and sorts cover the whole run. Long values are cut; `get_case` gives them whole. Name both runs by id
         when you page, since `newest` may move.
         """
-        page = self._client.get(
-            _between(baseline, candidate) + "/pairs",
-            status=status,
-            where=where,
-            q=text,
-            metric=metric,
-            fields=fields,
-            sort=sort,
-            key=pair_by,
-            limit=limit,
-            offset=offset,
-            wait=_WAIT_SECONDS,
-        )
+        wanted = {"status": status, "where": where, "q": text, "metric": metric, "fields": fields, "key": pair_by}
+        path = _between(baseline, candidate) + "/pairs"
+        page = self._client.get(path, **wanted, sort=sort, limit=limit, offset=offset, wait=_WAIT_SECONDS)
         around = picked(page, "complete", *(["search_complete"] if text else []))
-        return digests.page_digest(
-            "pairs", list(map(digests.pair_digest, page["pairs"])), page["total"], offset, around
-        )
+        rows = [digests.pair_digest(pair) for pair in page["pairs"]]
+        return digests.page_digest("pairs", rows, page["total"], offset, around)
 
     def get_case(
         self,
@@ -143,10 +131,8 @@ class Tools:
         A group leads beyond noise only if it is in a metric's `clearly_best`. `pareto` holds the groups that no other
         beats on both quality and cost. Report `warnings` and `footnotes` first. To see cases, `compare` two runs.
         """
-        reply = self._client.get(
-            "/matrix", runs=runs, suite=suite, folder=folder, group_by=group_by, key=pair_by, wait=_WAIT_SECONDS
-        )
-        return matrix_digest(reply, metrics, offset)
+        wanted = {"runs": runs, "suite": suite, "folder": folder, "group_by": group_by, "key": pair_by}
+        return digests.matrix_digest(self._client.get("/matrix", **wanted, wait=_WAIT_SECONDS), metrics, offset)
 
     def show(
         self,

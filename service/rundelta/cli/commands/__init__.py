@@ -1,1 +1,1 @@
-"""One module a command."""
+"""The commands and their options."""

@@ -51,15 +51,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--ignore", multiple=True, metavar="FIELD", help="A field whose differences are no change. Repeatable.")
 @click.option("--where", multiple=True, metavar="CONDITION", help="Only cases such as category=billing. Repeatable.")
 def compare(
-    baseline: Path,
-    candidate: Path,
-    as_json: bool,
-    as_markdown: bool,
-    opens: bool,
-    html: Path | None,
-    fail_on: tuple[str, ...],
-    allow: tuple[str, ...],
-    **settings: Any,
+    baseline: Path, candidate: Path, as_json: bool, as_markdown: bool, opens: bool, html: Path | None, **settings: Any
 ) -> int:
     """Compare two runs on disk. Needs no daemon.
 
@@ -67,6 +59,7 @@ def compare(
     """
     if as_json and as_markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
+    fail_on, allow = settings.pop("fail_on"), settings.pop("allow")
     if allow and not fail_on:
         raise click.UsageError("--allow loosens a policy, so it needs --fail-on.")
 

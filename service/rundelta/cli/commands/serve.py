@@ -6,7 +6,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -34,16 +34,9 @@ Examples:
     "--config", "config_file", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file of settings."
 )
 @click.option("--demo", is_flag=True, help="Serve a few invented runs from a scratch folder.")
-def serve(
-    folders: tuple[str, ...],
-    host: str | None,
-    port: int | None,
-    state: str | None,
-    config_file: Path | None,
-    demo: bool,
-) -> None:
+def serve(config_file: Path | None, demo: bool, **flags: Any) -> None:
     """Watch folders of runs, and serve their comparisons."""
-    from rundelta import app
+    from rundelta.app import daemon
     from rundelta.cli.config import load_config
     from rundelta.demo import write_demo
 
@@ -51,13 +44,14 @@ def serve(
         if demo:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rundelta-demo-")))
             write_demo(scratch / "support-bot")
-            folders, state = (*folders, str(scratch / "support-bot")), state or str(scratch / "state")
-        config = load_config({"folders": folders, "host": host, "port": port, "state": state}, config_file, os.environ)
+            flags["folders"] += (str(scratch / "support-bot"),)
+            flags["state"] = flags["state"] or str(scratch / "state")
+        config = load_config(flags, config_file, os.environ)
         if not config.folders:
             raise click.UsageError("Name a folder of runs, as in `rundelta serve ~/runs`, or try --demo.")
         _start_logging(config)
         os.environ.pop("RUNDELTA_TOKEN", None)  # Workers parse other people's files, and have no use for it.
-        app.serve(config, _greet)
+        daemon.serve(config, _greet)
 
 
 def _start_logging(config: "Config") -> None:
@@ -65,9 +59,8 @@ def _start_logging(config: "Config") -> None:
 
     level = logging.getLevelNamesMapping()[config.log_level.upper()]
     # Below warnings, the libraries tell of every watch event and every scheduled job.
-    logging.basicConfig(
-        level=max(level, logging.WARNING), handlers=[line_handler(sys.stderr, os.environ, config.token)]
-    )
+    handler = line_handler(sys.stderr, os.environ, config.token)
+    logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler])
     logging.getLogger("rundelta").setLevel(level)
     for variable, meant in misspelt_variables(os.environ):
         log.warning("%s is not a setting. The closest: %s.", variable, meant)
@@ -77,6 +70,7 @@ def _greet(url: str, service: "Service") -> None:
     click.echo(f"rundelta is serving {url}")
     for root in service.roots:
         click.echo(f"Watching {escaped(click.format_filename(root))}")
+
     has_runs = bool(service.index.newest_first())
     curl = 'curl -H "Authorization: Bearer $RUNDELTA_TOKEN"' if service.config.token else "curl"
     click.echo(

@@ -3,7 +3,8 @@
 import os
 import stat
 
-from rundelta.ingest.folders.paths import is_below, joined
+from rundelta.ingest.folders.confinement import open_inside
+from rundelta.ingest.folders.paths import joined
 from rundelta.model.limits import MB
 from rundelta.model.runs import Stamp
 from rundelta.readers import registry
@@ -13,10 +14,7 @@ _HEAD_BYTES = 256 * 1024
 
 def read_inside(path: bytes, roots: tuple[bytes, ...], length: int) -> bytes:
     """The start of a regular file inside the watched folders. Raises OSError, or ValueError with the cause."""
-    target = os.path.realpath(path)
-    if not any(is_below(target, root) for root in roots):
-        raise ValueError("it is a link to something outside the watched folders")
-    with os.fdopen(os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+    with os.fdopen(open_inside(path, roots), "rb") as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ValueError("it is not a regular file")
@@ -28,10 +26,6 @@ def stamp_of(path: bytes) -> Stamp | None:
         return Stamp.of(os.stat(path))
     except OSError:
         return None
-
-
-def companion_stamps(folder: bytes, file: registry.RunFile) -> list[Stamp | None]:
-    return [stamp_of(joined(folder, os.fsencode(name))) for name in file.companions]
 
 
 class RunDirectories:

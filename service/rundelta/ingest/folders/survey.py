@@ -62,19 +62,13 @@ def _differing(now: dict[bytes, T], before: dict[bytes, T]) -> set[bytes]:
 
 
 class Survey:
-    def __init__(
-        self,
-        roots: tuple[bytes, ...],
-        records: Records,
-        sidecars: Sidecars,
-        directories: RunDirectories,
-        skipped: bytes | None,
-    ) -> None:
+    def __init__(self, roots: tuple[bytes, ...], records: Records, sidecars: Sidecars, skipped: bytes | None) -> None:
         self.unlisted: dict[bytes, str] = {}  # Folders that could not be listed, and why.
+        self.directories = RunDirectories(roots)
         self._roots = roots
         self._records = records
         self._sidecars = sidecars
-        self._directories = directories
+
         self._skipped = skipped
         self._sightings: dict[bytes, dict[bytes, Sighting]] = {}  # By root, then by folder.
         self._has_layout_changed = False
@@ -87,7 +81,7 @@ class Survey:
     def unscored_directories(self) -> Iterator[tuple[bytes, bytes]]:
         """The root and the path of each run directory that has no results."""
         for root, sightings in list(self._sightings.items()):
-            held = {folder: each for folder, each in list(sightings.items()) if each.is_held}
+            held = {folder: sighting for folder, sighting in list(sightings.items()) if sighting.is_held}
             tops = (folder for folder in held if not folder or folder.rpartition(b"/")[0] not in held)
             yield from ((root, folder) for folder in tops if _MARKS[0] not in held[folder].listing.files)
 
@@ -139,21 +133,17 @@ class Survey:
         files = listing.files
         if parent:
             inherited = self._sidecars.folder_view(root, folder) if FOLDER_SETTINGS in files else parent.inherited
-            is_held = parent.is_held or (any(map(files.__contains__, _MARKS)) and self._directories.hold(root, folder))
+            is_held = parent.is_held or (any(map(files.__contains__, _MARKS)) and self.directories.hold(root, folder))
             beside = parent.listing.files.get(folder.rpartition(b"/")[2] + VIEW_SUFFIX)
         else:
-            inherited, is_held = self._sidecars.folder_view(root, folder), self._directories.hold(root, folder)
+            inherited, is_held = self._sidecars.folder_view(root, folder), self.directories.hold(root, folder)
             beside = stamp_of(joined(root, folder + VIEW_SUFFIX)) if folder else None
         return Sighting(folder, listing, self._records.in_folder(root, folder), inherited, is_held, beside)
 
     def _note_unlisted(self, top: bytes, recursive: bool, found: dict[bytes, str]) -> None:
         with self._lock:
-            untried = {
-                path: cause
-                for path, cause in self.unlisted.items()
-                if not (is_below(path, top) if recursive else path == top)
-            }
-            self.unlisted = untried | found
+            tried = {path for path in self.unlisted if (is_below(path, top) if recursive else path == top)}
+            self.unlisted = {path: cause for path, cause in self.unlisted.items() if path not in tried} | found
 
 
 def _layout(listing: Listing) -> tuple[list[bytes], dict[bytes, bytes]]:

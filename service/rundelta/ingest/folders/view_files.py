@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from rundelta.ingest.folders.companions import read_inside
+from rundelta.ingest.folders.companions import read_inside, stamp_of
 from rundelta.ingest.folders.paths import below, is_below, joined
 from rundelta.model.jsontext import loads, nesting
 from rundelta.model.limits import MB
@@ -80,12 +80,9 @@ class Sidecars:
             detail = f'"compare" names {found.compare}, which is outside the watched folder.'
             next_step = "Give a path relative to the view file that stays inside the watched folder."
             problems += (Problem("baseline_outside", detail, next_step, file=printable(relative)),)
-        named = found.compare or found.baseline_fault
-        view = (
-            replace(inherited, compare=found.compare, compare_path=baseline, baseline_fault=found.baseline_fault)
-            if named
-            else inherited
-        )
+        view = inherited
+        if found.compare or found.baseline_fault:
+            view = replace(view, compare=found.compare, compare_path=baseline, baseline_fault=found.baseline_fault)
         return replace(view, own=found.settings.over(view.own), entries=view.entries | found.entries, problems=problems)
 
     def forget_missing(self) -> None:
@@ -95,9 +92,7 @@ class Sidecars:
 
     def _load(self, root: bytes, relative: bytes) -> _Sidecar | None:
         path = joined(root, relative)
-        try:
-            stamp = Stamp.of(os.stat(path))
-        except OSError:
+        if (stamp := stamp_of(path)) is None:
             return None
         cached = self._parsed.get(path)
         if cached is None or cached[0] != stamp:

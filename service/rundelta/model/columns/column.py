@@ -74,13 +74,10 @@ class Column:
         return _implied_digests(self.kinds, self.stored_numbers)
 
     def take(self, rows: Indices | slice) -> "Column":
-        def part(cells: NDArray[Any]) -> NDArray[Any]:
-            return cells[rows] if isinstance(rows, slice) else cells.take(rows)
+        def part(cells: NDArray[Any] | None) -> Any:
+            return None if cells is None else cells[rows] if isinstance(rows, slice) else cells.take(rows)
 
-        numbers, digests = self.stored_numbers, self.stored_digests
-        return Column(
-            part(self.kinds), None if numbers is None else part(numbers), None if digests is None else part(digests)
-        )
+        return Column(part(self.kinds), part(self.stored_numbers), part(self.stored_digests))
 
     def as_spelled(self) -> "Column":
         """The column with each text taken for the number, boolean or blank that it spells."""
@@ -114,9 +111,8 @@ def differs(left: Column, right: Column) -> Flags:
         typed = one.holds(Kind.NUMBER, Kind.BOOLEAN) | other.holds(Kind.NUMBER, Kind.BOOLEAN)
         blank = one.holds(Kind.MISSING, Kind.BLANK_WORD) & other.holds(Kind.MISSING, Kind.BLANK_WORD)
         # The first integer past the exact ones rounds to the last of them.
-        typed &= ~(
-            (one.holds(Kind.WIDE_INTEGER) | other.holds(Kind.WIDE_INTEGER)) & (abs(one.numbers()) == LARGEST_EXACT)
-        )
+        is_wide = one.holds(Kind.WIDE_INTEGER) | other.holds(Kind.WIDE_INTEGER)
+        typed &= ~(is_wide & (abs(one.numbers()) == LARGEST_EXACT))
         different[rows[blank | (typed & (one.numbers() == other.numbers()))]] = False
     return different
 

@@ -110,9 +110,8 @@ def _json_numbers(texts: Sequence[str]) -> Column | None:
     shortest = orjson.dumps(values)[1:-1]
     respelled = [] if shortest == listed else list(compress(count(), map(ne, shortest.decode().split(","), texts)))
     if b".0," in shortest or shortest.endswith(b".0"):
-        respelled += [
-            row for row in np.flatnonzero(numbers == np.floor(numbers)).tolist() if type(values[row]) is float
-        ]
+        whole = np.flatnonzero(numbers == np.floor(numbers)).tolist()
+        respelled += [row for row in whole if type(values[row]) is float]
     if respelled:
         spellings = list(map(texts.__getitem__, respelled))
         if max(map(len, spellings)) > SHORT_TEXT:

@@ -35,3 +35,9 @@ def is_address(name: str) -> bool:
 
 def is_loopback(name: str) -> bool:
     return name == "localhost" or (is_address(name) and ipaddress.ip_address(name).is_loopback)
+
+
+def local_url(host: str, port: int) -> str:
+    """One that works from this machine, which "every address" does not."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

@@ -19,15 +19,14 @@ def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery
     with open_comparison(context, baseline, candidate, query) as opened:
         policies = _policies(opened, query)
         summary = summarise(opened)
-        reasons = []
         if summary.status != "compared":
-            reasons.append(GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note))
+            reasons = [GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note)]
         else:
             unready = [run for run in opened.runs if run.state != "ready"]
-            reasons += [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
+            reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
             if summary.complete:
                 reasons += breaches(policies, opened.compared(), opened.group, summary, query.allow)
-        return Gate(not reasons, reasons, [each.text if isinstance(each, Limit) else each for each in policies])
+        return Gate(not reasons, reasons, [rule.text if isinstance(rule, Limit) else rule for rule in policies])
 
 
 def _policies(opened: OpenComparison, query: GateQuery) -> list[str | Limit]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from rundelta.analysis.pages.conditions import Condition, is_outcome, matching, parse_conditions
 from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison, Subset
+from rundelta.analysis.pair.deltas import delta_rows
 from rundelta.meaning.cases.descriptions import first_text, read_items
 from rundelta.meaning.problems import absent_declarations
 from rundelta.meaning.reading import RunReading
@@ -25,6 +26,7 @@ from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Cursor, Held
 from rundelta.queries.parameters import CompareQuery, given
 from rundelta.queries.runs.naming import NEWEST, find_run, matches
+from rundelta.replies.deltas import Delta
 from rundelta.store.snapshot import Snapshot
 
 AUTO = "auto"
@@ -82,6 +84,11 @@ class OpenComparison:
             detail = f"{self.candidate.name} has no baseline: it is the first usable run of its suite."
             raise Refusal(409, "no_baseline", detail, "Name both runs, or write another run.")
         return self.comparison
+
+    def deltas(self) -> list[Delta]:
+        """Before any noise floor is applied."""
+        comparison, name = self.compared(), ("deltas", self.conditions)
+        return comparison.remember(name, lambda: delta_rows(comparison, [self.group], self.may_test)[0])
 
     def path(self, route: str) -> str:
         return f"/compare/{self.runs[0].id}/{self.runs[1].id}{route}"

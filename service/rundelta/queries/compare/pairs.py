@@ -12,16 +12,16 @@ from rundelta.analysis.pages.search import search
 from rundelta.analysis.pages.selection import Selection, field_counts, select
 from rundelta.analysis.pages.slices import slices
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
-from rundelta.analysis.pair.deltas import count_statuses, delta_rows
+from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
 from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
-from rundelta.queries.compare.summary import deltas_above_noise
 from rundelta.queries.context import Context
 from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
 from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery, ValuesQuery
 from rundelta.queries.runs.descriptions import describe_fields
+from rundelta.queries.suites.history import noise_floor
 from rundelta.replies.deltas import Deltas, Slice, SlicePage
 from rundelta.replies.pairs import Case, CaseValue, CaseValues, Change, DiffPage, DiffRow, Pair, PairPage
 from rundelta.replies.runs import Fields
@@ -142,7 +142,7 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
     query, cursor = open_cursor("/deltas", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor) as opened:
         comparison, cursor = opened.compared(), cursor.holding(opened.held, opened.settings, opened.complete)
-        rows, _ = deltas_above_noise(opened)
+        rows = above_noise(opened.deltas(), {floor.metric: floor.gap for floor in noise_floor(opened)})
         if not query.by:
             return Deltas(rows, cursor.complete)
         sides, field = sided_field(query.by, comparison.changes.fields)

@@ -16,12 +16,10 @@ from rundelta.model.columns.column import Indices
 from rundelta.model.limits import MB
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
-from rundelta.queries.context import Context
-from rundelta.queries.links import Links
+from rundelta.queries.context import Context, Links
 from rundelta.queries.parameters import SnapshotQuery
 from rundelta.queries.runs.descriptions import describe_fields
-from rundelta.replies.sharing import SharedComparison, SharedPair
-from rundelta.replies.summary import Summary
+from rundelta.replies.summary import SharedComparison, SharedPair, Summary
 
 MOST_PAIRS = 10_000
 # A few cases too large to fit are passed over. After this many, there is taken to be no room left.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rundelta.analysis.pair import findings
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
-from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
+from rundelta.analysis.pair.deltas import above_noise, count_statuses
 from rundelta.analysis.pair.losses import result_counts
 from rundelta.analysis.pair.tradeoff import read_tradeoff
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
@@ -21,7 +21,7 @@ from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
 from rundelta.queries.suites.history import noise_floor, recent_trend
-from rundelta.replies.deltas import Counts, Delta
+from rundelta.replies.deltas import Counts
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import (
     ONLY_WARN,
@@ -30,7 +30,6 @@ from rundelta.replies.summary import (
     Caution,
     Finding,
     MetadataChange,
-    NoiseFloor,
     PairingInfo,
     Summary,
     WorstCase,
@@ -76,51 +75,45 @@ def summarise(opened: OpenComparison) -> Summary:
     joint, own = opened.comparison, {}
     if joint is not None:
         if opened.baseline:
-            _deltas(opened)  # These leave each metric's spread in the cache, where the figures find it.
+            opened.deltas()  # These leave each metric's spread in the cache, where the figures find it.
         own = {run.id: figures(joint, reading) for run, reading in zip(opened.runs, joint.runs, strict=True)}
     candidate = describe_run(context, snapshot, opened.candidate, own.get(opened.candidate.id))
     baseline = describe_run(context, snapshot, run, own.get(run.id)) if (run := opened.baseline) else None
-    if opened.blocker or opened.comparison is None:
-        assert opened.blocker
-        return Summary(
+    about = partial(Summary, complete=opened.complete, suite=candidate.suite)
+    if blocker := opened.blocker:
+        return about(
             status="blocked",
-            complete=opened.complete,
-            note=opened.blocker.detail,
-            blocker=Blocker(opened.blocker.code, opened.blocker.detail),
+            note=blocker.detail,
+            blocker=Blocker(blocker.code, blocker.detail),
             assessment="Nothing was compared.",
-            next_step=opened.blocker.next_step,
-            suite=candidate.suite,
+            next_step=blocker.next_step,
             baseline=baseline,
             candidate=candidate,
         )
     if baseline is None:
-        return _first_run(opened, opened.comparison, candidate)
+        assert joint is not None
+        passing = "" if candidate.pass_rate is None else f", and {candidate.pass_rate:.1%} of its scored cases pass"
+        return about(
+            status="baseline_created",
+            note=f"{candidate.name} is the first usable run of its suite, so there is nothing to compare it with.",
+            assessment=f"{candidate.name} has {counted(candidate.items, 'item')}{passing}.",
+            next_step="Run again after your change, and ask for the new run.",
+            failing=_linked(opened, findings.failures(joint, opened.group)),
+            baseline=candidate,
+            candidate=None,
+        )
     return _compared(opened, baseline, candidate, own)
-
-
-def _first_run(opened: OpenComparison, comparison: Comparison, run: RunSummary) -> Summary:
-    passing = "" if run.pass_rate is None else f", and {run.pass_rate:.1%} of its scored cases pass"
-    return Summary(
-        status="baseline_created",
-        complete=opened.complete,
-        note=f"{run.name} is the first usable run of its suite, so there is nothing to compare it with.",
-        assessment=f"{run.name} has {counted(run.items, 'item')}{passing}.",
-        next_step="Run again after your change, and ask for the new run.",
-        failing=_linked(opened, findings.failures(comparison, opened.group)),
-        suite=run.suite,
-        baseline=run,
-        candidate=None,
-    )
 
 
 def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]) -> Summary:
     comparison = opened.compared()
-    rows, floors = deltas_above_noise(opened)
+    floors = noise_floor(opened)
+    gaps = {floor.metric: floor.gap for floor in floors}
+    rows = above_noise(opened.deltas(), gaps)
     found = comparison.remember(("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened))
     changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
     about_runs = [*_run_cautions(opened, found.counts), *key_cautions(comparison.key)]
     warnings = one_of_each([*about_runs, *found.cautions, *metadata_cautions(changes)])
-    gaps = {floor.metric: floor.gap for floor in floors}
     summary = Summary(
         status="compared",
         complete=opened.complete,
@@ -147,17 +140,6 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
     )
     assessment = sentences.assessment(summary, comparison.can_judge, found.never_scored, bool(opened.conditions))
     return replace(summary, assessment=assessment, next_step=sentences.next_step(summary, comparison.can_judge))
-
-
-def _deltas(opened: OpenComparison) -> list[Delta]:
-    comparison = opened.compared()
-    name = ("deltas", opened.conditions)
-    return comparison.remember(name, lambda: delta_rows(comparison, [opened.group], opened.may_test)[0])
-
-
-def deltas_above_noise(opened: OpenComparison) -> tuple[list[Delta], list[NoiseFloor]]:
-    floors = noise_floor(opened)
-    return above_noise(_deltas(opened), {floor.metric: floor.gap for floor in floors}), floors
 
 
 def _from_cases(opened: OpenComparison) -> _FromCases:

@@ -17,11 +17,8 @@ _ROUTE = "/matrix/cases"
 def list_matrix_cases(context: Context, query: MatrixCasesQuery) -> MatrixCasePage:
     """Page through one metric, case by group."""
     query, cursor = open_cursor(_ROUTE, query, runs=None)
-    if query.cursor:
-        opening = reopen_matrix(context, query, cursor)
-    else:
-        opening = open_matrix(context, query, select_runs(context, query.runs, query.suite, query.folder))
-    with opening as opened:
+    runs = None if query.cursor else select_runs(context, query.runs, query.suite, query.folder)
+    with open_matrix(context, query, runs) if runs else reopen_matrix(context, query, cursor) as opened:
         metric = _metric_named(opened, query.metric)
         chosen = chosen_cases(opened, metric, query.sort, query.differing)
         wanted = chosen[cursor.offset : cursor.offset + query.limit]

@@ -17,7 +17,7 @@ from rundelta.queries.matrix.parameters import ReportQuery
 from rundelta.queries.matrix.selection import select_runs, whole_path
 from rundelta.queries.matrix.summary import describe_matrix
 from rundelta.replies.matrix import Matrix
-from rundelta.viewer.report import CaseTable, OwnReport, report_page
+from rundelta.viewer.pages import CaseTable, OwnReport, report_page
 
 OWN_REPORT = "report.html"
 

@@ -14,8 +14,6 @@ from rundelta.queries.context import Context
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.listing import find_suite
 
-EVERYTHING = "."
-
 
 @dataclass(frozen=True)
 class RunSelection:
@@ -43,7 +41,7 @@ def select_runs(context: Context, runs: Sequence[str], suite: str | None, folder
         members = find_suite(context, suite)
         unscored = _unscored(context, {joined(run.root, run.folder) for run in members})
         return RunSelection(_in_order(members), f"suite {members[0].suite_id}", unscored=unscored)
-    return _in_folder(context, folder or EVERYTHING)
+    return _in_folder(context, folder or ".")
 
 
 def _named(context: Context, names: Sequence[str]) -> RunSelection:

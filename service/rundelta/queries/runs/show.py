@@ -26,15 +26,14 @@ log = logging.getLogger(__name__)
 _show_files_lock = threading.Lock()
 
 
-def show_text(context: Context, text: str) -> Shown:
-    return _show(context, readings(text))
-
-
-def show_run(context: Context, run: str, baseline: str | None = None) -> Shown:
-    return _show(context, [Phrase([run], [baseline])] if baseline else [Phrase([run]), *readings(run)[:1]])
-
-
-def _show(context: Context, phrases: list[Phrase]) -> Shown:
+def show(context: Context, text: str | None, run: str | int | None, other: str | int | None) -> Shown:
+    """`run`, with `other` as its baseline if that is given; or else what `text` asks for."""
+    if run is None:
+        phrases = readings(text or "")
+    elif other in (None, ""):
+        phrases = [Phrase([str(run)]), *readings(str(run))[:1]]
+    else:
+        phrases = [Phrase([str(run)], [str(other)])]
     context.service.rescan()
     phrase = next((each for each in phrases if _known(context, each.candidate) and not each.baseline), phrases[-1])
     candidate = _find(context, phrase.candidate)
