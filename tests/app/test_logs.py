@@ -60,7 +60,7 @@ def test_a_files_name_cannot_forge_a_line_or_reach_the_terminal(runs):
 
 def test_the_token_is_in_no_log_and_no_worker(start, monkeypatch):
     run_first(
-        monkeypatch, "import rundelta.queries.runs.listing as runs\nruns.get_run = lambda context, name: {}[name]"
+        monkeypatch, "import rundelta.queries.runs.listing as runs\nruns.find_run = lambda context, name: {}[name]"
     )
     daemon = start(token=TOKEN, log_level="debug")
     daemon.http.headers["Authorization"] = f"Bearer {TOKEN}"

@@ -59,7 +59,7 @@ def test_a_signal_ends_streams_waits_and_workers(start, cause):
 
 def test_neither_a_query_nor_a_client_holds_it_up(start, monkeypatch):
     run_first(
-        monkeypatch, "import time, rundelta.queries.runs.listing as runs\nruns.get_run = lambda *_: time.sleep(1e6)"
+        monkeypatch, "import time, rundelta.queries.runs.listing as runs\nruns.find_run = lambda *_: time.sleep(1e6)"
     )
     daemon = start()
     with (
