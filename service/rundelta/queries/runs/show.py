@@ -26,15 +26,14 @@ log = logging.getLogger(__name__)
 _show_files_lock = threading.Lock()
 
 
-def show_text(context: Context, text: str) -> Shown:
-    return _show(context, readings(text))
-
-
-def show_run(context: Context, run: str, baseline: str | None = None) -> Shown:
-    return _show(context, [Phrase([run], [baseline])] if baseline else [Phrase([run]), *readings(run)[:1]])
-
-
-def _show(context: Context, phrases: list[Phrase]) -> Shown:
+def show(context: Context, text: str | None, run: str | int | None, other: str | int | None) -> Shown:
+    """`run`, with `other` as its baseline if that is given; or else what `text` asks for."""
+    if run is None:
+        phrases = readings(text or "")
+    elif other in (None, ""):
+        phrases = [Phrase([str(run)]), *readings(str(run))[:1]]
+    else:
+        phrases = [Phrase([str(run)], [str(other)])]
     context.service.rescan()
     phrase = next((each for each in phrases if _known(context, each.candidate) and not each.baseline), phrases[-1])
     candidate = _find(context, phrase.candidate)
@@ -62,6 +61,7 @@ def _record(service: Service, run: Run, baseline: Run | None) -> ShowRequest:
 
 
 def current_show(context: Context) -> Shown:
+    """Give the current show request. A new run never changes it."""
     request = context.service.state.show_request()
     try:
         return _describe(context, request) if request else Shown()
@@ -77,11 +77,10 @@ def _describe(context: Context, request: ShowRequest) -> Shown:
         assert summary.baseline
         return Shown(summary.baseline, None, summary.baseline.url, None, request.requested_at)
     # A run that is blocked by itself has no comparison. One whose named baseline is missing has a blocked one.
-    has_one = summary.baseline is not None or (
-        summary.blocker is not None and summary.blocker.code in ("baseline_missing", "bad_view_file")
-    )
+    names_one = summary.blocker is not None and summary.blocker.code in ("baseline_missing", "bad_view_file")
+    comparison = summary if summary.baseline or names_one else None
     url = summary.compare_url or summary.candidate.url
-    return Shown(summary.candidate, summary.baseline, url, summary if has_one else None, request.requested_at)
+    return Shown(summary.candidate, summary.baseline, url, comparison, request.requested_at)
 
 
 def act_on_show_files(service: Service, overruled: bool = False) -> None:
