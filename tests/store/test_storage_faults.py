@@ -79,7 +79,7 @@ DAMAGE = {
     "a bit of an item": lambda path: flip_a_bit(path, "frames", "items"),
 } | {
     f"the {table} table": lambda path, table=table: spoil_table(path, table)
-    for table in ("runs", "revisions", "blocks", "columns", "frames", "outlines")
+    for table in ("runs", "revisions", "blocks", "columns", "frames", "figures")
 }
 
 

@@ -115,7 +115,7 @@ class Sidecars:
             next_step = 'Write the baseline\'s path, such as "run-41.ndjson".'
             problems.append(Problem("bad_setting", '"compare" was skipped: it is not a path.', next_step, file=file))
             compare = None
-        faults = (each for each in problems if "compare" in each.detail or each.next_step == MEANT_COMPARE)
+        faults = (each for each in problems if each.detail.startswith('"compare"') or each.next_step == MEANT_COMPARE)
         return _Sidecar(settings, entries, compare, tuple(problems), None if compare else next(faults, None))
 
 

@@ -46,7 +46,7 @@ def _spelled_places(comparison: Comparison, names: list[str]) -> list[int]:
     """The columns of numbers or booleans, in which "0.5" is a number and "N/A" is none."""
     typed = {
         f"{label}.{field}"
-        for label, side in zip(("baseline", "candidate"), comparison.sides, strict=True)
+        for label, side in zip(("baseline", "candidate"), comparison.runs, strict=True)
         for field, kind in side.profile.types.items()
         if kind in ("number", "boolean")
     }
