@@ -93,13 +93,13 @@ def test_a_blocked_comparison_is_never_a_success(both, folder):
     [
         (["a.ndjson", "gone.json"], "Cannot read gone.json: No such file"),
         (["a.ndjson", "."], "is a folder with no summary.yaml"),
-        (["a.ndjson", "notes.txt"], "notes.txt is not named like a run"),
+        (["a.ndjson", "notes.txt"], "notes.txt is not a run"),
         (["a.ndjson", "a.ndjson", "--fail-on", "regresion"], '"regresion" is not a policy'),
         (["a.ndjson", "a.ndjson", "--fail-on", "cots_usd>1"], "cost_usd"),
         (["a.ndjson", "a.ndjson", "--where", "billing"], "Write --where category=billing"),
         (["a.ndjson", "a.ndjson", "--json", "--markdown"], "not both"),
         (["a.ndjson", "a.ndjson", "--allow", "unscored"], "needs --fail-on"),
-        (["a.ndjson"], "Missing argument"),
+        (["a.ndjson"], "Give two runs"),
     ],
 )
 def test_a_mistake_exits_with_2_and_says_what_to_do(both, folder, arguments, said):

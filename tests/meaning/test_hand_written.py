@@ -40,8 +40,17 @@ def test_a_flag_that_denies_or_expects_something_bad_raises_no_alarm(runs, flag)
 
 @pytest.mark.parametrize(
     "beside",
-    ["scoreError", "Score Error (99.9%)", "score_stderr", "accuracy_ci_low", "accuracy_lower", "time_error", "param_max_latency_ms", "params.duration_s"],
-)  # fmt: skip
+    [
+        "scoreError",
+        "Score Error (99.9%)",
+        "score_stderr",
+        "accuracy_ci_low",
+        "accuracy_lower",
+        "time_error",
+        "param_max_latency_ms",
+        "params.duration_s",
+    ],
+)
 def test_a_spread_or_a_parameter_never_decides(runs, beside):
     before, after = rows(**{beside: [1.5, 1.5]}, time_ms=[100, 100]), rows(**{beside: [9.5, 0.5]}, time_ms=[200, 50])
     assert statuses(runs.compare(before, after)) == ["regressed", "fixed"]

@@ -14,12 +14,14 @@ from msgspec.structs import replace
 
 from rundelta.analysis.gate.policies import parse_policy
 from rundelta.cli.output import CommandFailed
-from rundelta.model.problems import Refusal
+from rundelta.meaning.systems import systems_in
+from rundelta.model.problems import Refusal, listed
 from rundelta.queries.compare.export import export
 from rundelta.queries.compare.gate import check_gate
 from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery, ExportQuery, GateQuery
+from rundelta.queries.runs.naming import find_run
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import Finding, Gate, Summary
 from rundelta.replies.text import markdown
@@ -66,6 +68,21 @@ def check_policies(policies: tuple[str, ...]) -> None:
     for policy in policies:
         if "," not in policy:
             parse_policy(policy.strip())
+
+
+def two_systems(context: Context, run_id: str, field: str) -> tuple[str, str]:
+    run = find_run(context, run_id)
+    with context.service.index.snapshot() as snapshot:
+        systems = systems_in(context.table(snapshot, run), field)
+    if len(systems) != 2:
+        found = (
+            f"{len(systems)} values of {field}: {listed(systems, 10)}"
+            if systems
+            else f"no {field}, and no column for each"
+        )
+        advice = f"Name two runs, as in '{run.file_name}#{field}={next(iter(systems), 'a')}', or use `rundelta report`."
+        raise CommandFailed(f"--split needs two systems, and {run.file_name} has {found}. {advice}")
+    return run.only(((field, systems[0]),)).id, run.only(((field, systems[1]),)).id
 
 
 def compare(

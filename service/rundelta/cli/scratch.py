@@ -19,10 +19,11 @@ from rundelta.cli.output import CommandFailed, harmless, remark
 from rundelta.cli.terminal import progress_bars
 from rundelta.ingest.folders.paths import is_skipped, is_skipped_name
 from rundelta.ingest.folders.view_files import FOLDER_SETTINGS, VIEW_SUFFIX
-from rundelta.model.runs import Run, printable, run_id
+from rundelta.model.runs import Run, printable, run_id, split_part
 from rundelta.queries.context import Context
+from rundelta.queries.runs.naming import find_part
 from rundelta.queries.service import Service, open_service
-from rundelta.readers.registry import DIRECTORY_FILE, run_file
+from rundelta.readers.registry import DIRECTORY_FILE, TEXT_FORMAT, run_file
 from rundelta.store.state import copy_state
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -53,7 +54,10 @@ class _Place:
 def scratch_index(baseline: Path, candidate: Path) -> Iterator[tuple[Context, tuple[str, str]]]:
     """Gives the ids of both runs, wholly indexed. Name them by these: any other name sets off a scan."""
     with _scratch() as (stack, scratch):
-        places = [_locate(baseline, scratch / "baseline"), _locate(candidate, scratch / "candidate")]
+        files, parts = zip(
+            *((str(p), ()) if p.exists() else split_part(str(p)) for p in (baseline, candidate)), strict=True
+        )
+        places = [_locate(Path(files[0]), scratch / "baseline"), _locate(Path(files[1]), scratch / "candidate")]
         folders = [folder for place in places for folder in (place.root, place.path.resolve().parent)]
         service, progress = _open(stack, scratch, folders)
         for place in places:
@@ -62,7 +66,12 @@ def scratch_index(baseline: Path, candidate: Path) -> Iterator[tuple[Context, tu
             _current(service, place)
         _await_indexed(service, {str(place.given): [place.id] for place in places}, progress)
         _name(service, places)
-        yield _comparing(service, progress), (places[0].id, places[1].id)
+        context = _comparing(service, progress)
+        ids = [
+            find_part(context, _current(service, place), part).id if part else place.id
+            for place, part in zip(places, parts, strict=True)
+        ]
+        yield context, (ids[0], ids[1])
 
 
 @contextmanager
@@ -135,7 +144,7 @@ def _locate(given: Path, spare_folder: Path) -> _Place:
         # The view file of a run directory may lie beside it, unless the index would pass over the directory's name.
         root = directory if is_skipped_name(os.fsencode(directory.name)) else _settings_root(directory)
         return _Place(given, root, directory / DIRECTORY_FILE)
-    if not run_file(path.name):
+    if not (file := run_file(path.name)) or file.format == TEXT_FORMAT:
         # A link into a store of blobs: only the link's own name says what the format is.
         path = given.parent.resolve() / given.name
     if is_skipped_name(os.fsencode(path.name)):
@@ -175,7 +184,11 @@ def _not_a_run(given: Path) -> CommandFailed:
             f"{given} is a folder with no {DIRECTORY_FILE}, so it is not one run. "
             "Name a file in it, or compare all its runs with `rundelta report`."
         )
-    if run_file(given.name):
+    if (file := run_file(given.name)) and file.format == TEXT_FORMAT:
+        return CommandFailed(
+            f"{given} is not a run. If it holds a table or JSON, give it that extension, such as .csv."
+        )
+    if file:
         return CommandFailed(f"{given} is part of a run directory, or a harness's summary. Give the run itself.")
     return CommandFailed(
         f"{given} is not named like a run. Give a result file with its format's extension, such as .ndjson, .json "

@@ -62,7 +62,7 @@ class Catalog:
         self._appended_at.pop(run.id, None)
 
     def is_growing(self, run: Run) -> bool:
-        return time.monotonic() - self._appended_at.get(run.id, -float("inf")) < self.settle_seconds
+        return time.monotonic() - self._appended_at.get(run.file_id, -float("inf")) < self.settle_seconds
 
     def _announce(self, old: Run | None, new: Run | None) -> None:
         was, now = _as_announced(old), _as_announced(new)

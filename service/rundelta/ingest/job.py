@@ -10,12 +10,11 @@ from rundelta.ingest.blocks import BlockBuilder
 from rundelta.ingest.continuity import checksum, find_start
 from rundelta.ingest.folders.companions import read_inside
 from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
-from rundelta.ingest.folders.listing import is_other_text
 from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Message, Read, Unchanged
 from rundelta.meaning.fields.flatten import MAX_TOP_FIELDS, Shape
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
-from rundelta.model.runs import Ending, Mark, Run, Stamp, printable
+from rundelta.model.runs import Mark, Run, Stamp, printable
 from rundelta.readers import registry
 from rundelta.readers.reading import Folder, NotARun, Reading
 from rundelta.readers.sources.source import Source, Unreadable
@@ -41,7 +40,7 @@ def perform(job: Job) -> Iterator[Message]:
         finally:
             os.close(descriptor)
     except Unreadable as error:
-        yield Ended(_on_failure(job), file_format, (error.problem,))
+        yield Ended("failed", file_format, (error.problem,))
     except NotARun as reason:
         next_step = "If it does hold results, give their path as `items` in its view file."
         if file_format == registry.TEXT_FORMAT:
@@ -51,15 +50,10 @@ def perform(job: Job) -> Iterator[Message]:
         )
     except OSError as error:
         problem = Problem("unreadable", f"The file cannot be read: {error.strerror}.", "Let the daemon's user read it.")
-        yield Unchanged() if _still_stands(job) else Ended(_on_failure(job), file_format, (problem,), may_pass=True)
+        yield Unchanged() if _still_stands(job) else Ended("failed", file_format, (problem,), may_pass=True)
     except Exception as error:
         log.exception("Reading %r failed.", job.run.path)
         yield Ended("failed", file_format, (reader_failure(f"{type(error).__name__}: {error}"),))
-
-
-def _on_failure(job: Job) -> Ending:
-    """A log that cannot be read has not shown that it is a run."""
-    return "ignored" if is_other_text(os.fsencode(job.run.location), job.run.stamp, job.roots) else "failed"
 
 
 def _still_stands(job: Job) -> bool:

@@ -13,14 +13,20 @@ from xxhash import xxh3_64_hexdigest
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.folders.companions import stamp_of
 from rundelta.ingest.folders.confinement import status_inside
-from rundelta.ingest.folders.listing import SHOW_FILES, as_run_file, bears_on_folders_below, bears_on_its_folder
+from rundelta.ingest.folders.listing import (
+    SHOW_FILES,
+    as_run_file,
+    bears_on_folders_below,
+    bears_on_its_folder,
+    is_other_text,
+)
 from rundelta.ingest.folders.paths import below, is_below, is_skipped, joined
 from rundelta.ingest.folders.survey import Sighting, Survey
 from rundelta.ingest.folders.view_files import VIEW_SUFFIX, Sidecars
 from rundelta.ingest.indexer import Indexer
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp, View, printable, run_id
-from rundelta.readers.registry import READERS_VERSION, RunFile
+from rundelta.readers.registry import READERS_VERSION, TEXT_FORMAT, RunFile
 
 _SAVED_AT_ONCE = 200
 # Past these, one scan of everything is cheaper. A flood of events is also when the kernel drops some.
@@ -147,7 +153,7 @@ class Reconciler:
         except OSError as error:
             is_gone = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP) and os.path.isdir(root)
             return None if is_gone else known  # A failed look is never a deletion.
-        if stat.S_ISDIR(status.st_mode) or self._is_alias(path):
+        if stat.S_ISDIR(status.st_mode) or self._is_alias(path) or is_other_text(path, Stamp.of(status), self.roots):
             return None
         if not file.is_directory and self.survey.directories.hold(root, folder):
             return None
@@ -184,4 +190,7 @@ class Reconciler:
         if target == path or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
             return target != path
         inside = [below(target, root) for root in self.roots if is_below(target, root)]
-        return any(not is_skipped(each) and as_run_file(os.path.basename(each)) for each in inside)
+        files = (as_run_file(os.path.basename(each)) for each in inside if not is_skipped(each))
+        # A link such as run.ndjson to x.log says what the file is.
+        is_typed = (own := as_run_file(os.path.basename(path))) and own.format != TEXT_FORMAT
+        return any(file and not (is_typed and file.format == TEXT_FORMAT) for file in files)

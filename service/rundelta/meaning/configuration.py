@@ -1,6 +1,6 @@
 """What describes a run as a whole: its model, its dataset, its judge, and where its costs come from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -109,7 +109,7 @@ def dataset_version(metadata: Mapping[str, Any]) -> str | None:
     return canonical_text(next(found, None)) or None
 
 
-def field_named(name: str, fields: Mapping[str, Any]) -> str | None:
+def field_named(name: str, fields: Collection[str]) -> str | None:
     """`model` will do for `Model`, `model_name` and `config.model`, but never for `judge.model`."""
     if name in fields:
         return name

@@ -15,7 +15,7 @@ from rundelta.meaning.names.reasons import JUDGE_FAILED
 from rundelta.meaning.names.units import factor
 from rundelta.meaning.outcomes import FieldReader, Outcome, Outcomes, find_outcomes
 from rundelta.meaning.roles import Roles, assign_roles
-from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.column import Flags, Floats
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASSES, Metric
 from rundelta.model.settings import Settings
@@ -97,18 +97,18 @@ class RunReading:
 
     @property
     def soundness(self) -> Soundness:
-        return self.remember("soundness", lambda: self.soundness_of(slice(None)))
+        return self.remember("soundness", self._find_soundness)
 
-    def soundness_of(self, items: Indices | slice) -> Soundness:
-        outcomes = self.outcomes()[items]
+    def _find_soundness(self) -> Soundness:
+        outcomes = self.outcomes()
         if not len(outcomes):
             return Soundness()
-        judge_failed = self.reader.any_set(self.roles.fields("judge_error"))[items] & (outcomes == Outcome.UNJUDGED)
+        judge_failed = self.reader.any_set(self.roles.fields("judge_error")) & (outcomes == Outcome.UNJUDGED)
         broken = int(np.count_nonzero(judge_failed | (outcomes == Outcome.ERRORED)))
         results = int(np.count_nonzero(outcomes <= Outcome.MEASURED))
         # An exit status may come from one case, so it only speaks for a run in which nothing went well.
         ended_badly = self.configuration.exited_badly and not any(
-            (self.values(metric)[items] > 0).any() for metric in (PASSES, *self.roles.scores)
+            (self.values(metric) > 0).any() for metric in (PASSES, *self.roles.scores)
         )
         # Where only its reasons say that the judge failed, the cases are still shown, so that a reader can check.
         is_inferred = any(

@@ -1,6 +1,6 @@
 """Runs that are read together: a pair, a matrix or a suite. One run alone is the simplest case."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import TypeVar
@@ -41,6 +41,8 @@ def read_together(runs: Sequence[Run], tables: Sequence[Table], settings: Settin
         declared, hints = as_spelled_in(table, settings), run.hints
         if is_borrowed and declared.pass_field not in with_parents(table.profile.fields):
             declared = replace_settings(declared, pass_field=run.declared.pass_field)
+        if run.part:
+            declared, hints = (_within_part(each, table) for each in (declared, hints))
         if aside:
             hints = replace_settings(hints, pass_field=None, roles=hints.roles | dict.fromkeys(aside, "volatile"))
         return RunReading(table, declared, hints, memo, run.stated, () if run.hints.pass_field else aside)
@@ -51,6 +53,17 @@ def read_together(runs: Sequence[Run], tables: Sequence[Table], settings: Settin
         readings = list(map(read, runs, renamed))
     asides = _false_verdicts(readings)
     return JointReading([read(run, r.table, a) if a else r for run, r, a in zip(runs, readings, asides, strict=True)])
+
+
+def _within_part(settings: Settings, table: Table) -> Settings:
+    """What told a file's systems apart is no part of their cases' key, and its own figures are of none of them."""
+
+    def varying(fields: Iterable[str]) -> tuple[str, ...]:
+        return tuple(f for f in fields if f not in table.profile.fields or not table.profile.is_constant(f))
+
+    return replace_settings(
+        settings, key=varying(settings.key or ()) or None, apart=varying(settings.apart), reported=None
+    )
 
 
 def _false_verdicts(runs: Sequence[RunReading]) -> list[tuple[str, ...]]:

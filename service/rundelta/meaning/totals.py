@@ -10,6 +10,7 @@ from rundelta.meaning.cases.grouping import Cases, case_values
 from rundelta.meaning.metrics import dollars_in
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
+from rundelta.meaning.systems import is_part
 from rundelta.meaning.together import JointReading
 from rundelta.model.columns.column import Floats
 from rundelta.model.metrics import Direction, Metric, MetricKind
@@ -91,14 +92,14 @@ class RunValue:
 
 
 def run_value(run: RunReading, cases: Cases, metric: Metric) -> RunValue:
-    """`cases` may be a part of the run. What it states of its whole does not count then."""
+    """What a file states of its whole does not count for a part of it."""
     if metric.kind == "cost" and run.configuration.cost_class == "unavailable":
         return RunValue()
     by_case = case_values(run, cases, metric) if len(cases) and run.has(metric) else None
     mean = _reported(run).get(metric.name) if by_case is None else summarised(by_case).mean
     if metric.stated is None:
         return RunValue(mean, by_case)
-    is_whole = len(cases.items) == run.table.count
+    is_whole = not is_part(run.table)
     if is_whole and (total := _stated(run, metric)) is not None:
         return RunValue(total, by_case, total / run.table.count if run.table.count else None)
     # A run that gives its cost as null knows that its cases' prices do not add up to it.
@@ -108,6 +109,6 @@ def run_value(run: RunReading, cases: Cases, metric: Metric) -> RunValue:
         or (is_whole and metric.name == COST and COST in run.configuration.stated_fields)
     ):
         return RunValue()
-    values = run.values(metric)[cases.items]
-    unread = np.count_nonzero(np.isnan(values) & (run.outcomes()[cases.items] < Outcome.ERRORED))
+    values = run.values(metric)
+    unread = np.count_nonzero(np.isnan(values) & (run.outcomes() < Outcome.ERRORED))
     return RunValue(float(np.nansum(values)), by_case, mean, int(unread))

@@ -2,12 +2,16 @@
 
 import os
 import re
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, Self
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.lines.row_form import RowForm
@@ -15,6 +19,7 @@ from rundelta.model.problems import Problem
 from rundelta.model.settings import NO_SETTINGS, Settings
 
 State = Literal["indexing", "ready", "partial", "failed"]
+Part = tuple[tuple[str, str], ...]  # Which system of a file is meant: (("model", "a"),).
 Ending = Literal["ready", "partial", "failed", "ignored"]
 
 
@@ -105,6 +110,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     up_to_date: bool = False
     progress: float = 0.0
     is_directory: bool = False  # The run is the whole directory that its file lies in.
+    part: Part = ()  # Never stored: a part is made from its file's record.
 
     @property
     def location(self) -> Path:
@@ -119,6 +125,16 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def file_name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def file_id(self) -> str:
+        return self.id.partition(".")[0]
+
+    def only(self, part: Part) -> "Run":
+        """One system of those in the file. Its id holds the part, and needs no escaping in a URL."""
+        text = "&".join(f"{field}={value}" for field, value in part)
+        packed = urlsafe_b64encode(msgspec.json.encode(part)).decode().rstrip("=")
+        return replace(self, id=f"{self.id}.{packed}", name=f"{self.name}#{text}", part=part) if part else self
 
     @property
     def folder(self) -> bytes:
@@ -176,6 +192,24 @@ class Run(Struct, frozen=True, omit_defaults=True):
     def is_copy_of(self, other: "Run") -> bool:
         """run-42.csv beside run-42.json is the same run in another format."""
         return (self.root, self.folder, self.name) == (other.root, other.folder, other.name)
+
+
+def by_id(wanted: str, find: Callable[[str], Run | None]) -> Run | None:
+    """A file's record, or the part of it that the id names."""
+    file_id, dot, packed = wanted.partition(".")
+    run = find(file_id)
+    try:
+        part = msgspec.json.decode(urlsafe_b64decode(packed + "=="), type=Part) if run and dot else ()
+    except ValueError:
+        return None
+    return run.only(part) if run else None
+
+
+def split_part(name: str) -> tuple[str, Part]:
+    """`results.csv#model=a&prompt=v2` as the file's name and the part."""
+    found = re.fullmatch(r"(.+?)#([^#=/]+=.*)", name, re.DOTALL)
+    conditions = (each.partition("=") for each in re.split(r"&(?=[^&=]+=)", found[2])) if found else ()
+    return found[1] if found else name, tuple((field, value) for field, _, value in conditions)
 
 
 def run_id(root: bytes, relative: bytes) -> str:

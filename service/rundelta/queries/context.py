@@ -9,7 +9,10 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import orjson
+from msgspec.structs import replace
 
+from rundelta.meaning.fields.table import Table
+from rundelta.meaning.systems import part_of
 from rundelta.meaning.together import JointReading, read_together, shared_settings
 from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal
@@ -56,8 +59,9 @@ class Context:
     def begin(cls, service: Service, base_url: str, wait: float) -> "Context":
         return cls(service, Links(base_url), time.monotonic() + wait)
 
-    def table(self, snapshot: Snapshot, run: Run, count: int | None = None) -> StoredTable:
-        return StoredTable(snapshot, run, self.service.memo, count)
+    def table(self, snapshot: Snapshot, run: Run, count: int | None = None) -> Table:
+        whole = StoredTable(snapshot, replace(run, id=run.file_id), self.service.memo, count)
+        return part_of(whole, run.part, self.service.memo) if run.part else whole
 
     def read(
         self, snapshot: Snapshot, runs: Sequence[Run], settings: Settings | None = None, counts: Sequence[int] = ()

@@ -86,7 +86,7 @@ class Service:
         wanted = list(runs)
         for run in wanted:
             self.reconciler.look_at(run.root, [run.relative])
-        self.indexer.backlog.wait_for([run.id for run in wanted], deadline)
+        self.indexer.backlog.wait_for([run.file_id for run in wanted], deadline)
 
     def await_all(self, deadline: float) -> None:
         self.rescan()

@@ -13,7 +13,7 @@ import msgspec
 import sqlite_utils
 import zstandard
 
-from rundelta.model.runs import BlockHeader, Run
+from rundelta.model.runs import BlockHeader, Run, by_id
 from rundelta.store.database import BUSY_SECONDS, SIDE_FILES, cannot_open, connect, is_circumstance, open_database
 from rundelta.store.packing import Block
 from rundelta.store.records import Records
@@ -102,7 +102,7 @@ class Index:
             self._database.close()
 
     def get(self, run_id: str) -> Run | None:
-        return self.records.get(run_id)
+        return by_id(run_id, self.records.get)
 
     def files(self) -> list[Run]:
         """Every file on record, with those that proved not to be runs."""
@@ -184,7 +184,7 @@ class Index:
 
     def save_figures(self, run_id: str, basis: str, figures: bytes) -> None:
         with self._writing() as sql:
-            if self.get(run_id):
+            if self.records.get(run_id):
                 sql.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", (run_id, basis, figures))
 
     def sweep(self) -> None:

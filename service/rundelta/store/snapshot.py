@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rundelta.model.runs import BlockHeader, Run
+from rundelta.model.runs import BlockHeader, Run, by_id
 
 
 class Snapshot:
@@ -15,6 +15,9 @@ class Snapshot:
         self._lock = threading.Lock()  # A query's threads share its snapshot.
 
     def run(self, run_id: str) -> Run | None:
+        return by_id(run_id, self._record)
+
+    def _record(self, run_id: str) -> Run | None:
         rows = self._rows("SELECT record FROM runs WHERE id = ?", run_id)
         return msgspec.json.decode(rows[0][0], type=Run) if rows else None
 

@@ -72,3 +72,30 @@ def test_hyperfine_csv_pairs_with_its_json_and_a_scan_is_not_trials(runs):
     table = "command,mean,stddev,median,user,system,min,max,parameter_n\nsort,1,0,1,0,0,1,1,1\nsort,2,0,2,0,0,2,2,2\n"
     compared = runs.compare(json.dumps({"results": scan}), table, ("json", "csv"))
     assert compared.statuses() == {"sort n=1": "unchanged", "sort n=2": "regressed"}
+
+
+def test_a_run_says_when_its_harness_reports_another_figure(runs):
+    def report(resolved):
+        trials = [
+            {"task_id": f"t{n}", "trial_name": f"t{n}.1-of-1", "is_resolved": n < 3, "failure_mode": "unset"}
+            for n in range(4)
+        ]
+        return json.dumps(
+            {
+                "id": "a",
+                "results": trials,
+                "n_resolved": resolved,
+                "n_unresolved": 4 - resolved,
+                "accuracy": resolved / 4,
+            }
+        )
+
+    runs.write("agrees.json", report(3))
+    runs.write("differs.json", report(1))
+    assert runs.run("agrees")["problems"] == []
+    (problem,) = runs.run("differs")["problems"]
+    assert (problem["code"], "0.25" in problem["detail"], "0.75" in problem["detail"]) == (
+        "differs_from_reported",
+        True,
+        True,
+    )

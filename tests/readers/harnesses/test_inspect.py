@@ -147,7 +147,10 @@ def test_any_other_reducer_is_taken_from_the_logs_reductions(runs):
 
 def test_a_reducer_that_cannot_be_applied_is_a_problem(runs):
     runs.write("log.json", json.dumps(reduced_by("best_two", {"a": "CI"})))
-    assert [problem["code"] for problem in runs.run("log.json")["problems"]] == ["unknown_reducer"]
+    assert [problem["code"] for problem in runs.run("log.json")["problems"]] == [
+        "unknown_reducer",
+        "differs_from_reported",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def case_labels(grouping: Grouping, wanted: Digests) -> list[tuple[str, str | No
 
 def _labels_in(member: Member, key: tuple[str, ...], cases: Indices) -> list[tuple[str, str | None]]:
     run, positions = member.reading, member.cases.first[cases]
-    keys, asked = key_texts(run.table, key, positions if key else cases), line_fields(run, "input")
+    keys, asked = key_texts(run.table, key, positions), line_fields(run, "input")
     return [
         (text or f"({member.name} item {position}, no key)", one_line(item, asked))
         for text, position, item in zip(keys, positions, read_items(run, positions.tolist()), strict=True)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import astuple
 
-from rundelta.analysis.matrix.groups import Grouping, NamedRun
+from rundelta.analysis.matrix.groups import Grouping, Member
 from rundelta.analysis.matrix.standings import Standings
 from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
@@ -77,9 +77,9 @@ def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:
     yield MatrixWarning("different_cases", detail)
 
 
-def _metadata_cautions(runs: Sequence[NamedRun]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
+def _metadata_cautions(runs: Sequence[Member]) -> Iterator[tuple[Member, Member, Caution]]:
     """Each value beside the first one given for its field, since the first run may give none."""
-    firsts: dict[str, tuple[NamedRun, object]] = {}
+    firsts: dict[str, tuple[Member, object]] = {}
     for named in runs:
         for field, _, value in metadata_changes({}, named.reading.configuration.constants | named.run.stated):
             holder, first = firsts.setdefault(field, (named, value))
@@ -87,7 +87,7 @@ def _metadata_cautions(runs: Sequence[NamedRun]) -> Iterator[tuple[NamedRun, Nam
                 yield from ((holder, named, caution) for caution in metadata_cautions([(field, first, value)]))
 
 
-def _case_cautions(runs: Sequence[NamedRun], key: tuple[str, ...]) -> Iterator[tuple[NamedRun, NamedRun, Caution]]:
+def _case_cautions(runs: Sequence[Member], key: tuple[str, ...]) -> Iterator[tuple[Member, Member, Caution]]:
     """Each run beside the one with the most items, which has the most cases to show a difference on."""
     fullest = max(runs, key=lambda named: named.reading.table.count, default=None)
     for other in runs[:_RUNS_EXAMINED]:

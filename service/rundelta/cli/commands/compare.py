@@ -11,6 +11,7 @@ _EXAMPLES = """\b
 Examples:
   rundelta compare run-41.ndjson run-42.ndjson
   rundelta compare main/results.json results.json --key question --open
+  rundelta compare results.csv --split model
   rundelta compare a.csv b.csv --markdown --fail-on regression
   rundelta compare a.csv b.csv --fail-on 'pass_rate<0.9' --fail-on 'cost_usd>+10%'
 
@@ -32,7 +33,8 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("baseline", type=_PATH)
-@click.argument("candidate", type=_PATH)
+@click.argument("candidate", type=_PATH, required=False)
+@click.option("--split", metavar="FIELD", help="Compare the two systems in one file, such as its two values of model.")
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print it as Markdown, for a pull request.")
 @click.option("--open", "opens", is_flag=True, help="Also write it as an offline page, and open that.")
@@ -51,7 +53,13 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--ignore", multiple=True, metavar="FIELD", help="A field whose differences are no change. Repeatable.")
 @click.option("--where", multiple=True, metavar="CONDITION", help="Only cases such as category=billing. Repeatable.")
 def compare(
-    baseline: Path, candidate: Path, as_json: bool, as_markdown: bool, opens: bool, html: Path | None, **settings: Any
+    baseline: Path,
+    candidate: Path | None,
+    as_json: bool,
+    as_markdown: bool,
+    opens: bool,
+    html: Path | None,
+    **settings: Any,
 ) -> int:
     """Compare two runs on disk. Needs no daemon.
 
@@ -60,6 +68,9 @@ def compare(
     if as_json and as_markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
     fail_on, allow = settings.pop("fail_on"), settings.pop("allow")
+    split = settings.pop("split")
+    if (candidate is None) == (split is None):
+        raise click.UsageError("Give two runs, or one file and --split.")
     if allow and not fail_on:
         raise click.UsageError("--allow loosens a policy, so it needs --fail-on.")
 
@@ -67,7 +78,8 @@ def compare(
     from rundelta.cli.scratch import scratch_index
 
     offline.check_policies(fail_on)
-    with scratch_index(baseline, candidate) as (context, ids):
+    with scratch_index(baseline, candidate or baseline) as (context, ids):
+        ids = offline.two_systems(context, ids[0], split) if split else ids
         outcome = offline.compare(context, ids, settings, fail_on, allow)
         is_blocked = outcome.summary.status == "blocked"
         page = offline.write_page(context, ids, settings, html) if (opens or html) and not is_blocked else None

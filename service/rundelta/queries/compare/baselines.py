@@ -7,9 +7,20 @@ from rundelta.model.problems import Problem
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
+from rundelta.queries.runs.naming import find_part
 
 
 def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
+    """For one system of a file, it is the same system in the file's baseline."""
+    found = _find_file(context, context.service.index.get(candidate.file_id) or candidate)
+    return (
+        find_part(context, found, candidate.part)
+        if isinstance(found, Run) and candidate.part and not found.part
+        else found
+    )
+
+
+def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
     """The view file's, else the suite's pinned one, else its last sound run.
 
     A baseline that was named and is missing is a problem. Another is never put in its place.

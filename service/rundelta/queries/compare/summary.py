@@ -118,7 +118,7 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
         status="compared",
         complete=opened.complete,
         comparable=all(warning.code in ONLY_WARN for warning in warnings),
-        note=" ".join([sentences.note(warnings, found.pairing), *_unused_settings(opened)]),
+        note=" ".join([sentences.note(warnings, found.pairing), *_remarks(opened)]),
         warnings=warnings,
         assessment="",
         next_step="",
@@ -171,11 +171,14 @@ def _linked(opened: OpenComparison, found: list[Finding]) -> list[Finding]:
     return [replace(finding, trace_url=finding.trace_url or link(finding.dataset_item_id)) for finding in found]
 
 
-def _unused_settings(opened: OpenComparison) -> list[str]:
-    """What such a file says could have chosen another baseline, key or direction."""
+def _remarks(opened: OpenComparison) -> list[str]:
+    """A verdict that we made ourselves, and settings that could have chosen another key or direction."""
     problems = (problem for run in opened.runs for problem in run.view.problems)
     files = dict.fromkeys(problem.file for problem in problems if problem.code == "bad_setting")
-    return [f"Some of {file} could not be used: see the run's problems." for file in files]
+    matched = dict.fromkeys(run.roles.matched for run in opened.compared().runs if run.roles.matched)
+    return [f"A case passes if {guess} equals {gold}." for gold, guess in matched] + [
+        f"Some of {file} could not be used: see the run's problems." for file in files
+    ]
 
 
 def _run_cautions(opened: OpenComparison, counts: Counts) -> Iterator[Caution]:

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from rundelta.analysis.matrix.groups import Grouping, NamedRun, group_runs
+from rundelta.analysis.matrix.groups import Grouping, Member, group_runs, varying_fields
 from rundelta.analysis.matrix.standings import Standings, find_standings
 from rundelta.meaning.problems import absent_declarations
+from rundelta.meaning.systems import parts_by_row, repeat_cases
 from rundelta.meaning.together import JointReading, shared_settings
 from rundelta.meaning.totals import with_totals
 from rundelta.model.field_paths import resolve
@@ -22,6 +23,7 @@ from rundelta.queries.matrix.selection import RunSelection
 from rundelta.queries.paging import Cursor, stale_cursor
 from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.matrix import MatrixWarning
+from rundelta.store.snapshot import Snapshot
 
 _LEFT_OUT_LISTED = 10
 
@@ -32,7 +34,7 @@ class OpenMatrix:
 
     context: Context
     query: AnyMatrixQuery
-    runs: list[NamedRun]
+    runs: list[Member]
     joint: JointReading
     settings: Settings
     left_out: list[MatrixWarning]
@@ -81,6 +83,7 @@ def open_matrix(context: Context, query: AnyMatrixQuery, selection: RunSelection
                 usable.remove(run)
         cause = f"It has no {DIRECTORY_FILE}: it is still running, or was never scored."
         left_out += [f"{path} is left out. {cause}" for path in selection.unscored]
+        usable = [part for run in usable for part in _systems(context, snapshot, run, settings, query.group_by)]
         joint = context.read(snapshot, usable, settings)
         more = [f"{len(left_out) - _LEFT_OUT_LISTED:,} more runs are left out."] if left_out[_LEFT_OUT_LISTED:] else []
         warnings = [MatrixWarning("left_out", detail) for detail in (*left_out[:_LEFT_OUT_LISTED], *more)]
@@ -100,6 +103,15 @@ def reopen_matrix(context: Context, query: AnyMatrixQuery, cursor: Cursor) -> It
         yield OpenMatrix(context, query, _named(runs, joint), joint, cursor.settings, [], cursor.complete)
 
 
+def _systems(context: Context, snapshot: Snapshot, run: Run, settings: Settings, group_by: str) -> list[Run]:
+    """A file that puts the same cases to several groups is a run for each."""
+    (reading,) = context.read(snapshot, [run], settings).runs
+    if run.part or not (fields := varying_fields(reading, group_by)):
+        return [run]
+    parts = list(map(run.only, parts_by_row(reading.table, fields)))
+    return parts if repeat_cases(context.read(snapshot, parts, settings).cases) else [run]
+
+
 def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
     kept: dict[tuple[bytes, bytes, str], Run] = {}
     left_out = []
@@ -116,10 +128,12 @@ def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
     return list(kept.values()), left_out
 
 
-def _named(runs: Sequence[Run], joint: JointReading) -> list[NamedRun]:
+def _named(runs: Sequence[Run], joint: JointReading) -> list[Member]:
     """Runs of one name go by their paths, and those of one path by their ids too."""
     names, paths = Counter(run.name for run in runs), Counter(run.path for run in runs)
     return [
-        NamedRun(run, reading, run.name if names[run.name] == 1 else run.path + f" ({run.id})" * (paths[run.path] > 1))
-        for run, reading in zip(runs, joint.runs, strict=True)
+        Member(
+            run, reading, run.name if names[run.name] == 1 else run.path + f" ({run.id})" * (paths[run.path] > 1), cases
+        )
+        for run, reading, cases in zip(runs, joint.runs, joint.cases, strict=True)
     ]

@@ -43,7 +43,7 @@ def run_figures(context: Context, snapshot: Snapshot, run: Run, with_means: bool
         return found
 
     try:
-        return context.service.memo.get(("figures", basis, with_means), load)
+        return context.service.memo.get(("figures", run.id, basis, with_means), load)
     except FileChanged:
         return Figures()
 
@@ -77,7 +77,7 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | 
     own = own or run_figures(context, snapshot, run)
 
     baseline = declared_baseline(context, run)
-    problems = [*run.problems, *run.view.problems]
+    problems = [*run.problems, *run.view.problems, *(own.problems if run.state == "ready" else ())]
     if run.view.compare_path is not None and baseline is None:
         problems.append(missing_baseline(run))
     return RunSummary(
@@ -91,7 +91,7 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | 
         bytes=run.stamp.size,
         state=run.state,
         progress=run.progress,
-        items=run.items,
+        items=context.table(snapshot, run).count if run.part else run.items,
         pass_rate=own.pass_rate,
         crashed=own.soundness.crashed,
         reported=_reported(run),

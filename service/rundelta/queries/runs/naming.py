@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from rundelta.ingest.folders.paths import below, is_below, joined
-from rundelta.model.problems import Refusal, closest, excerpt
-from rundelta.model.runs import Run, run_id
-from rundelta.queries.context import Context
+from rundelta.meaning.systems import part_of, systems_in
+from rundelta.model.problems import Refusal, closest, excerpt, listed
+from rundelta.model.runs import Part, Run, run_id, split_part
+from rundelta.queries.context import Context, in_snapshot
 from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.service import Candidate
 
@@ -17,6 +18,9 @@ _CANDIDATES_LISTED = 20
 
 def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bool = False) -> Run:
     """The run, once it is indexed or the wait is over. `loosely` also takes 42 for run-42."""
+    file, part = split_part(name)
+    if part and not matches(context, name):
+        return find_part(context, find_run(context, file, loosely, has_scanned), part)
     service = context.service
     if name == NEWEST and not has_scanned:
         service.rescan()
@@ -34,6 +38,24 @@ def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bo
             service.await_indexed(_ignored_files(context, name), context.deadline)
             service.rescan()
             has_scanned = True
+
+
+def find_part(context: Context, run: Run, part: Part) -> Run:
+    with context.service.index.snapshot() as snapshot:
+        whole = context.table(snapshot, in_snapshot(snapshot, run))
+        if run.state == "indexing" or part_of(whole, part, context.service.memo).count:
+            return run.only(part)
+        known = [f"{run.file_name}#{part[0][0]}={system}" for system in systems_in(whole, part[0][0])]
+    next_step = (
+        f"Name one of: {listed(known, 10)}." if known else "Name the field that says which system an item is from."
+    )
+    raise Refusal(
+        404,
+        "run_not_found",
+        f"{run.path} holds no {excerpt(run.only(part).name.partition('#')[2])}.",
+        next_step,
+        {"closest": known[:10]},
+    )
 
 
 def _ignored_files(context: Context, name: str) -> list[Run]:

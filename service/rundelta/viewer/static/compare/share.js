@@ -14,7 +14,7 @@ const LONGEST_FOR_MESSAGES = 4000;
 // As many as a snapshot holds. With more there is no need to fetch one to know that it is not whole.
 const MOST_CASES = 10_000;
 const EXPORT_WAIT = 60;
-const FORMATS = { csv: "CSV", ndjson: "NDJSON", markdown: "Markdown" };
+const FORMATS = { csv: "CSV", ndjson: "NDJSON", parquet: "Parquet", markdown: "Markdown" };
 
 export function comparisonActions(source, summary) {
   if (summary.status !== "compared") return null;
