@@ -24,7 +24,7 @@ from support.daemon import PATIENCE
 
 
 @contextmanager
-def in_process(folder, state, worker=perform, **settings):
+def in_process(folder, state, worker=perform, keeps_versions=False, **settings):
     """`worker` turns a job into messages. Nothing watches or scans until the test says so."""
 
     class Worker:
@@ -33,7 +33,7 @@ def in_process(folder, state, worker=perform, **settings):
 
     folder.mkdir(exist_ok=True)
     config = Config(folders=(folder,), state=state, **{"settle": 0, "workers": 1} | settings)
-    with patch("rundelta.ingest.indexer.WorkerProcess", Worker), open_service(config) as service:
+    with patch("rundelta.ingest.indexer.WorkerProcess", Worker), open_service(config, keeps_versions) as service:
         yield service
 
 
@@ -49,7 +49,9 @@ def settle(service):
         service.scheduled_scan()
         service.await_all(time.monotonic() + PATIENCE)
         service.upkeep()
-        service.indexer.backlog.wait_for([run.id for run in service.index.files()], time.monotonic() + PATIENCE)
+        service.await_versions([run.whole_path for run in service.index.files()])
+        unread = [run.id for run in service.index.records.everything()]
+        service.indexer.backlog.wait_for(unread, time.monotonic() + PATIENCE)
 
 
 def contents(service):

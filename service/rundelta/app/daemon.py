@@ -37,7 +37,7 @@ _EXIT_SECONDS = 1.6
 def serve(config: Config, on_ready: Callable[[str, Service], None]) -> None:
     """Runs until SIGTERM or SIGINT. `on_ready` gets the daemon's URL. Raises CannotStart."""
     notifier = Notifier(os.environ)
-    with listen(config) as listener, open_service(config) as service:
+    with listen(config) as listener, open_service(config, keeps_versions=True) as service:
         troubles: Troubles = {}
         metrics = Metrics(service, troubles)
         vitals = Vitals(service, notifier, metrics, troubles)

@@ -35,10 +35,13 @@ class Client:
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
 
     def get(self, path: str, **parameters: Any) -> dict[str, Any]:
-        return self._send(path, parameters, None)
+        return self._send("GET", path, parameters, None)
 
     def post(self, path: str, body: Mapping[str, Any], **parameters: Any) -> dict[str, Any]:
-        return self._send(path, parameters, json.dumps(body).encode())
+        return self._send("POST", path, parameters, json.dumps(body).encode())
+
+    def delete(self, path: str, **parameters: Any) -> dict[str, Any]:
+        return self._send("DELETE", path, parameters, None)
 
     def typed(self, reply: dict[str, Any], kind: type[T]) -> T:
         try:
@@ -47,10 +50,12 @@ class Client:
             detail = f"The reply from {self.url} is not what this version of rundelta expects ({error})."
             raise CommandFailed(f"{detail} Check --url, or use the daemon's version.") from None
 
-    def _send(self, path: str, parameters: Mapping[str, Any], body: bytes | None) -> dict[str, Any]:
+    def _send(self, method: str, path: str, parameters: Mapping[str, Any], body: bytes | None) -> dict[str, Any]:
         given = {name: value for name, value in parameters.items() if value is not None}
         query = urlencode(given, doseq=True, quote_via=quote, errors="replace")
-        request = urllib.request.Request(f"{self.url}{path}?{query}", body, {"Accept": "application/json"})
+        request = urllib.request.Request(
+            f"{self.url}{path}?{query}", body, {"Accept": "application/json"}, method=method
+        )
         if body is not None:
             request.add_header("Content-Type", "application/json")
         if self._token:  # It must not follow a redirect to another host.

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -20,12 +20,17 @@ class Catalog:
         self.settle_seconds = settle_seconds
         # Hold this from reading a record until its replacement is saved.
         self.lock = threading.RLock()
+        # Called under the lock with each file that is wholly read, and each that is gone.
+        self.on_read: Callable[[Run], None] = lambda run: None
+        self.on_removed: Callable[[Run], None] = lambda run: None
         self._feed = feed
         self._started = time.time()
         self._appended_at: dict[str, float] = {}
         self._next_mending = 0.0
 
     def save(self, runs: Sequence[Run], removed: Collection[str] = ()) -> None:
+        # A deleted file's versions are not served.
+        removed = [*removed, *(version.id for each in removed for version in self.index.records.versions_of(each))]
         run_ids = [*(run.id for run in runs), *removed]
         if not run_ids:
             return
@@ -48,10 +53,16 @@ class Catalog:
             if self.index.damage is None or time.monotonic() < self._next_mending:
                 return False
             self._next_mending = time.monotonic() + _SECONDS_BETWEEN_MENDINGS
-            unread = [replace(run, revision=None, up_to_date=False, progress=0.0) for run in self.index.files()]
+            known = self.index.records.everything()
+            unread = [replace(run, revision=None, up_to_date=False, progress=0.0) for run in known]
             self.index.start_afresh(unread)
             self._feed.nudge()
             return True
+
+    def note_remark(self) -> None:
+        """What is said on a run has changed, though its record has not."""
+        self.index.changes += 1
+        self._feed.nudge()
 
     def note_append(self, run: Run) -> None:
         """An append from before the daemon started counts from when it was made, since we did not see it."""
@@ -65,6 +76,10 @@ class Catalog:
         return time.monotonic() - self._appended_at.get(run.file_id, -float("inf")) < self.settle_seconds
 
     def _announce(self, old: Run | None, new: Run | None) -> None:
+        if new and new.up_to_date and not new.version:
+            self.on_read(new)
+        elif old and not new and not old.version:
+            self.on_removed(old)
         was, now = _as_announced(old), _as_announced(new)
         kind: EventType = "run.updated" if was and now else "run.added" if now else "run.removed"
         if run := now or was:
@@ -76,4 +91,4 @@ class Catalog:
 
 def _as_announced(run: Run | None) -> Run | None:
     """A file is announced once reading it has shown that it is a run."""
-    return run if run and run.revision and not run.ignored else None
+    return run if run and run.revision and not run.ignored and not run.version else None

@@ -85,7 +85,7 @@ class Indexer:
         for known in (self._stalled, self._retries):
             for run_id in [run_id for run_id in list(known) if not index.get(run_id)]:
                 known.pop(run_id, None)
-        for run in index.files():
+        for run in index.records.everything():
             needs_check = run.revision is not None and not run.revision.verified and self._is_due_for_check(run)
             if (needs_check or not run.up_to_date) and run.id not in self.backlog:
                 self.ask(run, verify=needs_check)
@@ -100,7 +100,7 @@ class Indexer:
         with self._catalog.lock:
             if self._catalog.mend():
                 self.failures["index_damaged"] += 1
-                for run in self._catalog.index.files():
+                for run in self._catalog.index.records.everything():
                     self.ask(run)
 
     def _drive(self, worker: WorkerProcess, lane: Lane, patience: float) -> None:
@@ -185,7 +185,9 @@ class Indexer:
             previous = run.revision if run.revision and run.revision.recipe == run.recipe else None
             headers = snapshot.headers(previous.id) if previous else []
         max_effort = SMALL_EFFORT if task.lane == "small" else None
-        return Job(run, previous, headers, self._roots, self._limits, task.verify, max_effort)
+        return Job(
+            run, previous, headers, self._roots, self._limits, task.verify, max_effort, self._catalog.index.path.parent
+        )
 
     def _follow(self, worker: WorkerProcess, job: Job, recorder: Recorder) -> bool:
         with closing(worker.perform(job)) as messages:

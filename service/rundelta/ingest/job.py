@@ -5,6 +5,11 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from io import BytesIO
+from tempfile import TemporaryFile
+from typing import IO
+
+from msgspec.structs import replace
 
 from rundelta.ingest.blocks import BlockBuilder
 from rundelta.ingest.continuity import checksum, find_start
@@ -18,6 +23,7 @@ from rundelta.model.runs import Mark, Run, Stamp, printable
 from rundelta.readers import registry
 from rundelta.readers.reading import Folder, NotARun, Reading
 from rundelta.readers.sources.source import Source, Unreadable
+from rundelta.store.copies import unpack_copy
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +33,11 @@ _CLOCK_TICK_NS = 10_000_000
 
 def effort(run: Run, size: int) -> int:
     """About how many bytes of plain NDJSON take as long to read."""
-    return size * (1 if run.file_name.lower().endswith((".json", ".jsonl", ".ndjson")) else 5)
+    return size * (1 if _file_name(run).lower().endswith((".json", ".jsonl", ".ndjson")) else 5)
+
+
+def _file_name(run: Run) -> str:
+    return run.version.file_name if run.version else printable(os.path.basename(run.relative))
 
 
 def perform(job: Job) -> Iterator[Message]:
@@ -67,7 +77,17 @@ def reader_failure(cause: str) -> Problem:
     return Problem("reader_failed", f"The reader stopped on this file ({cause[:200]}).", next_step)
 
 
+def _unpack(job: Job, copy: str, target: IO[bytes]) -> None:
+    if not unpack_copy(job.state, copy, target):
+        next_step = "Restore the state folder's `versions` from a backup, delete index.db, and restart."
+        raise Unreadable("version_damaged", "The kept copy of this version is missing or damaged.", next_step)
+
+
 def _open(job: Job) -> int:
+    if job.run.version:
+        with TemporaryFile(dir=job.state) as unpacked:
+            _unpack(job, job.run.version.copy, unpacked)
+            return os.dup(unpacked.fileno())
     path = os.fsencode(job.run.location)
     try:
         # Opening a FIFO, even for an instant, would release a writer that waits on it.
@@ -83,7 +103,8 @@ def _open(job: Job) -> int:
 
 
 def _read(job: Job, descriptor: int) -> Iterator[Message]:
-    now = Stamp.of(os.fstat(descriptor))
+    kept = job.run.version
+    now = replace(job.run.stamp, size=os.fstat(descriptor).st_size) if kept else Stamp.of(os.fstat(descriptor))
     if job.previous and job.previous.ending and job.previous.source == now and not job.verify:
         yield Unchanged()
         return
@@ -96,7 +117,7 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
     yield began
 
     declared = job.run.declared.for_reading()
-    source = Source(descriptor, now.size, printable(os.path.basename(job.run.relative)), job.limits, declared.encoding)
+    source = Source(descriptor, now.size, _file_name(job.run), job.limits, declared.encoding)
     reading = Reading(source, job.limits, job.run.format, builder.end, declared, folder=_folder(job))
     if began.kept_blocks and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
@@ -117,6 +138,9 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
     if builder.shape.dropped_fields:
         detail = f"The items have more than {MAX_TOP_FIELDS:,} different fields. The rest were not indexed."
         reading.unfinished("too_many_fields", detail, next_step="Move the fields that vary into one nested object.")
+    if kept and kept.is_short:
+        detail = "The file grew after this copy was made, and the rest was not kept."
+        reading.unfinished("version_cut_short", detail, next_step="Use another version, or run it again.")
     yield Ended(
         "partial" if reading.partial else "ready",
         reading.format,
@@ -133,6 +157,11 @@ def _folder(job: Job) -> Folder:
     limit = job.limits.whole_file_bytes
 
     def read(name: str) -> bytes | None:
+        if kept := job.run.version:
+            if name not in kept.companions:
+                return None
+            _unpack(job, kept.companions[name], unpacked := BytesIO())
+            return unpacked.getvalue()
         try:
             data = read_inside(os.path.join(path, os.fsencode(name)), job.roots, limit + 1)
         except FileNotFoundError:
@@ -147,9 +176,11 @@ def _folder(job: Job) -> Folder:
 
 
 def _first_builder(job: Job, began: Began) -> BlockBuilder:
+    # Only a file that stays where it is can have its items read back from it.
+    size = 0 if job.run.version else began.source.size
     kept = job.headers[: began.kept_blocks or 0]
     if not kept or kept[-1].span is None:
-        return BlockBuilder(0, 0, Mark(), Shape(), job.limits, began.source.size)
+        return BlockBuilder(0, 0, Mark(), Shape(), job.limits, size)
     shape = Shape({name for header in kept for name in header.fields}, set(kept[-1].folded))
     first = kept[-1].first + kept[-1].items
-    return BlockBuilder(len(kept), first, kept[-1].span.end, shape, job.limits, began.source.size)
+    return BlockBuilder(len(kept), first, kept[-1].span.end, shape, job.limits, size)

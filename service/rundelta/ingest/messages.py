@@ -1,5 +1,6 @@
 """What the daemon asks of a worker, and what the worker sends back."""
 
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ class Job(Struct, frozen=True):
     limits: Limits
     verify: bool  # Check every byte that was read before.
     max_effort: int | None  # Hand the job back rather than do more than this.
+    state: Path = Path()  # Where the copy of an earlier version is.
 
 
 class Began(Struct, frozen=True):

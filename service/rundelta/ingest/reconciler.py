@@ -47,7 +47,7 @@ class Reconciler:
 
         self.survey = Survey(roots, catalog.index.records, self.sidecars, self._state)
         file_limits = replace(limits, max_request_mb=0, max_page_mb=0)
-        self._recipe = f"{READERS_VERSION}:{xxh3_64_hexdigest(msgspec.json.encode(file_limits))}:"
+        self.recipe = f"{READERS_VERSION}:{xxh3_64_hexdigest(msgspec.json.encode(file_limits))}:"
 
     def forget_unwatched(self) -> None:
         with self._catalog.lock:
@@ -172,7 +172,7 @@ class Reconciler:
     def _recipe_for(self, view: View, path: bytes, file: RunFile) -> str:
         companions = (joined(os.path.dirname(path), os.fsencode(name)) for name in file.companions)
         parts = [view.own.over(view.folder).for_reading(), *map(stamp_of, companions)]
-        return self._recipe + msgspec.json.encode(parts).decode()
+        return self.recipe + msgspec.json.encode(parts).decode()
 
     def _view(
         self, root: bytes, relative: bytes, file: RunFile, inherited: View, listing: Container[bytes] | None = None

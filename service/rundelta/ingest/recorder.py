@@ -128,7 +128,7 @@ class Recorder:
     def _settled(self, run: Run) -> Run:
         """Up to date, unless a later change was seen while we read."""
         if run.stamp in (self._job.run.stamp, self._began.source) and run.recipe == self._job.run.recipe:
-            return replace(run, stamp=self._began.source, up_to_date=True, progress=1.0)
+            return replace(run, stamp=run.stamp if run.version else self._began.source, up_to_date=True, progress=1.0)
         return run
 
     def _commit(self, run: Run) -> None:

@@ -97,6 +97,18 @@ class View(Struct, frozen=True, omit_defaults=True):
     problems: tuple[Problem, ...] = ()
 
 
+class Kept(Struct, frozen=True, omit_defaults=True):
+    """What makes a run an earlier version of a file, read from a copy in the state folder."""
+
+    file: str  # The id of the file's own run.
+    number: int
+    place_ns: int  # Its time, or just before the next version's if that is earlier.
+    file_name: str
+    copy: str
+    companions: dict[str, str] = {}
+    is_short: bool = False
+
+
 class Run(Struct, frozen=True, omit_defaults=True):
     id: str
     root: bytes
@@ -110,6 +122,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     up_to_date: bool = False
     progress: float = 0.0
     is_directory: bool = False  # The run is the whole directory that its file lies in.
+    version: Kept | None = None
     part: Part = ()  # Never stored: a part is made from its file's record.
 
     @property
@@ -117,10 +130,13 @@ class Run(Struct, frozen=True, omit_defaults=True):
         return Path(os.fsdecode(self.root), os.fsdecode(self.relative))
 
     @property
+    def whole_path(self) -> bytes:
+        return self.root.rstrip(b"/") + b"/" + self.relative
+
+    @property
     def path(self) -> str:
-        if self.is_directory:
-            return printable(self.relative.rpartition(b"/")[0]) or self.name
-        return printable(self.relative)
+        path = printable(self.relative.rpartition(b"/")[0] if self.is_directory else self.relative)
+        return f"{path}@{self.version.number}" if path and self.version else path or self.name
 
     @property
     def file_name(self) -> str:
@@ -129,6 +145,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def file_id(self) -> str:
         return self.id.partition(".")[0]
+
+    @property
+    def reading_id(self) -> str:
+        """Names the items that are served now, and whatever is appended to them."""
+        return f"{self.file_id}-{self.revision.lineage:x}" if self.revision else self.file_id
 
     def only(self, part: Part) -> "Run":
         """One system of those in the file. Its id holds the part, and needs no escaping in a URL."""
@@ -187,7 +208,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def order(self) -> tuple[int, str, str]:
         """Oldest first. Files written in one instant go by name, with run-9 before run-10."""
-        return self.stamp.modified_ns, natural_order(self.path), self.id
+        return self.version.place_ns if self.version else self.stamp.modified_ns, natural_order(self.path), self.id
 
     def is_copy_of(self, other: "Run") -> bool:
         """run-42.csv beside run-42.json is the same run in another format."""
@@ -210,6 +231,12 @@ def split_part(name: str) -> tuple[str, Part]:
     found = re.fullmatch(r"(.+?)#([^#=/]+=.*)", name, re.DOTALL)
     conditions = (each.partition("=") for each in re.split(r"&(?=[^&=]+=)", found[2])) if found else ()
     return found[1] if found else name, tuple((field, value) for field, _, value in conditions)
+
+
+def split_version(name: str) -> tuple[str, int | None]:
+    """`results.jsonl@2` as the file's name and the number."""
+    found = re.fullmatch(r"(.+)@([0-9]{1,18})", name, re.DOTALL)
+    return (found[1], int(found[2])) if found else (name, None)
 
 
 def run_id(root: bytes, relative: bytes) -> str:

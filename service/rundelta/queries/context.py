@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -30,9 +31,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Links:
-    """Our own URLs. They name runs by id."""
+    """Our own URLs. They name runs by id, and those of a comparison stay with the contents that were compared."""
 
     base: str
+    lasting_id: Callable[[Run], str] = attrgetter("id")
 
     def to(self, path: str, parameters: Mapping[str, Any] | None = None) -> str:
         return self.base + path + ("?" + urlencode(parameters, doseq=True, quote_via=quote) if parameters else "")
@@ -42,11 +44,16 @@ class Links:
 
     def case(self, baseline: Run, candidate: Run, key: str, settings: Mapping[str, Any]) -> str:
         renamed = {"pair_by" if name == "key" else name: value for name, value in settings.items()}
-        return self.to(f"/compare/{baseline.id}/{candidate.id}/case", {"key": key} | renamed)
+        return self.to(
+            f"/compare/{self.lasting_id(baseline)}/{self.lasting_id(candidate)}/case", {"key": key} | renamed
+        )
 
     def compare(self, baseline: Run, candidate: Run, settings: Mapping[str, Any]) -> str:
         experiments = orjson.dumps([baseline.id, candidate.id]).decode()
-        return self.to(f"/default/experiments/{candidate.suite_id}/compare", {"experiments": experiments, **settings})
+        lasting = {run.file_id: self.lasting_id(run).partition(".")[0] for run in (baseline, candidate)}
+        versions = [f"{file}:{content}" for file, content in lasting.items() if file != content]
+        parameters = {"experiments": experiments, **settings, "versions": versions}
+        return self.to(f"/default/experiments/{candidate.suite_id}/compare", parameters)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Context:
 
     @classmethod
     def begin(cls, service: Service, base_url: str, wait: float) -> "Context":
-        return cls(service, Links(base_url), time.monotonic() + wait)
+        return cls(service, Links(base_url, service.lasting_id), time.monotonic() + wait)
 
     def table(self, snapshot: Snapshot, run: Run, count: int | None = None) -> Table:
         whole = StoredTable(snapshot, replace(run, id=run.file_id), self.service.memo, count)

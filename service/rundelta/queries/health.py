@@ -22,7 +22,8 @@ def health(service: Service, troubles: Troubles) -> Health:
     folders = [_folder(service, root) for root in service.roots]
     lag = service.indexer.backlog.longest_wait()
     reasons = [problem for folder in folders for problem in folder.problems]
-    reasons += filter(None, [service.indexer.last_error, *troubles.values(), *_space_problems(service)])
+    unkept = service.keeper.last_error if service.keeper else None
+    reasons += filter(None, [service.indexer.last_error, unkept, *troubles.values(), *_space_problems(service)])
     if lag > 60 * _LONGEST_LAG_MINUTES:
         reasons.append(f"The index is more than {_LONGEST_LAG_MINUTES} minutes behind the files.")
     depth = len(service.indexer.backlog)

@@ -13,6 +13,7 @@ from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.configuration import MODEL
 from rundelta.meaning.fields.shared_names import as_spelled_in, stored_name
 from rundelta.model.problems import Refusal, bad_body, excerpt
+from rundelta.model.runs import Run
 from rundelta.model.settings import Settings
 from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
@@ -86,13 +87,22 @@ def add_case_note(context: Context, body: CaseNoteBody) -> Note:
     key = str(body.key)
     key_fields = msgspec.json.encode(_key_fields(context, run.id, key, body)).decode()
     score, metric = None if body.score is None else float(body.score), body.metric.strip() or None
-    return _add(context, body, run=run.id, path=run.path, key=key, key_fields=key_fields, score=score, metric=metric)
+    return _add(
+        context,
+        body,
+        run=context.service.hold(run),
+        path=run.path,
+        key=key,
+        key_fields=key_fields,
+        score=score,
+        metric=metric,
+    )
 
 
 def _add(context: Context, body: CaseNoteBody | SectionBody, **about: Any) -> Note:
     author, text = body.author.strip() or None, body.text.strip() or None
     note = StoredNote(created=timestamp(time.time()), author=author, text=text, **about)
-    return _shown(context.service.state.add_note(note))
+    return _shown(context, context.service.state.add_note(note))
 
 
 def _key_fields(context: Context, run: str, key: str, body: CaseNoteBody) -> tuple[str, ...]:
@@ -127,14 +137,32 @@ def _key_in(opened: OpenComparison, side: int, pair: int, fields: tuple[str, ...
 
 def case_notes(opened: OpenComparison, pair: int) -> list[Note]:
     """A note follows its item, even into a comparison that pairs by other fields than the note was written under."""
-    state = opened.context.service.state
+    context, state = opened.context, opened.context.service.state
     found: dict[int | None, StoredNote] = {}
     for side in SIDES:
-        run = opened.runs[side].id
-        for spelled in state.note_key_fields(run):
+        ids = _ids_of(context, opened.runs[side])
+        for spelled in state.note_key_fields(NoteFilter(runs=ids)):
             for key in _key_in(opened, side, pair, msgspec.json.decode(spelled, type=tuple[str, ...])):
-                found |= {note.id: note for note in state.notes(NoteFilter(run=run, key=key, key_fields=spelled))}
-    return sorted(map(_shown, found.values()), key=lambda note: note.id)
+                found |= {note.id: note for note in state.notes(NoteFilter(runs=ids, key=key, key_fields=spelled))}
+    return sorted((_shown(context, note) for note in found.values()), key=lambda note: note.id)
+
+
+def _ids_of(context: Context, run: Run) -> tuple[str, ...]:
+    """Those that its notes may hold."""
+    context.service.await_versions()
+    return run.id, context.service.lasting_id(run)
+
+
+def _ids_named(context: Context, name: str) -> tuple[str, ...]:
+    try:
+        return _ids_of(context, find_run(context, name))
+    except Refusal:  # An id still finds the notes of a run that is gone.
+        file_id, dot, part = name.partition(".")
+        versions = (version for history in context.service.ledger.histories() for version in history)
+        ids = (name, *(version.id + dot + part for version in versions if version.file == file_id))
+        if not context.service.state.count_notes(NoteFilter(runs=ids)):
+            raise
+        return ids
 
 
 def add_section(context: Context, body: SectionBody) -> Note:
@@ -161,11 +189,9 @@ def list_notes(context: Context, query: NotesQuery) -> NotePage:
     if query.runs or query.suite or query.folder:
         selection = select_runs(context, query.runs, query.suite, query.folder)
         matrix = selection.scope, selection.members
-    run = query.run
-    if run and not state.count_notes(NoteFilter(run=run)):  # An id still finds the notes of a run that is gone.
-        run = find_run(context, run).id
-    wanted = NoteFilter(run=run or None, key=query.key, author=query.author, section=query.section, matrix=matrix)
-    page = within_budget(context, map(_shown, state.notes(wanted, query.limit, cursor.offset)))
+    ids = _ids_named(context, query.run) if query.run else None
+    wanted = NoteFilter(runs=ids, key=query.key, author=query.author, section=query.section, matrix=matrix)
+    page = within_budget(context, (_shown(context, note) for note in state.notes(wanted, query.limit, cursor.offset)))
     total = state.count_notes(wanted)
     return NotePage(page, total, next_page(context, "/notes", query, cursor, len(page), total))
 
@@ -174,10 +200,12 @@ def delete_note(context: Context, note_id: int) -> Note:
     note = context.service.state.delete_note(note_id)
     if note is None:
         raise Refusal(404, "note_not_found", f"There is no note {note_id}.", "See /notes for the notes there are.")
-    return _shown(note)
+    return _shown(context, note)
 
 
-def _shown(note: StoredNote) -> Note:
+def _shown(context: Context, note: StoredNote) -> Note:
     kind = "section" if note.section else "comment" if note.score is None else "score"
     key_fields = note.key_fields and msgspec.json.decode(note.key_fields)
-    return msgspec.convert(asdict(note) | {"kind": kind, "key_fields": key_fields}, Note)
+    run = context.service.holder(note.run) if note.run else None
+    place = {"run": run.id, "path": run.path} if run else {}
+    return msgspec.convert(asdict(note) | place | {"kind": kind, "key_fields": key_fields}, Note)

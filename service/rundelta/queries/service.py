@@ -14,14 +14,17 @@ from rundelta.ingest.folders.paths import is_below
 from rundelta.ingest.folders.watcher import Watcher
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.reconciler import Reconciler
+from rundelta.ingest.versions.keeper import Keeper
 from rundelta.model.daemon.config import Config
 from rundelta.model.daemon.events import Feed
 from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
 from rundelta.model.problems import CannotStart
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, by_id
+from rundelta.store.copies import FOLDER
 from rundelta.store.database import cannot_open, claimed
 from rundelta.store.index import Index, IndexDamaged
+from rundelta.store.ledger import Ledger
 from rundelta.store.state import State
 
 
@@ -42,6 +45,8 @@ class Service:
         self.catalog = Catalog(index, self.feed, config.settle)
         self.indexer = Indexer(self.catalog, roots, config.limits, config.workers)
         self.reconciler = Reconciler(self.catalog, self.indexer, roots, _real(config.state), config.limits)
+        self.ledger = Ledger(state)
+        self.keeper: Keeper | None = None  # Only a daemon keeps versions.
         self.watchers: list[Watcher] = []
         self._scans: dict[tuple[bytes, bytes, bool], _SharedScan] = {}
 
@@ -80,6 +85,8 @@ class Service:
         if was_at_fault:
             self.scheduled_scan()
         self.indexer.catch_up()
+        if self.keeper:
+            self.keeper.upkeep()
 
     def await_indexed(self, runs: Iterable[Run], deadline: float) -> None:
         """Until the bytes that these runs' files hold now are indexed."""
@@ -95,10 +102,48 @@ class Service:
             if run.id not in self.indexer.backlog:
                 self.indexer.ask(run)
         self.indexer.backlog.wait_for([run.id for run in unread], deadline)
+        self.await_versions()
+        self.indexer.backlog.wait_for(self.index.records.unread_versions(), deadline)
+
+    def await_versions(self, copied: Iterable[bytes] = ()) -> None:
+        """Until each replaced content has its record, and the files at these whole paths are copied too."""
+        if self.keeper:
+            self.keeper.catch_up(copied)
+
+    def lasting_id(self, run: Run) -> str:
+        """An id that stays with the run's items, whatever becomes of its file."""
+        if run.version:
+            return run.id
+        version = self.ledger.current(run)
+        return (version.id if version else run.reading_id) + run.id.removeprefix(run.file_id)
+
+    def hold(self, run: Run) -> str:
+        """The id for a pin or a note, once the content is safe. The file's own stands in until it is read."""
+        if self.keeper and not run.version:
+            self.keeper.insist(run)
+        return run.id if run.state == "indexing" else self.lasting_id(run)
+
+    def holder(self, any_id: str) -> Run | None:
+        """The run that has this content now, or the file that had this id before it was moved. It does not wait."""
+        return by_id(any_id, self._whole_holder)
+
+    def id_now(self, any_id: str) -> str:
+        return run.id if (run := self.holder(any_id)) else any_id
+
+    def _whole_holder(self, any_id: str) -> Run | None:
+        if run := self.index.get(any_id):
+            return run
+        version, (file_id, is_content, _) = self.ledger.get(any_id), any_id.partition("-")
+        file = self.index.get(version.file if version else file_id)
+        if file is None or not is_content:
+            return file
+        if version is None:
+            return file if file.reading_id == any_id else None
+        return file if self.lasting_id(file) == version.id else self.index.get(version.id)
 
 
 @contextmanager
-def open_service(config: Config) -> Iterator[Service]:
+def open_service(config: Config, keeps_versions: bool = False) -> Iterator[Service]:
     """Indexes what it is asked to look at. Watching and scanning are up to the caller."""
     roots = _roots(config.folders)
     with ExitStack() as stack:
@@ -113,6 +158,15 @@ def open_service(config: Config) -> Iterator[Service]:
             service.reconciler.forget_unwatched()
         except sqlite3.OperationalError as error:
             raise cannot_open(index.path, error) from None
+        if keeps_versions:
+            try:
+                service.keeper = Keeper(
+                    config, state, service.ledger, service.catalog, service.indexer, service.reconciler
+                )
+            except OSError as error:
+                raise cannot_open(config.state / FOLDER, error) from None
+            service.keeper.start()
+            stack.callback(service.keeper.stop)
         service.indexer.start()
         stack.callback(service.indexer.stop)
         yield service

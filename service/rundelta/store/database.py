@@ -38,6 +38,12 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, check_same_thread=False, timeout=BUSY_SECONDS)
 
 
+def scrub(connection: sqlite3.Connection) -> bool:
+    """Leave no trace of deleted rows in the file or its log. Returns False if a reader was in the way."""
+    connection.execute("VACUUM")
+    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+
+
 def is_circumstance(error: BaseException) -> bool:
     """Whether an error lies with the disk, the permissions or another program, and not with the database's bytes."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in _CIRCUMSTANCES

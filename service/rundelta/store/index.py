@@ -14,7 +14,15 @@ import sqlite_utils
 import zstandard
 
 from rundelta.model.runs import BlockHeader, Run, by_id
-from rundelta.store.database import BUSY_SECONDS, SIDE_FILES, cannot_open, connect, is_circumstance, open_database
+from rundelta.store.database import (
+    BUSY_SECONDS,
+    SIDE_FILES,
+    cannot_open,
+    connect,
+    is_circumstance,
+    open_database,
+    scrub,
+)
 from rundelta.store.packing import Block
 from rundelta.store.records import Records
 from rundelta.store.snapshot import Snapshot
@@ -225,6 +233,13 @@ class Index:
                 sql.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
             before = free
             time.sleep(0)
+
+    def scrub(self) -> bool:
+        """Returns whether nothing is left of the runs that were removed."""
+        self.sweep()
+        Path(f"{self.path}.damaged").unlink(missing_ok=True)
+        with self._lock, self._noting_damage(self._database):
+            return scrub(self._database.conn)
 
     def test_writing(self) -> None:
         """Clears `write_error` if its cause has passed, though nothing is waiting to be written."""

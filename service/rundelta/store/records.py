@@ -40,6 +40,8 @@ class Records:
         self._by_name: dict[str, dict[str, Run]] = {}
         self._by_suite: dict[str, _ByAge] = {}
         self._by_age = _ByAge()
+        self._versions: dict[str, dict[str, Run]] = {}  # By the id of their file.
+        self._versions_by_suite: dict[str, dict[str, Run]] = {}
         self._by_root: Counter[bytes] = Counter()
         self.change(sorted(runs, key=lambda run: run.stamp.modified_ns), ())
 
@@ -59,7 +61,29 @@ class Records:
 
     def files(self) -> list[Run]:
         """Every file on record, with those that proved not to be runs."""
+        return [run for run in self.everything() if not run.version]
+
+    def everything(self) -> list[Run]:
+        """The files and their earlier versions."""
         return list(self._by_id.values())
+
+    def versions_of(self, file_id: str) -> list[Run]:
+        """The earlier ones, newest first."""
+        with self._lock:
+            return _newest_first(self._versions.get(file_id, {}).values())
+
+    def unread_versions(self) -> list[str]:
+        with self._lock:
+            return [run.id for file in self._versions.values() for run in file.values() if not run.up_to_date]
+
+    def with_versions(self, suite_id: str | None = None) -> list[Run]:
+        """As `newest_first`, with each file's earlier versions as runs of their own."""
+        with self._lock:
+            suites = self._versions_by_suite
+            wanted = suites.values() if suite_id is None else [suites.get(suite_id, {})]
+            versions = [run for suite in wanted for run in suite.values() if not run.ignored]
+        files = self.newest_first(suite_id)
+        return _newest_first([*files, *versions]) if versions else files
 
     def folders(self, root: bytes) -> list[bytes]:
         """Those with a file on record."""
@@ -74,8 +98,7 @@ class Records:
     def named(self, name: str) -> list[Run]:
         """The files on record with this name or file name, newest first."""
         with self._lock:
-            found = list(self._by_name.get(name, {}).values())
-        return sorted(found, key=lambda run: run.order, reverse=True)
+            return _newest_first(self._by_name.get(name, {}).values())
 
     def newest_first(self, suite_id: str | None = None) -> list[Run]:
         with self._lock:
@@ -93,6 +116,10 @@ class Records:
         return self._by_root[root]
 
     def _list(self, run: Run) -> None:
+        if run.version:
+            self._versions.setdefault(run.version.file, {})[run.id] = run
+            self._versions_by_suite.setdefault(run.suite_id, {})[run.id] = run
+            return
         folder, _, file = run.relative.rpartition(b"/")
         self._by_folder.setdefault((run.root, folder), {})[file] = run
         for name in {run.name, run.file_name}:
@@ -104,6 +131,10 @@ class Records:
             self._by_root[run.root] += 1
 
     def _unlist(self, run: Run) -> None:
+        if run.version:
+            _drop(self._versions, run.version.file, run.id)
+            _drop(self._versions_by_suite, run.suite_id, run.id)
+            return
         folder, _, file = run.relative.rpartition(b"/")
         _drop(self._by_folder, (run.root, folder), file)
         for name in {run.name, run.file_name}:
@@ -115,6 +146,10 @@ class Records:
             if not self._by_suite[suite_id]:
                 del self._by_suite[suite_id]
             self._by_root[run.root] -= 1
+
+
+def _newest_first(runs: Iterable[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.order, reverse=True)
 
 
 def _drop(groups: dict[Any, dict[Any, Run]], group: Any, member: Any) -> None:

@@ -2,13 +2,14 @@
 
 import sqlite3
 import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from rundelta.model.problems import CannotStart
-from rundelta.store.database import open_database
+from rundelta.store.database import open_database, scrub
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,14 @@ class StoredNote:
 
 
 _NOTE_COLUMNS = [column.name for column in fields(StoredNote)]
+_RUN_COLUMNS = (("pins", "run"), ("notes", "run"), ("show_request", "run"), ("show_request", "baseline"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoteFilter:
     """What is None is left open."""
 
-    run: str | None = None
+    runs: tuple[str, ...] | None = None  # The ids that one run goes by.
     key: str | None = None
     key_fields: str | None = None
     section: str | None = None
@@ -64,7 +66,9 @@ class NoteFilter:
         conditions = [f"{column} = ?" for column in given]
         if self.matrix:
             conditions.append("(scope = ? OR members = ?)")
-        return " AND ".join(conditions) or "1", [*given.values(), *(self.matrix or ())]
+        if self.runs:
+            conditions.append(f"run IN ({', '.join('?' * len(self.runs))})")
+        return " AND ".join(conditions) or "1", [*given.values(), *(self.matrix or ()), *(self.runs or ())]
 
 
 class State:
@@ -74,11 +78,33 @@ class State:
         except sqlite3.DatabaseError as error:
             next_step = "Restore it from a backup, or move it away to start without it."
             raise CannotStart(f"{path} cannot be opened ({error}). {next_step}") from None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def close(self) -> None:
         with self._lock:
             self._database.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._database.atomic():
+            yield self._database.conn
+
+    def scrub(self) -> bool:
+        with self._lock:
+            return scrub(self._database.conn)
+
+    def held_runs(self) -> set[str]:
+        """The ids that a pin or a note holds, without any part."""
+        rows = self._run("SELECT run FROM pins UNION SELECT run FROM notes WHERE run IS NOT NULL")
+        return {run.partition(".")[0] for (run,) in rows}
+
+    def rebind(self, old: str, new: str) -> None:
+        """Whatever names the run `old`, or a part of it, now names `new`."""
+        for table, column in _RUN_COLUMNS if old != new else ():
+            named = f"{column} >= :old AND {column} < :old || '/' AND ({column} || '.') GLOB (:old || '.*')"
+            statement = f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) WHERE {named}"
+            with self._lock:
+                self._database.execute(statement, {"old": old, "new": new})
 
     def show_request(self) -> ShowRequest | None:
         rows = self._run("SELECT run, baseline, requested_at FROM show_request")
@@ -100,6 +126,10 @@ class State:
     def pin(self, suite: str, pin: Pin) -> None:
         self._run("INSERT OR REPLACE INTO pins VALUES (?, ?, ?)", suite, *astuple(pin))
 
+    def move_pin(self, suite: str, to: str) -> None:
+        """Unless that suite has a pin of its own."""
+        self._run("UPDATE OR IGNORE pins SET suite = ? WHERE suite = ?", to, suite)
+
     def unpin(self, suite: str) -> None:
         self._run("DELETE FROM pins WHERE suite = ?", suite)
 
@@ -119,9 +149,10 @@ class State:
         condition, values = wanted.as_sql()
         return int(self._run(f"SELECT count(*) FROM notes WHERE {condition}", *values)[0][0])
 
-    def note_key_fields(self, run: str) -> list[str]:
-        """Each way in which this run's notes name their cases."""
-        return [row[0] for row in self._run("SELECT DISTINCT key_fields FROM notes WHERE run = ?", run)]
+    def note_key_fields(self, wanted: NoteFilter) -> list[str]:
+        """Each way in which these notes name their cases."""
+        condition, values = wanted.as_sql()
+        return [row[0] for row in self._run(f"SELECT DISTINCT key_fields FROM notes WHERE {condition}", *values)]
 
     def delete_note(self, note_id: int) -> StoredNote | None:
         found = self._notes("id = ?", note_id)

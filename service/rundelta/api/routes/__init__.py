@@ -1,9 +1,23 @@
 """Every route, in the order that the OpenAPI file gives them."""
 
-from rundelta.api.routes import about, compare, matrix, metrics, notes, opik_sdk, opik_url, runs, show, suites, viewer
+from rundelta.api.routes import (
+    about,
+    compare,
+    matrix,
+    metrics,
+    notes,
+    opik_sdk,
+    opik_url,
+    runs,
+    show,
+    suites,
+    versions,
+    viewer,
+)
 
 ROUTES = [
     *runs.ROUTES,
+    *versions.ROUTES,
     *compare.ROUTES,
     *opik_url.ROUTES,
     *show.ROUTES,

@@ -1,7 +1,9 @@
 """The compare link: /{workspace}/experiments/{suite}/compare?experiments=["a","b"]."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated
+from urllib.parse import quote
 
 import msgspec
 from litestar import Response
@@ -10,7 +12,7 @@ from rundelta.api.requests import AnyRequest, parameters
 from rundelta.api.routes.compare import COMPARE_ERRORS
 from rundelta.api.routes.viewer import redirect, viewer_page
 from rundelta.api.routing import route
-from rundelta.api.runtime import answer
+from rundelta.api.runtime import answer, runtime_of
 from rundelta.model.problems import bad_parameter, excerpt
 from rundelta.queries.compare.opening import AUTO
 from rundelta.queries.compare.summary import compare_runs
@@ -22,11 +24,13 @@ from rundelta.replies.summary import Summary
 ANY_FORM = re.compile(r"(?:/opik)?/[^/]+(?:/projects/[^/]+)?/experiments/([^/]+)/compare/?")
 ROUTED_FORM = r"/default/experiments/\1/compare"
 
+_VERSIONS = "`ID:LASTING_ID`, for each of those runs that means one content and not whatever its file holds now."
 ForViewer = Annotated[str | None, doc("Part of a viewer's state. It does not change the JSON.")]
 
 
 class CompareUrlQuery(CompareQuery, frozen=True, kw_only=True):
     experiments: Annotated[str, doc("A JSON array of run ids, the baseline first.", '["9c2e51d07a44","3f9a1c0b7d2e"]')]
+    versions: Annotated[tuple[str, ...], doc(_VERSIONS, ["3f9a1c0b7d2e:3f9a1c0b7d2e-6a1f03c2b9e41"])] = ()
     tab: ForViewer = None
     page: ForViewer = None
     size: ForViewer = None
@@ -55,8 +59,20 @@ def _run_names(experiments: str) -> list[str]:
         return [name.strip(" \"'") for name in experiments.strip("[] ").split(",")]  # Some clients leave ids unquoted.
 
 
+def _as_compared(names: list[str], versions: Iterable[str]) -> list[str]:
+    lasting = {file: content for file, _, content in (each.partition(":") for each in versions)}
+    return [(lasting.get(file) or file) + dot + part for file, dot, part in (name.partition(".") for name in names)]
+
+
 def _for_browser(request: AnyRequest) -> Response[bytes]:
-    names = _run_names(dict(parameters(request)).get("experiments", ""))
+    given = list(parameters(request))
+    names = _run_names(dict(given).get("experiments", ""))
+    meant = _as_compared(names, (value for name, value in given if name == "versions"))
+    holders = map(runtime_of(request).service.holder, meant)
+    if meant != names and [run and run.id for run in holders] != names:  # The viewer goes by `experiments` alone.
+        rest = [(name, value) for name, value in given if name not in ("experiments", "versions")]
+        path = f"default/experiments/{quote(request.path_params['suite'], safe='')}/compare"
+        return redirect(request, path, [("experiments", msgspec.json.encode(meant).decode()), *rest])
     return redirect(request, "matrix/report", [("runs", ",".join(names))]) if len(names) > 2 else viewer_page(request)
 
 
@@ -72,7 +88,7 @@ async def open_compare_url(request: AnyRequest, query: CompareUrlQuery) -> Respo
     Opik's form with `/projects/{id}` after the workspace. One id is compared with its baseline. Three or more lead
     to `/matrix`, or for a browser to its report.
     """
-    names = _run_names(query.experiments)
+    names = _as_compared(_run_names(query.experiments), query.versions)
     if not names or not all(names):
         raise bad_parameter(f'experiments is "{excerpt(query.experiments)}".', 'Give run ids, as in ["a","b"].')
     if len(names) > 2:

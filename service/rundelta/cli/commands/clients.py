@@ -9,8 +9,8 @@ from rundelta.cli.output import CommandFailed, open_in_browser, write, write_jso
 _RUNS_WAIT_SECONDS = 2
 _SHOW_WAIT_SECONDS = 60
 _URL_HELP = "The daemon's address; also RUNDELTA_URL.  [default: http://127.0.0.1:8642]"
-_url_option = click.option("--url", envvar="RUNDELTA_URL", metavar="URL", help=_URL_HELP)
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print the daemon's reply as JSON.")
+url_option = click.option("--url", envvar="RUNDELTA_URL", metavar="URL", help=_URL_HELP)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the daemon's reply as JSON.")
 
 _RUNS_EXAMPLES = """\b
 Examples:
@@ -24,8 +24,8 @@ Examples:
 @click.argument("text", required=False)
 @click.option("--suite", metavar="SUITE", help="Only this suite, by name or id.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, metavar="N", help="How many.  [default: 20]")
-@_json_option
-@_url_option
+@json_option
+@url_option
 def runs(text: str | None, suite: str | None, limit: int, as_json: bool, url: str | None) -> None:
     """List a daemon's runs, newest first.
 
@@ -57,9 +57,9 @@ Examples:
 @click.command(epilog=_SHOW_EXAMPLES)
 @click.argument("words", nargs=-1, required=True)
 @click.option("--open", "opens", is_flag=True, help="Also open it in the browser.")
-@_json_option
+@json_option
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print the comparison as Markdown.")
-@_url_option
+@url_option
 def show(words: tuple[str, ...], opens: bool, as_json: bool, as_markdown: bool, url: str | None) -> None:
     """Have a daemon show a run, and print its comparison.
 
@@ -100,7 +100,7 @@ Example, in an agent's settings:
 
 
 @click.command(epilog=_MCP_EXAMPLES)
-@_url_option
+@url_option
 def mcp(url: str | None) -> None:
     """Give an agent a daemon's runs, over MCP.
 

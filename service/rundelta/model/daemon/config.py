@@ -10,6 +10,7 @@ from rundelta.model.limits import Limits
 DEFAULT_PORT = 8642
 
 Seconds = Annotated[float, Meta(gt=0, le=365 * 86400)]
+Amount = Annotated[float, Meta(ge=0)]
 
 
 class Token(str):
@@ -34,5 +35,10 @@ class Config(Struct, frozen=True, kw_only=True):
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     cache_mb: Annotated[float, Meta(gt=0, le=1e9)] = 128
     search_seconds: Seconds = 10
+    max_version_mb: Amount = 256
+    max_kept_mb: Amount = 5120
+    max_versions: Annotated[int, Meta(ge=1)] = 1000
+    max_version_days: Amount = 365
+    keep_deleted_days: Amount = 30
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     limits: Limits = Limits()

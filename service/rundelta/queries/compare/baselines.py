@@ -3,11 +3,11 @@
 from bisect import bisect_left
 
 from rundelta.meaning.reading import Soundness
-from rundelta.model.problems import Problem
+from rundelta.model.problems import Problem, Refusal
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
-from rundelta.queries.runs.naming import find_part
+from rundelta.queries.runs.naming import find_part, find_run
 
 
 def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
@@ -26,6 +26,7 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
     A baseline that was named and is missing is a problem. Another is never put in its place.
     """
     service = context.service
+    service.await_versions()
     if fault := candidate.view.baseline_fault:
         place = f"{fault.file}{f', line {fault.line},' if fault.line else ''}"
         detail = f"{place} may name the baseline of {candidate.name}, so no other is used. {fault.detail}"
@@ -37,11 +38,17 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
         if candidate.view.compare_path is not None:
             service.reconciler.look_at(candidate.root, [candidate.view.compare_path])
         return _once_indexed(context, declared_baseline(context, candidate)) or missing_baseline(candidate)
-    pin = service.state.pins().get(candidate.suite_id)
-    if pin and pin.run != candidate.id:
-        detail = f"The suite's pinned baseline, {pin.path}, is gone."
-        next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
-        return _once_indexed(context, service.index.get(pin.run)) or Problem("baseline_missing", detail, next_step)
+    if pin := service.state.pins().get(candidate.suite_id):
+        try:
+            if (pinned := find_run(context, pin.run)).id != candidate.id:
+                return pinned
+        except Refusal as refusal:
+            if refusal.code != "run_not_found":
+                raise
+            cause = f" {refusal.detail}" if (version := service.ledger.get(pin.run)) and version.loss else ""
+            detail = f"The suite's pinned baseline, {pin.path}, is gone.{cause}"
+            next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
+            return Problem("baseline_missing", detail, next_step)
     service.rescan_folder(candidate.root, candidate.folder, recursive=candidate.is_directory)
     return _latest_earlier(context, candidate)
 
@@ -59,7 +66,16 @@ def _latest_earlier(context: Context, candidate: Run) -> Run | None:
     order, suite = candidate.order, candidate.suite_id
     unsound, needed = None, soundness(context, candidate).with_result / 2
     # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
-    members = context.service.index.newest_first(suite if candidate.hints.suite is None else None)
+    scope, service = suite if candidate.hints.suite is None else None, context.service
+    # What another file held until just now may be the run before, and is on record once the file has been read.
+    rewritten = [
+        run
+        for run in service.index.newest_first(scope)
+        if not run.up_to_date and _held_one_before(context, run, candidate)
+    ]
+    service.await_indexed(rewritten, context.deadline)
+    service.await_versions()
+    members = service.index.records.with_versions(scope)
     for listed in members[bisect_left(members, True, key=lambda run: run.order < order) :]:
         if (listed.revision and listed.suite_id != suite) or listed.is_copy_of(candidate):
             continue
@@ -74,6 +90,11 @@ def _latest_earlier(context: Context, candidate: Run) -> Run | None:
                 return run
             unsound = unsound or run
     return unsound
+
+
+def _held_one_before(context: Context, run: Run, candidate: Run) -> bool:
+    history = context.service.ledger.history(run.whole_path)
+    return bool(history) and history[0].stamp.modified_ns <= candidate.order[0]
 
 
 def soundness(context: Context, run: Run) -> Soundness:

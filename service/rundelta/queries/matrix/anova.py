@@ -10,7 +10,7 @@ from rundelta.model.jsontext import loads, nesting
 from rundelta.model.limits import MB
 from rundelta.model.runs import printable
 from rundelta.queries.context import Context
-from rundelta.queries.matrix.selection import RunSelection, whole_path
+from rundelta.queries.matrix.selection import RunSelection
 from rundelta.replies.matrix import MatrixWarning
 
 ANOVA = b"anova.json"
@@ -44,7 +44,7 @@ def find_anova(context: Context, selection: RunSelection) -> tuple[dict[str, Any
 
 
 def _below(selection: RunSelection) -> Iterator[bytes]:
-    directories = {os.path.dirname(whole_path(run)) for run in selection.runs if run.is_directory}
+    directories = {os.path.dirname(run.whole_path) for run in selection.runs if run.is_directory}
     for top in selection.folders:
         for folder, inner, files in os.walk(top):
             inner[:] = [] if folder in directories else [name for name in inner if not is_skipped_name(name)]

@@ -14,7 +14,7 @@ from rundelta.queries.context import Context
 from rundelta.queries.matrix.cases import chosen_cases
 from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
 from rundelta.queries.matrix.parameters import ReportQuery
-from rundelta.queries.matrix.selection import select_runs, whole_path
+from rundelta.queries.matrix.selection import select_runs
 from rundelta.queries.matrix.summary import describe_matrix
 from rundelta.replies.matrix import Matrix
 from rundelta.viewer.pages import CaseTable, OwnReport, report_page
@@ -55,8 +55,8 @@ def _own_reports(context: Context, runs: list[Run]) -> dict[str, OwnReport]:
     reports = {}
     room = _OWN_REPORTS_MB * MB
     for run in runs:
-        path = joined(os.path.dirname(whole_path(run)), os.fsencode(OWN_REPORT))
-        if not run.is_directory or not os.path.lexists(path):
+        path = joined(os.path.dirname(run.whole_path), os.fsencode(OWN_REPORT))
+        if not run.is_directory or run.version or not os.path.lexists(path):
             reports[run.id] = OwnReport(absence="This run has no HTML report of its own.")
             continue
         try:

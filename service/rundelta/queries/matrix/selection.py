@@ -24,11 +24,8 @@ class RunSelection:
 
     @property
     def members(self) -> str:
-        return xxh3_64_hexdigest(b"\0".join(sorted(map(whole_path, self.runs))))
-
-
-def whole_path(run: Run) -> bytes:
-    return joined(run.root, run.relative)
+        places = (run.file_id.encode() if run.version else run.whole_path for run in self.runs)
+        return xxh3_64_hexdigest(b"\0".join(sorted(places)))
 
 
 def select_runs(context: Context, runs: Sequence[str], suite: str | None, folder: str | None) -> RunSelection:
@@ -63,7 +60,7 @@ def _in_folder(context: Context, name: str) -> RunSelection:
         detail = f'No watched folder has a folder "{excerpt(name)}".'
         next_step = "Give a path below the watched folder, or . for everything."
         raise Refusal(404, "folder_not_found", detail, next_step, {"closest": near})
-    runs = [run for run in every if any(is_below(whole_path(run), folder) for folder in folders)]
+    runs = [run for run in every if any(is_below(run.whole_path, folder) for folder in folders)]
     scope = "folder " + ", ".join(map(printable, folders))
     return RunSelection(_in_order(runs), scope, folders, _unscored(context, folders))
 

@@ -1,5 +1,6 @@
 """Runs as replies show them. A run's own figures are worked out once and kept in the index."""
 
+import os
 import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -8,14 +9,16 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from rundelta import __version__
+from rundelta.ingest.versions.retention import losses_of
 from rundelta.meaning.cases.descriptions import brief_fields
 from rundelta.meaning.configuration import dataset_version
 from rundelta.meaning.figures import Figures, figures
 from rundelta.meaning.roles import Guess
 from rundelta.meaning.together import JointReading
 from rundelta.model.problems import Problem
-from rundelta.model.runs import Run, run_id
+from rundelta.model.runs import Run, run_id, split_version
 from rundelta.queries.context import Context
+from rundelta.queries.runs.naming import kept_as
 from rundelta.replies.runs import Field, ReportedFigure, RunSummary, Suite
 from rundelta.store.bodies import FileChanged
 from rundelta.store.snapshot import Snapshot
@@ -80,6 +83,8 @@ def describe_run(context: Context, snapshot: Snapshot, run: Run, own: Figures | 
     problems = [*run.problems, *run.view.problems, *(own.problems if run.state == "ready" else ())]
     if run.view.compare_path is not None and baseline is None:
         problems.append(missing_baseline(run))
+    if context.service.keeper and not run.version:
+        problems += losses_of(run, context.service.ledger.history(run.whole_path))
     return RunSummary(
         id=run.id,
         experiment_id=run.id,
@@ -113,7 +118,17 @@ def _reported(run: Run) -> ReportedFigure | None:
 
 def declared_baseline(context: Context, run: Run) -> Run | None:
     path = run.view.compare_path
-    baseline = None if path is None else context.service.index.get(run_id(run.root, path))
+    if path is None:
+        return None
+    index = context.service.index
+    baseline = index.get(run_id(run.root, path))
+    name, number = split_version(os.fsdecode(path))
+    if baseline is None and number is not None:
+        file = index.get(run_id(run.root, os.fsencode(name)))
+        baseline = kept_as(context, file, number) if file else None
+    elif baseline and run.version:  # It meant what that file held at the time.
+        held = [baseline, *index.records.versions_of(baseline.id)]
+        baseline = next((each for each in held if each.order < run.order), held[-1])
     return baseline if baseline and not baseline.ignored else None
 
 

@@ -5,15 +5,18 @@ import re
 from collections.abc import Callable, Iterator
 
 from rundelta.ingest.folders.paths import below, is_below, joined
+from rundelta.ingest.versions.retention import why_lost
 from rundelta.meaning.systems import part_of, systems_in
 from rundelta.model.problems import Refusal, closest, excerpt, listed
-from rundelta.model.runs import Part, Run, run_id, split_part
+from rundelta.model.runs import Part, Run, run_id, split_part, split_version
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.service import Candidate
+from rundelta.store.ledger import History
 
 NEWEST = "newest"
 _CANDIDATES_LISTED = 20
+_LASTING_ID = re.compile(r"[0-9a-f]{12}-[0-9a-f]{12,16}(\.[\w-]+)?")
 
 
 def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bool = False) -> Run:
@@ -21,6 +24,67 @@ def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bo
     file, part = split_part(name)
     if part and not matches(context, name):
         return find_part(context, find_run(context, file, loosely, has_scanned), part)
+    if _LASTING_ID.fullmatch(name) and not context.service.index.records.named(name):
+        return _find_content(context, name)
+    file, number = split_version(name)
+    if number is None or matches(context, name):
+        return _find_file(context, name, loosely, has_scanned)
+    try:
+        return _find_version(context, _find_file(context, file, loosely, has_scanned), number)
+    except Refusal:
+        context.service.rescan()
+        if not matches(context, name):  # A file's own name may end like that too.
+            raise
+    return _find_file(context, name, loosely, has_scanned=True)
+
+
+def _find_version(context: Context, file: Run, number: int) -> Run:
+    context.service.await_versions([file.whole_path])
+    history = context.service.ledger.history(file.whole_path)
+    for version in history:
+        if version.number == number:
+            return _find_content(context, version.id)
+    raise _still_read(file) if file.state == "indexing" else no_such_version(file.path, number, history)
+
+
+def no_such_version(path: str, number: int, history: History) -> Refusal:
+    kept = [f"{path}@{version.number}" for version in reversed(history) if version.copy]
+    next_step = f"Name one of: {listed(kept, 5)}." if kept else "None is kept. Leave out the number."
+    return Refusal(404, "run_not_found", f"{excerpt(path)} has no version {number}.", next_step, {"closest": kept[:5]})
+
+
+def _find_content(context: Context, lasting_id: str) -> Run:
+    """Never what took its place."""
+    service, whole_id = context.service, lasting_id.partition(".")[0]
+    version = service.ledger.get(whole_id)
+    file = service.index.get(version.file if version else whole_id.partition("-")[0])
+    service.await_indexed([file] if file else [], context.deadline)
+    service.await_versions()
+    if service.holder(lasting_id) is None:
+        service.await_all(context.deadline)  # It may have been moved.
+    if found := service.holder(lasting_id):
+        service.indexer.backlog.wait_for([found.file_id] if found.version else [], context.deadline)
+        return service.index.get(found.id) or found if found.version else found
+    version = service.ledger.get(whole_id)
+    if version is None:
+        detail = "That run's file was replaced or deleted, and what it held was not kept."
+        raise Refusal(404, "run_not_found", detail, "See /runs for the runs there are.")
+    file = service.index.get(version.file)
+    name = f"{file.path if file else version.file_name}@{version.number}"
+    if version.loss:
+        cause, next_step = why_lost(version.loss)
+        raise Refusal(404, "run_not_found", f"{name} was {cause}.", next_step)
+    if file:
+        raise _still_read(file)
+    detail = f"The file of {name} was deleted, or its folder is not watched."
+    raise Refusal(404, "run_not_found", detail, "Its versions are served again once there is a file at its path.")
+
+
+def _still_read(file: Run) -> Refusal:
+    return Refusal(409, "run_rewritten", f"{file.path} is still being read.", "Ask again with a longer wait=.")
+
+
+def _find_file(context: Context, name: str, loosely: bool, has_scanned: bool) -> Run:
     service = context.service
     if name == NEWEST and not has_scanned:
         service.rescan()
@@ -33,11 +97,27 @@ def find_run(context: Context, name: str, loosely: bool = False, has_scanned: bo
         if len(standing) == 1 and (len(found) == 1 or standing[0].revision):
             return standing[0]
         if len(standing) == len(found) and has_scanned:
+            if not standing and (moved := _moved(context, name)):
+                return moved
             raise _ambiguous(name, standing) if standing else _not_found(context, name)
         if not has_scanned:
             service.await_indexed(_ignored_files(context, name), context.deadline)
             service.rescan()
             has_scanned = True
+
+
+def _moved(context: Context, name: str) -> Run | None:
+    """The run that had this id under another path."""
+    if re.fullmatch(r"[0-9a-f]{12}(\.[\w-]+)?", name):
+        context.service.await_all(context.deadline)
+    run = context.service.holder(name)
+    return run if run and not run.ignored else None
+
+
+def kept_as(context: Context, file: Run, number: int) -> Run | None:
+    """A file's version, if it is on record by now."""
+    history = context.service.ledger.history(file.whole_path)
+    return next((context.service.holder(each.id) for each in history if each.number == number), None)
 
 
 def find_part(context: Context, run: Run, part: Part) -> Run:

@@ -9,13 +9,13 @@ from rundelta.ingest.folders.paths import below, is_below
 from rundelta.ingest.folders.view_files import read_small_document
 from rundelta.model.jsontext import loads
 from rundelta.model.problems import Refusal
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, split_version
 from rundelta.queries.compare.opening import AUTO
 from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import timestamp
-from rundelta.queries.runs.naming import find_run, matches
+from rundelta.queries.runs.naming import find_run, kept_as, matches
 from rundelta.queries.runs.show_phrases import Phrase, readings
 from rundelta.queries.service import Service
 from rundelta.replies.summary import Shown
@@ -54,9 +54,16 @@ def _find(context: Context, names: list[str]) -> Run:
 
 
 def _record(service: Service, run: Run, baseline: Run | None) -> ShowRequest:
-    request = ShowRequest(run.id, baseline.id if baseline else None, timestamp(time.time()))
-    service.state.save_show_request(request)
-    service.feed.publish("show", {"id": run.id, "name": run.name, "path": run.path, "baseline": request.baseline})
+    def lasting_id(shown: Run) -> str:
+        """One that is not read yet goes by its file's id, until it is."""
+        now = service.index.get(shown.id) or shown
+        return shown.id if now.state == "indexing" else service.lasting_id(now)
+
+    with service.catalog.lock:
+        request = ShowRequest(lasting_id(run), lasting_id(baseline) if baseline else None, timestamp(time.time()))
+        service.state.save_show_request(request)
+    named = baseline.id if baseline else None
+    service.feed.publish("show", {"id": run.id, "name": run.name, "path": run.path, "baseline": named})
     return request
 
 
@@ -124,4 +131,7 @@ def _named_in(service: Service, show_file: bytes, name: str) -> Run | None:
         if is_below(beside, root):
             service.reconciler.look_at(root, [below(beside, root)])
     found = matches(context, os.fsdecode(beside)) or matches(context, name, loosely=True)
+    file, number = split_version(name)
+    if not found and number is not None and (run := _named_in(service, show_file, file)):
+        return kept_as(context, run, number)
     return found[0] if len(found) == 1 else None

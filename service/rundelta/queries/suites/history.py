@@ -27,7 +27,7 @@ _REPEATS_EXAMINED = 20
 
 def suite_runs(context: Context, suite_id: str) -> list[Run]:
     """The runs that have items to show, newest first."""
-    return [run for run in context.service.index.newest_first(suite_id) if run.items and run.state != "failed"]
+    return [run for run in context.service.index.records.with_versions(suite_id) if run.items and run.state != "failed"]
 
 
 def suite_figures(

@@ -49,7 +49,9 @@ def _suite(context: Context, newest: Run) -> Suite:
 
 def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
     suite, pin = _suite(context, runs[0]), pins.get(runs[0].suite_id)
-    return SuiteSummary(**asdict(suite), runs=len(runs), newest=runs[0].id, baseline=pin.run if pin else None)
+    return SuiteSummary(
+        **asdict(suite), runs=len(runs), newest=runs[0].id, baseline=context.service.id_now(pin.run) if pin else None
+    )
 
 
 def list_suites(context: Context, query: ListQuery) -> SuitePage:
@@ -106,7 +108,7 @@ def pin_baseline(context: Context, name: str, run_name: str) -> SuiteSummary:
         raise Refusal(409, "wrong_suite", detail, "Pin a run of this suite, or give both the same `suite` setting.")
     if run.state != "indexing" and not is_usable(context, run):
         raise Refusal(409, "unusable_run", f"{run.path} has no results to compare with.", "Pin another run.")
-    context.service.state.pin(run.suite_id, Pin(run.id, run.path))
+    context.service.state.pin(run.suite_id, Pin(context.service.hold(run), run.path))
     return _summary(context, runs, context.service.state.pins())
 
 

@@ -57,7 +57,7 @@ class Source:
         self.limits = limits
         self.position = 0
         self.cut = False  # Set once the stream is found to stop short, or in the middle of a character.
-        self.compression = _compression(os.pread(descriptor, min(4, size), 0), name)
+        self.compression = compression_of(os.pread(descriptor, min(4, size), 0), name)
         self._form = TextForm()  # So that the look at the first bytes sees them as they are.
         if not _NOT_TRANSCODED.fullmatch(name):
             self._form = self._find_form()
@@ -164,7 +164,7 @@ class Source:
         self.cut = member is not None or not self.size
 
 
-def _compression(magic: bytes, name: str) -> str | None:
+def compression_of(magic: bytes, name: str) -> str | None:
     is_skippable_frame = magic[1:] == b"\x2a\x4d\x18" and magic[0] >> 4 == 5
     if magic == zstandard.FRAME_HEADER or is_skippable_frame:
         return "zstd"

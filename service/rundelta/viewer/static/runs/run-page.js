@@ -1,4 +1,4 @@
-// One run: its items, its chart, and how its fields were understood.
+// One run: its items, its chart, how its fields were understood, and its versions.
 
 import { compareAddress, suiteAddress } from "../shared/addresses.js";
 import { get, pager } from "../shared/api.js";
@@ -10,9 +10,10 @@ import { problemNotice, redraw, region } from "../shared/region.js";
 import { breakable, briefValue, wholeValue } from "../shared/values.js";
 import { NUMERIC, card, moreButton, notice, problemText, runState, setTitle, table, tabs } from "../shared/widgets.js";
 import { runCharts } from "./run-chart.js";
+import { versionsTable } from "./run-versions.js";
 import { matching, viewOf, wantsChart } from "./run-view.js";
 
-const LABELS = { items: "Items", chart: "Chart", about: "Fields and metadata" };
+const LABELS = { items: "Items", chart: "Chart", about: "Fields and metadata", versions: "Versions" };
 const PAGE_SIZE = 100;
 // A filter is applied here, so it needs more items to find as many.
 const READ_TO_FILTER = 1000;
@@ -22,8 +23,8 @@ const PROBLEMS_SHOWN = 5;
 
 export function runPage(name) {
   let run = null;
-  const read = pager("items");
-  const page = { name, element: h("div", { class: "stack" }), update, refresh: (id) => (!run || !id || id === run.id) && head.refresh() };
+  const [read, readVersions] = [pager("items"), pager("versions")];
+  const page = { name, element: h("div", { class: "stack" }), update, refresh };
   const [nav, about] = [h("div"), h("div", { class: "columns" })];
   const head = region({
     load: () => get(`runs/${encodeURIComponent(page.name)}`, { wait: 0.25 }),
@@ -57,20 +58,33 @@ export function runPage(name) {
     },
   });
 
+  const versions = region({
+    load: ({ count }, afresh) => readVersions(`runs/${run.id}/versions`, {}, count, afresh),
+    draw: (loaded) => versionsTable(run, loaded, PAGE_SIZE),
+  });
+
+  function refresh(id) {
+    if (!run || !id || id === run.id) head.refresh();
+    if (!versions.element.hidden) versions.refresh();
+  }
+
   function update() {
     head.show();
     const tab = Object.hasOwn(LABELS, stated("tab")) ? stated("tab") : run && wantsChart(run.view) ? "chart" : "items";
     const hasItems = Boolean(run?.items);
-    redraw(nav, hasItems && tabs(LABELS, tab, { loaded: null }));
+    // A file that is empty or broken just now still has its versions.
+    redraw(nav, Boolean(run) && tabs(hasItems ? LABELS : { versions: LABELS.versions }, tab, { loaded: null }));
+    versions.element.hidden = !run || tab !== "versions";
+    if (!versions.element.hidden) versions.show({ count: statedCount("loaded", PAGE_SIZE) });
     about.hidden = !hasItems || tab !== "about";
-    body.element.hidden = !hasItems || tab === "about";
+    body.element.hidden = !hasItems || tab === "about" || tab === "versions";
     if (body.element.hidden) return;
     const view = viewOf(run);
     const step = tab === "chart" ? READ_TO_DRAW : view.filters.length ? READ_TO_FILTER : PAGE_SIZE;
     body.show({ tab, view, step, count: statedCount("loaded", step), row: stated("row") });
   }
 
-  fill(page.element, head.element, nav, body.element, about);
+  fill(page.element, head.element, nav, body.element, about, versions.element);
   return page;
 }
 
