@@ -1,5 +1,7 @@
 """Once the files settle, the index equals a fresh rebuild, whatever happened to them and to the daemon.
 
+No whole run that the daemon has read is lost, and every version is something that a file did hold.
+
 To try more histories: RUNDELTA_TEST_SEEDS=200 pytest tests/ingest/test_promise.py
 """
 
@@ -10,8 +12,10 @@ import shutil
 import sqlite3
 import time
 from contextlib import ExitStack, closing, suppress
+from hashlib import sha256
 
 import pytest
+import zstandard
 
 from rundelta.ingest.continuity import ALWAYS_VERIFIED_BYTES
 from rundelta.ingest.job import perform
@@ -32,12 +36,14 @@ class History:
         self.random = random.Random(seed)
         self.folder, self.state = scratch / "runs", scratch / "state"
         self.steps = []
+        self.written = set()  # The hash of every content that a file has had.
+        self.served = set()  # Each whole NDJSON run that was read.
         self.running = ExitStack()
         self._fuse = None
         self._start()
 
     def _start(self):
-        self.service = self.running.enter_context(in_process(self.folder, self.state, self._work))
+        self.service = self.running.enter_context(in_process(self.folder, self.state, self._work, True))
 
     def _work(self, job):
         for message in perform(job):
@@ -53,6 +59,7 @@ class History:
         changes += [self.replace, self.delete, self.move_folder, self.link, self.view, self.view, self.folder_settings]
         change = self.random.choice(changes) if self._files() else self.create
         paths = [os.fsencode(path) for path in change()]
+        self.written |= {sha256(path.read_bytes()).hexdigest() for path in self._files()}
         follow = self.random.choice(
             ["hear", "hear", "hear and read", "hear and read", "scan", "miss", "restart", "die"]
         )
@@ -63,10 +70,18 @@ class History:
             self._fuse = self.random.randrange(4)
         if follow in ("hear and read", "scan", "die"):
             self.service.await_all(time.monotonic() + PATIENCE)
+        if follow in ("hear and read", "scan"):
+            runs = [run for run in self.service.index.newest_first() if run.state == "ready" and run.items]
+            self.served |= {run.location.read_bytes() for run in runs if run.file_name.endswith(".ndjson")}
         if follow in ("restart", "die"):
-            self.running.close()
-            self._fuse = None
-            self._start()
+            self.restart()
+
+    def restart(self, without_index=False):
+        self.running.close()
+        for file in self.state.glob("index.db*") if without_index else ():
+            file.unlink()
+        self._fuse = None
+        self._start()
 
     def _items(self, may_be_large=True):
         """Large ones take a file past the size at which it has several blocks, and is read on from the middle."""
@@ -160,13 +175,33 @@ class History:
         return [path]
 
 
-def objects_in(path):
+def objects_in(data):
     """The model: what plain NDJSON holds, by the standard library alone."""
     found = []
-    for line in path.read_bytes().split(b"\n"):
+    for line in data.split(b"\n"):
         with suppress(ValueError):
             found.append(json.loads(line))
     return [each for each in found if isinstance(each, dict)]
+
+
+def earlier_versions(service):
+    return contents(service, [run for run in service.index.records.everything() if run.version])
+
+
+def check_versions(history):
+    service = history.service
+    copies = {path.stem: zstandard.open(path).read() for path in history.state.glob("versions/*.zst")}
+    assert copies.keys() == service.ledger.uses.keys() <= history.written
+    assert [run for run in history.served if not any(copy.startswith(run) for copy in copies.values())] == []
+    earlier = earlier_versions(service)
+    for file in service.index.newest_first():
+        known = service.ledger.history(file.whole_path)
+        assert len({version.number for version in known}) == len(known)
+        assert file.state != "ready" or not file.items or service.ledger.current(file)
+        for version in known[:-1] if service.ledger.current(file) else known:
+            run = earlier[f"{file.path}@{version.number}"]
+            if run["format"] == "ndjson" and version.file_name.endswith(".ndjson"):
+                assert run["bodies"] == objects_in(copies[version.copy])
 
 
 def leftovers(state):
@@ -178,7 +213,7 @@ def leftovers(state):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RUNDELTA_TEST_SEEDS", 5))))
-def test_the_index_equals_a_fresh_rebuild_after_any_history(seed, tmp_path):
+def test_the_index_equals_a_fresh_rebuild_after_any_history(seed, tmp_path, caplog):
     history = History(seed, tmp_path)
     with history.running:
         for _ in range(2):
@@ -190,10 +225,16 @@ def test_the_index_equals_a_fresh_rebuild_after_any_history(seed, tmp_path):
             for path, run in kept.items():
                 assert [name for name in run if run[name] != fresh[path][name]] == [], (path, history.steps)
                 if path.endswith(".ndjson") and run["format"] == "ndjson":
-                    assert run["bodies"] == objects_in(history.folder / path)
+                    assert run["bodies"] == objects_in((history.folder / path).read_bytes())
             assert history.service.indexer.last_error is None
+            check_versions(history)
         history.service.upkeep()
         assert leftovers(history.state) == 0
+        before = earlier_versions(history.service)
+        history.restart(without_index=True)
+        settle(history.service)
+        assert earlier_versions(history.service) == before
+    assert "could not be kept" not in caplog.text
 
 
 def test_a_change_deep_in_a_large_growing_file_is_found_once_it_settles(tmp_path):

@@ -12,7 +12,8 @@ from rundelta import __version__
 from rundelta.store.database import open_database
 from support.daemon import Daemon, eventually
 from support.processes import metric, run_first
-from support.released import DATABASES, NOTES, RELEASES, SUITE, place_bound, restore
+from support.released import DATABASES, NOTES, RELEASES, REWRITTEN, SUITE, VERSION_NOTE, place_bound, restore
+from support.versions import Bench
 
 each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda release: release.name)
 
@@ -58,6 +59,12 @@ def check_what_people_gave(daemon):
     assert [note["text"] for note in daemon.get("/compare/run-40/run-42/case", key="c1")["notes"]] == [comment["text"]]
     assert [note["score"] for note in daemon.get("/notes", run="run-42", key="c2")["notes"]] == [score["score"]]
     assert [note["text"] for note in daemon.get("/notes", suite=SUITE)["notes"]] == [section["text"]]
+    if (daemon.folder / REWRITTEN).exists():
+        summary = daemon.get("/compare/results")
+        assert (summary["baseline"]["name"], summary["counts"]["regressed"]) == ("results@1", 2)
+        assert daemon.get("/suites/rewritten/trend")["total"] == 2
+        assert daemon.get("/runs/results/versions")["versions"][1]["held"]
+        assert [note["text"] for note in daemon.get("/notes", run="results@1")["notes"]] == [VERSION_NOTE["text"]]
 
 
 @each_release
@@ -74,4 +81,14 @@ def test_an_upgrade_keeps_pins_and_notes_and_answers_as_a_fresh_index_does(relea
     with_new_readers = start()
     assert answers(with_new_readers) == expected
     check_what_people_gave(with_new_readers)
-    eventually(lambda: metric(with_new_readers, "rundelta_reads_total") == 3)
+    eventually(lambda: metric(with_new_readers, "rundelta_reads_total") == len(list(tmp_path.glob("runs/*/*"))))
+
+
+@each_release
+def test_after_an_upgrade_pins_and_notes_stay_with_what_their_files_held(release, tmp_path):
+    restore(release, tmp_path / "runs", tmp_path / "state")
+    with Bench(tmp_path) as bench:
+        for name in ("run-40.csv", "run-42.ndjson"):
+            bench.write("FFF", name=f"{SUITE}/{name}")
+        assert bench.compare("run-41").baseline.name == "run-40@1"
+        assert (bench.notes("run-42@1"), bench.notes("run-42")) == ([NOTES[0]["text"], None], [])

@@ -22,7 +22,7 @@ class Done:
 
 def rundelta(*arguments, **variables):
     """Only a daemon that the test started may be asked, never whatever is on the default port."""
-    if arguments[0] in ("runs", "show", "mcp") and "--help" not in arguments:
+    if arguments[0] in ("runs", "show", "forget", "mcp") and "--help" not in arguments:
         assert "--url" in arguments or variables.keys() & {"RUNDELTA_URL", "RUNDELTA_PORT"}
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     environment = {name: value for name, value in clean_environment(**variables).items() if name != "FORCE_COLOR"}

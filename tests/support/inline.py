@@ -54,8 +54,8 @@ def settle(service):
         service.indexer.backlog.wait_for(unread, time.monotonic() + PATIENCE)
 
 
-def contents(service):
-    """All that the index can tell of each run, by its path."""
+def contents(service, runs=None):
+    """All that the index can tell of each run, by its path. By default, of each file's current content."""
 
     def of_run(context, run):
         with service.index.snapshot() as snapshot:
@@ -68,7 +68,7 @@ def contents(service):
                 "columns": {field: (each.kinds.tolist(), each.digests().tolist()) for field, each in columns.items()},
             }
 
-    return {run.path: ask(service, of_run, run) for run in service.index.newest_first()}
+    return {run.path: ask(service, of_run, run) for run in (service.index.newest_first() if runs is None else runs)}
 
 
 def rebuilt(folder):

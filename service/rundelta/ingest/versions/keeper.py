@@ -179,8 +179,6 @@ class Keeper:
             self._keep(path)
             self._fault = None
         except Exception as error:
-            if self._fault is None and not isinstance(error, sqlite3.Error | OSError | IndexDamaged):
-                log.exception("A version of %r could not be kept.", os.fsdecode(path))
             self._fault = str(error)
             self._waiting.remind(path, time.monotonic() + _RETRY_SECONDS)
 
@@ -205,6 +203,10 @@ class Keeper:
         try:
             for other in self._chronicle.enter(capture, insists):
                 self._arrange(other)
+        except (sqlite3.Error, IndexDamaged):
+            raise
+        except Exception:  # Trying again would not help, and every request that waits for it would fail too.
+            log.exception("A version of %r could not be kept.", os.fsdecode(path))
         finally:
             self._chronicle.tidy()
         history = self._ledger.history(path)

@@ -17,7 +17,7 @@ def find_origin(ledger: Ledger, run: Run, is_continued: Callable[[Version], bool
     """Equal bytes are not enough: two runs of a steady suite have those too."""
     others = (each for each in ledger.alike(run.stamp) if each.path != run.whole_path)
     found = [each for each in others if _has_moved(each, run, each == ledger.last(each.path)) and is_continued(each)]
-    return max(found, key=lambda each: (each.stamp.inode == run.stamp.inode, each.seen_at), default=None)
+    return max(found, key=lambda each: (each.stamp.inode == run.stamp.inode, each.number), default=None)
 
 
 def _has_moved(version: Version, run: Run, is_last: bool) -> bool:
