@@ -22,7 +22,7 @@ from rundelta.replies.service import Failure
 Schema = dict[str, Any]
 
 _REFERENCE = "#/components/schemas/{name}"
-_RUN = "A run's id, `newest`, its path below the watched folder (`/` as `%2F`), its file name, or its name."
+_RUN = "A run's id, `newest`, its path below the watched folder (`/` as `%2F`), its file name, its name, or `name@2`."
 _PATH_PARAMETERS = {
     "run": (_RUN, "run-42"),
     "candidate": (_RUN, "run-42"),

@@ -35,6 +35,7 @@ class Catalog:
         if not run_ids:
             return
         before = list(map(self.index.get, run_ids))
+        self._tell_of_readings(runs)
         self.index.save(runs, removed)
         for run_id in removed:
             self._appended_at.pop(run_id, None)
@@ -43,6 +44,7 @@ class Catalog:
 
     def save_blocks(self, run: Run, revision: int, kept: Sequence[BlockHeader], blocks: Sequence[Block]) -> None:
         before = self.index.get(run.id)
+        self._tell_of_readings([run])
         self.index.save_blocks(run, revision, kept, blocks)
         self._announce(before, run)
 
@@ -75,10 +77,14 @@ class Catalog:
     def is_growing(self, run: Run) -> bool:
         return time.monotonic() - self._appended_at.get(run.file_id, -float("inf")) < self.settle_seconds
 
+    def _tell_of_readings(self, runs: Sequence[Run]) -> None:
+        """Before the commit, since whoever sees it may at once write the file again."""
+        for run in runs:
+            if run.up_to_date and not run.version:
+                self.on_read(run)
+
     def _announce(self, old: Run | None, new: Run | None) -> None:
-        if new and new.up_to_date and not new.version:
-            self.on_read(new)
-        elif old and not new and not old.version:
+        if old and not new and not old.version:
             self.on_removed(old)
         was, now = _as_announced(old), _as_announced(new)
         kind: EventType = "run.updated" if was and now else "run.added" if now else "run.removed"

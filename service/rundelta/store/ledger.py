@@ -1,5 +1,6 @@
 """The versions that state.db lists, all in memory too."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from rundelta.model.runs import Run, Stamp
 from rundelta.model.versions import Version
-from rundelta.store.state import State
+from rundelta.store.state import State, damaged
 
 History = tuple[Version, ...]  # Oldest first.
 
@@ -22,10 +23,13 @@ class Ledger:
         self._by_id: dict[str, Version] = {}
         self._by_path: dict[bytes, History] = {}
         self._by_trait: dict[Hashable, set[str]] = {}
-        with state.transaction() as sql:
-            self._aliases: dict[str, str] = dict(sql.execute("SELECT alias, version FROM version_aliases"))
-            rows = sql.execute("SELECT path, record FROM versions").fetchall()
-        self._remember([replace(msgspec.json.decode(record, type=Version), path=path) for path, record in rows], ())
+        try:
+            with state.transaction() as sql:
+                self._aliases: dict[str, str] = dict(sql.execute("SELECT alias, version FROM version_aliases"))
+                rows = sql.execute("SELECT path, record FROM versions").fetchall()
+            self._remember([replace(msgspec.json.decode(record, type=Version), path=path) for path, record in rows], ())
+        except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise damaged(state.path, error) from None
 
     def get(self, name: str) -> Version | None:
         """By its id or an alias."""
@@ -43,7 +47,7 @@ class Ledger:
     def current(self, run: Run) -> Version | None:
         """The version that a file's served items belong to, as far as is known without looking at the file."""
         last, read = self.last(run.whole_path), run.revision.source if run.revision else run.stamp
-        known = self.get(run.reading_id)
+        known = self.get(run.reading_id) if run.items else None  # An append can spoil the whole file.
         return last if last and (last.stamp == read or (known and known.id == last.id)) else None
 
     def alike(self, stamp: Stamp) -> list[Version]:

@@ -71,13 +71,18 @@ class NoteFilter:
         return " AND ".join(conditions) or "1", [*given.values(), *(self.matrix or ()), *(self.runs or ())]
 
 
+def damaged(path: Path, error: Exception) -> CannotStart:
+    next_step = "Restore it from a backup, or move it away to start without it."
+    return CannotStart(f"{path} cannot be opened ({error}). {next_step}")
+
+
 class State:
     def __init__(self, path: Path) -> None:
         try:
             self._database = open_database(path)
         except sqlite3.DatabaseError as error:
-            next_step = "Restore it from a backup, or move it away to start without it."
-            raise CannotStart(f"{path} cannot be opened ({error}). {next_step}") from None
+            raise damaged(path, error) from None
+        self.path = path
         self._lock = threading.RLock()
 
     def close(self) -> None:

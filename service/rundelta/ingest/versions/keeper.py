@@ -40,7 +40,7 @@ _REST_PER_SECOND_WORKED = 5
 _LONGEST_REST_SECONDS = 0.1
 _RETRY_SECONDS = 5
 _REVIEW_SECONDS = 3600
-_PARTING_SECONDS = 0.5
+_PARTING_SECONDS = 1
 
 
 class Keeper:
@@ -79,19 +79,17 @@ class Keeper:
         self._waiting.close()
         self._thread.join()
         give_up = time.monotonic() + _PARTING_SECONDS
-        for path in self._waiting.paths():
-            if (capture := self._waiting.first(path)) and capture.held and time.monotonic() < give_up:
+        for path in self._waiting.in_memory():
+            if time.monotonic() < give_up:
                 self._attempt(path)
 
     def catch_up(self, paths: Iterable[bytes] = ()) -> None:
         """Afterwards the versions are as the readings so far have made them. Only `paths` are sure to be copied."""
         for path in paths:
             self._keep(path)
-        while urgent := self._waiting.paths(only_urgent=True):
-            for path in urgent:
+        for _ in range(2):  # A first round may show that another file was moved.
+            for path in self._waiting.urgent():
                 self._keep(path)
-            if set(urgent) >= set(self._waiting.paths(only_urgent=True)):  # A busy writer must not hold us for ever.
-                return
 
     def insist(self, run: Run) -> None:
         """Keep a file's content now, even if it is unfinished, or was erased or dropped."""
@@ -121,14 +119,12 @@ class Keeper:
         if seen == self._reviewed[0] and now < self._reviewed[1] and not (self.last_error or self._copies.is_erasing):
             return
         with suppress(sqlite3.OperationalError, IndexDamaged):
-            self._chronicle.write_error = None
             held = self._state.held_runs()
-            for run in self._catalog.index.newest_first():
-                is_whole = run.state == "ready" or (run.up_to_date and (run.id in held or self._ledger.current(run)))
-                is_unkept = is_whole and run.items and run.whole_path not in self._waiting
-                is_unbound = is_unkept and (run.id in held or self._file_at(run.whole_path) is None)
-                if is_unbound or (is_unkept and self._chronicle.is_behind(run)):
-                    self._ask(run, holds=False)
+            unkept = [run for run in self._catalog.index.newest_first() if self._is_unkept(run, run.id in held)]
+            for run in unkept:
+                self._ask(run)
+            if not unkept:
+                self._chronicle.write_error = None
             with self._work:
                 self._review()
                 if self._copies.is_erasing:
@@ -136,10 +132,18 @@ class Keeper:
             self._rests = {path: until for path, until in list(self._rests.items()) if until > now}
             self._reviewed = seen, now + _REVIEW_SECONDS
 
+    def _is_unkept(self, run: Run, is_held_by_file_id: bool) -> bool:
+        if not (run.up_to_date and run.items) or run.whole_path in self._waiting:
+            return False
+        is_wanted = run.state == "ready" or self._ledger.current(run) is not None
+        return is_held_by_file_id or (
+            is_wanted and (self._chronicle.is_behind(run) or not self._file_at(run.whole_path))
+        )
+
     def _capture(self, run: Run) -> Capture:
         return Capture(run, self._roots, self._config.limits.whole_file_bytes)
 
-    def _ask(self, run: Run, holds: bool = True, may_be_moved: bool = False) -> None:
+    def _ask(self, run: Run, may_be_moved: bool = False) -> None:
         """Called under the catalog's lock, so it does next to nothing."""
         capture, path = self._capture(run), run.whole_path
         capture.may_be_moved = may_be_moved
@@ -147,14 +151,18 @@ class Keeper:
         is_fresh = time.time() - run.stamp.changed_ns / 1e9 < _JUST_NOW_SECONDS
         room = min(_HELD_FILE_BYTES, _HELD_BYTES // (1 if is_fresh else 2) - self._waiting.weight)
         is_wanted = is_fresh or self._chronicle.is_behind(run)
-        if holds and is_wanted and run.items and run.stamp.size <= room and self._chronicle.fits(run):
+        if is_wanted and run.items and run.stamp.size <= room and self._chronicle.fits(run):
             capture.hold()
         first = self._waiting.first(path)
         is_rewrite = bool(first and first.run.reading_id != run.reading_id)
-        is_news = not current and bool(history or self._ledger.alike(run.stamp))
+        is_news = not current and bool(history or self._may_have_moved(run) or not self._chronicle.fits(run))
         is_unshelved = len(history) > 1 and not self._catalog.index.records.versions_of(run.id)
         due = max(time.monotonic() + (0 if capture.held else _HEAD_START_SECONDS), self._rests.get(path, 0))
         self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved, due)
+
+    def _may_have_moved(self, run: Run) -> bool:
+        alike = self._ledger.alike(run.stamp)
+        return any(each.stamp.inode == run.stamp.inode or not self._catalog.index.get(each.file) for each in alike)
 
     def _ask_for_twins(self, left: Run) -> None:
         """A file's new name may have been seen before its old one was seen to be gone."""
@@ -162,7 +170,7 @@ class Keeper:
             if twin.path != left.whole_path and twin.stamp.modified_ns == left.stamp.modified_ns:
                 run = self._file_at(twin.path)
                 if run and run.up_to_date and run.stamp == twin.stamp:
-                    self._ask(run, holds=False, may_be_moved=True)
+                    self._ask(run, may_be_moved=True)
 
     def _drive(self) -> None:
         while (path := self._waiting.take()) is not None:

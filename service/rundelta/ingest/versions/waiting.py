@@ -19,10 +19,16 @@ class Waiting:
     def __contains__(self, path: bytes) -> bool:
         return path in self._captures
 
-    def paths(self, only_urgent: bool = False) -> list[bytes]:
-        """An urgent reading may change which versions there are, so answers must wait for it."""
+    def urgent(self) -> list[bytes]:
+        """These readings may change which versions there are, so answers must wait for them."""
         with self._changed:
-            return [*self._urgent, *(() if only_urgent else self._captures.keys() - self._urgent)]
+            return list(self._urgent)
+
+    def in_memory(self) -> list[bytes]:
+        """The paths with bytes in hand, the last written first."""
+        with self._changed:
+            held = [capture.run for queue in self._captures.values() for capture in queue if capture.held]
+        return [run.whole_path for run in sorted(held, key=lambda run: -run.stamp.changed_ns)]
 
     def add(self, capture: Capture, is_urgent: bool, due: float) -> None:
         run = capture.run

@@ -1,13 +1,11 @@
 """Lists a file's versions, and erases them."""
 
 import os
-from contextlib import suppress
 
 from msgspec.structs import asdict
 
-from rundelta.ingest.folders.paths import joined
 from rundelta.model.problems import Refusal, bad_parameter, excerpt, listed
-from rundelta.model.runs import Run, printable, split_part, split_version
+from rundelta.model.runs import Run, printable, split_version
 from rundelta.queries.context import Context
 from rundelta.queries.paging import page_of
 from rundelta.queries.parameters import PageQuery
@@ -75,22 +73,20 @@ def _path_named(context: Context, name: str) -> bytes:
     if len(paths) > 1:
         detail = f'"{excerpt(name)}" could mean {listed(sorted(map(printable, paths)))}.'
         raise Refusal(409, "ambiguous_run", detail, "Name one by its whole path.")
-    if not paths and split_part(name)[1]:
-        raise bad_parameter("A version is a whole file, with all its systems.", "Leave out the part after #.")
-    if not paths and (run := find_run(context, name)).id != name and "-" in name:
-        raise bad_parameter(f"{run.path} has no kept version of that id.", "Name the file to erase all its versions.")
-    return paths.pop() if paths else find_run(context, name).whole_path
+    if paths:
+        return paths.pop()
+    run = find_run(context, name)
+    if run.version or run.part or "-" in name:
+        raise bad_parameter(f"{run.name} is not a file or a kept version.", "Name the file, or one version of it.")
+    return run.whole_path
 
 
 def _paths_named(context: Context, name: str) -> set[bytes]:
     """A deleted file counts as much as one that is there: a name must never erase the wrong one of two."""
-    service, given = context.service, b""
-    with suppress(ValueError):
-        given = os.fsencode(name)
+    service, given = context.service, name.replace("\0", "?").encode(errors="replace")
     exact = {os.path.normpath(os.path.join(root, given)) for root in service.roots}
     lasts = [history[-1] for history in service.ledger.histories()]
-    places = {last.path: last.path.removesuffix(joined(b"/", os.fsencode(DIRECTORY_FILE))) for last in lasts}
-    live = {run.whole_path for run in matches(context, name) if not run.version}
-    if found := {last.path for last in lasts if last.file == name or exact & {last.path, places[last.path]}}:
-        return live if service.index.get(name) else found
-    return live | {path for path, place in places.items() if os.path.basename(place) == given}
+    places = {last.path: last.path.removesuffix(b"/" + os.fsencode(DIRECTORY_FILE)) for last in lasts}
+    live = {run.whole_path for run in matches(context, name) if not (run.version or run.part)}
+    found = {last.path for last in lasts if last.file == name or exact & {last.path, places[last.path]}}
+    return live | (found or {path for path, place in places.items() if os.path.basename(place) == given})
