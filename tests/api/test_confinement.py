@@ -107,7 +107,9 @@ def test_state_is_private_whatever_the_umask_and_after_a_restore(start, tmp_path
     assert daemon.show("run 1").status_code == 200
     assert modes(tmp_path)["state"] == 0o700
     assert {"index.db", "index.db-wal", "state.db", "state.db-wal"} <= set(modes(daemon.state))
-    assert set(modes(daemon.state).values()) == {0o600}
+    assert set((modes(daemon.state) | {"versions": 0o600}).values()) == {0o600}
     daemon.stop()
     (daemon.state / "state.db").chmod(0o644)
-    assert set(modes(start().state).values()) == {0o600}
+    (daemon.state / "versions").chmod(0o755)
+    found = modes(start().state)
+    assert (found.pop("versions"), set(found.values())) == (0o700, {0o600})

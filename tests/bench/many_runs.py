@@ -104,6 +104,9 @@ def rows(scratch, count, paths, truth):
         daemon.http.timeout = WAIT + 30
         assert daemon.get("/runs", wait=WAIT, state="ready")["total"] == count
         yield f"First start, until {count:,} runs of 20 items are ready", f"{time.perf_counter() - began:.1f} s"
+        while len(os.listdir(state / "versions")) <= count:
+            time.sleep(1)
+        yield "Until each has its copy too", f"{time.perf_counter() - began:.0f} s"
     began = time.perf_counter()
     with Daemon(folder, state) as daemon:
         daemon.http.timeout = WAIT + 30

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rundelta.ingest import blocks
-from rundelta.ingest.versions import chronicle
+from rundelta.ingest.versions import chronicle, keeper
 from rundelta.model.problems import Refusal
 from rundelta.queries.parameters import PageQuery
 from rundelta.queries.suites.listing import suite_trend
@@ -161,6 +161,7 @@ def test_a_binary_file_is_read_from_its_copy(bench, name, spell):
 
 def test_a_large_version_is_never_read_back_from_the_file(bench, monkeypatch):
     monkeypatch.setattr(blocks, "COPIED_BYTES", 0)
+    monkeypatch.setattr(keeper, "_HELD_FILE_BYTES", 0)
     bench.write("PPF", "FFP")
     assert bench.history() == {2: "FFP", 1: "PPF"}
 

@@ -3,10 +3,11 @@
 import gzip
 import os
 import re
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
 from typing import IO, Any
@@ -94,6 +95,7 @@ class Capture:
     companion_bytes: int
     may_be_moved: bool = False  # Look for an earlier name again, though the file has not changed.
     held: tuple[bytes, dict[str, bytes]] | None = None
+    queued: float = field(default_factory=time.monotonic)
 
     @property
     def weight(self) -> int:

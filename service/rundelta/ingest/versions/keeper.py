@@ -38,6 +38,7 @@ _JUST_NOW_SECONDS = 5
 _HEAD_START_SECONDS = 0.3  # For the request that waited for the reading.
 _REST_PER_SECOND_WORKED = 5
 _LONGEST_REST_SECONDS = 0.1
+_PATIENCE_SECONDS = 10
 _RETRY_SECONDS = 5
 _REVIEW_SECONDS = 3600
 _PARTING_SECONDS = 1
@@ -175,11 +176,21 @@ class Keeper:
     def _drive(self) -> None:
         while (path := self._waiting.take()) is not None:
             began = time.monotonic()
+            if self._gives_way(path):
+                self._waiting.remind(path, began + _HEAD_START_SECONDS)
+                continue
             self._attempt(path)
             rest = _REST_PER_SECOND_WORKED * (time.monotonic() - began)
             self._rests[path] = time.monotonic() + rest
             # Reading comes first. And a lock is not fair: without a pause this thread would take it straight back.
             time.sleep(min(rest, _LONGEST_REST_SECONDS) if len(self._indexer.backlog) else 0)
+
+    def _gives_way(self, path: bytes) -> bool:
+        """A large file's first copy waits a while for the reading of others, such as the run to compare it with."""
+        capture = self._waiting.first(path)
+        if capture is None or capture.run.stamp.size <= _HELD_FILE_BYTES or self._ledger.last(path):
+            return False
+        return len(self._indexer.backlog) > 0 and time.monotonic() < capture.queued + _PATIENCE_SECONDS
 
     def _attempt(self, path: bytes) -> None:
         """Never raises, since the thread must outlive any fault."""
