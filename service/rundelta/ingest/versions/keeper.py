@@ -92,6 +92,12 @@ class Keeper:
             for path in self._waiting.urgent():
                 self._keep(path)
 
+    def catch_up_if_quick(self, run: Run) -> None:
+        """So that the run says at once what a limit did, though it never waits for a large copy of itself."""
+        is_quick = run.stamp.size <= _HELD_FILE_BYTES or not self._chronicle.fits(run)
+        if is_quick and run.whole_path in self._waiting.urgent():
+            self._keep(run.whole_path)
+
     def insist(self, run: Run) -> None:
         """Keep a file's content now, even if it is unfinished, or was erased or dropped."""
         with self._work:

@@ -69,7 +69,8 @@ def get_run(context: Context, name: str) -> RunDetail:
     A browser is sent to the run in the viewer.
     """
     found = find_run(context, name)
-    context.service.await_versions()  # What a limit did to them is said on the run.
+    if keeper := context.service.keeper:
+        keeper.catch_up_if_quick(found)
     with context.service.index.snapshot() as snapshot:
         run = in_snapshot(snapshot, found)
         alone = context.read(snapshot, [run])
