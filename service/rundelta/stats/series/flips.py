@@ -1,0 +1,162 @@
+"""Tells what broke from what only flips. Rows are cases and columns are times; a value is the share that passed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rundelta.model.columns.column import Flags, Indices
+from rundelta.stats.significance import special
+
+Shares = NDArray[np.float32]
+
+RECENT = 30  # How many of a case's results are weighed: its latest, and those on each side of a step.
+_ORDERLY = 0.01  # The chance, at most, that a flaky case flips as seldom as one that is said to have stepped.
+_ORDERS = 15  # One flip is a step if its passes and failures could have come in this many orders.
+_STRAY = 0.15  # The share of a steady stretch that may go the other way.
+_FEW_REPEATS = 5
+_SETTLED = 10
+_LOPSIDED = 0.001
+_CELLS_AT_ONCE = 1 << 20
+
+
+class State(IntEnum):
+    BROKEN = 0
+    FAILING = 1
+    FLAKY = 2
+    FIXED = 3
+    PASSING = 4
+    UNSCORED = 5
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A value for each case."""
+
+    states: NDArray[np.uint8]
+    since: Indices  # The column where its state began.
+    flips: Indices  # Among its recent results.
+    recent: Indices  # How many results those are.
+    streak: Indices  # How many of its latest results are the same.
+
+
+def judge(shares: Shares, groups: Sequence[int]) -> Judgement:
+    """Columns with one number in `groups` are repeats. NaN is no result, and is passed over."""
+    known = ~np.isnan(shares)
+    counts = known.sum(axis=1)
+    low, high = np.fmin.reduce(shares, axis=1, initial=1), np.fmax.reduce(shares, axis=1, initial=0)
+    states = np.select([counts == 0, low == 1], [State.UNSCORED, State.PASSING], State.FAILING).astype(np.uint8)
+    since = known.argmax(axis=1) if known.size else np.zeros(len(shares), np.int64)
+    found = Judgement(states, since, np.zeros_like(counts), np.minimum(counts, RECENT), counts)
+    mixed = np.flatnonzero((low < 1) & (high > 0))
+    if len(mixed):
+        columns = _Columns(shares[mixed], groups)
+        for rows in np.array_split(mixed, 1 + len(mixed) * shares.shape[1] // _CELLS_AT_ONCE):
+            for whole, part in zip(vars(found).values(), _judge_mixed(shares[rows], columns), strict=True):
+                whole[rows] = part
+    return found
+
+
+class _Columns:
+    """What all the cases together say of each time."""
+
+    def __init__(self, shares: Shares, groups: Sequence[int]) -> None:
+        places = np.arange(len(groups))
+        latest: dict[int, int] = {}
+        self.repeated = places.copy()  # The last column that each one repeats, or itself.
+        for place, group in enumerate(groups):
+            self.repeated[place], latest[group] = latest.get(group, place), place
+        self.repeats = np.bincount(groups)[groups]
+        filled = np.maximum.accumulate(np.where(np.isnan(shares).all(axis=0), 0, places))
+        self.shifts = _lopsided(shares - shares[:, np.append(0, filled[:-1])])
+        # Whatever they record, runs are no repeats if their cases went one way together.
+        self.repeated = np.where(_lopsided(shares - shares[:, self.repeated]) == 0, self.repeated, places)
+
+
+def _lopsided(moves: Shares) -> Indices:
+    """For each column, 1 or -1 if more of its cases went that way than a sign test puts down to chance."""
+    up, down = (moves > 0.5).sum(axis=0), (moves < -0.5).sum(axis=0)
+    return np.where(2 * special().bdtr(np.minimum(up, down), up + down, 0.5) < _LOPSIDED, np.sign(up - down), 0)
+
+
+def _judge_mixed(shares: Shares, columns: _Columns) -> tuple[Indices, ...]:
+    # From here on each row holds its results newest first, without gaps.
+    width, rows = shares.shape[1], np.arange(len(shares))
+    order = width - 1 - np.argsort(np.isnan(shares[:, ::-1]), axis=1, kind="stable")
+    values, repeated = shares[rows[:, None], order], shares[rows[:, None], columns.repeated[order]]
+    known, age = ~np.isnan(values), np.arange(width)
+    counts, passes = known.sum(axis=1), values >= 0.5
+    strays = np.abs(values - passes[:, :1])  # From the newest result.
+    streak = np.maximum(1, (np.append(strays, np.ones((len(rows), 1)), axis=1) != 0).argmax(axis=1))
+
+    # A flip is marked at the newer of its two results.
+    flips = known & (age < counts[:, None] - 1) & (passes != np.roll(passes, -1, axis=1))
+    is_repeat = (columns.repeated[order] != order) & ~np.isnan(repeated) & known
+    differs = is_repeat & ((repeated >= 0.5) != passes)
+    with_others = flips & (columns.shifts[order] == np.where(passes, 1, -1))
+    # Neither a flip along with many others, nor one back to what this configuration gave before, is the case's own.
+    own = flips & ~with_others & ~(is_repeat & ~differs)
+    split = (values > 0) & (values < 1)
+
+    after, is_steady = _stretch(strays, np.zeros_like(counts))
+    before, was_steady = _stretch(1 - strays, after)
+    near = known & (np.abs(age - after[:, None] + 0.5) < RECENT)
+    is_step = is_steady & was_steady & (before > 0)
+    is_shared = with_others[rows, after - 1] & ~((own | split) & near).any(axis=1)
+    weighed = np.flatnonzero(is_step & ~is_shared)
+    tallies = ((flags & near)[weighed].sum(axis=1).tolist() for flags in (passes, ~passes, flips))
+    is_step[weighed] = (after[weighed] > 1) & np.array(list(map(_is_orderly, *tallies)), np.bool_)
+
+    # What came before a step says nothing of the case as it is now.
+    recent = known & (age < RECENT)
+    present = recent & (age < np.where(is_step, after - 1, width)[:, None])
+    flipped = (own & present).sum(axis=1)
+    is_flaky = (
+        (flipped > 2)
+        | ((flipped == 2) & (counts < _SETTLED) & ~is_step)
+        | (split & present).any(axis=1)
+        | (differs & present & ((flipped > 1)[:, None] | (columns.repeats[order] <= _FEW_REPEATS))).any(axis=1)
+    )
+    earlier = known & (age >= streak[:, None]) & (age < streak[:, None] + RECENT)
+    usual = 1 - np.where(earlier, strays, 0).sum(axis=1) / np.maximum(1, earlier.sum(axis=1))
+    is_flaky &= (streak < _SETTLED) | (usual**streak > _ORDERLY / 2)
+
+    is_passing = passes[:, 0]
+    states = np.select(
+        [is_step & ~is_passing, is_flaky, is_step, is_passing],
+        [State.BROKEN, State.FLAKY, State.FIXED, State.PASSING],
+        State.FAILING,
+    )
+    unrest = (flips | split) & (age < np.where(is_step, after - 1, width)[:, None])
+    began = np.select(
+        [states == State.FLAKY, is_step], [width - 1 - unrest[:, ::-1].argmax(axis=1), after - 1], streak - 1
+    )
+    counted = flips & (age < RECENT - 1)
+    return states, order[rows, began], counted.sum(axis=1), recent.sum(axis=1), streak
+
+
+def _stretch(strays: Shares, start: Indices) -> tuple[Indices, Flags]:
+    """How far from `start` the results agree, where a stray undoes three that do, and whether that is steady."""
+    age, rows = np.arange(strays.shape[1]), np.arange(len(strays))
+    gains = np.where(age < start[:, None], 0, np.nan_to_num(1 - 4 * strays, nan=-1)).cumsum(axis=1)
+    end = gains.argmax(axis=1)
+    lengths = np.where(gains[rows, end] > 0, end + 1 - start, 0)
+    return lengths, gains[rows, end] >= lengths * (1 - 4 * _STRAY)
+
+
+@lru_cache(1 << 14)
+def _is_orderly(passes: int, failures: int, flips: int) -> bool:
+    """Wald and Wolfowitz's exact runs test: would these results, shuffled, seldom flip so little?"""
+    orders = math.comb(passes + failures, passes)
+    if flips <= 1 or not passes or not failures:
+        return orders >= _ORDERS
+    as_few = sum(
+        math.comb(one - 1, count // 2) * math.comb(other - 1, (count - 1) // 2)
+        for count in range(1, flips + 1)
+        for one, other in ((passes, failures), (failures, passes))
+    )
+    return as_few <= _ORDERLY * orders
