@@ -2,17 +2,19 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import orjson
 
 from rundelta.meaning.together import JointReading, read_together, shared_settings
 from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal
 from rundelta.model.runs import Run
 from rundelta.model.settings import BY_POSITION, NO_SETTINGS, Settings
-from rundelta.queries.links import Links
 from rundelta.queries.service import Service
 from rundelta.store.bodies import FileChanged, OutOfReach
 from rundelta.store.database import is_circumstance
@@ -21,6 +23,27 @@ from rundelta.store.snapshot import Snapshot
 from rundelta.store.table import StoredTable
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Links:
+    """Our own URLs. They name runs by id."""
+
+    base: str
+
+    def to(self, path: str, parameters: Mapping[str, Any] | None = None) -> str:
+        return self.base + path + ("?" + urlencode(parameters, doseq=True, quote_via=quote) if parameters else "")
+
+    def run(self, run: Run) -> str:
+        return self.to(f"/runs/{run.id}")
+
+    def case(self, baseline: Run, candidate: Run, key: str, settings: Mapping[str, Any]) -> str:
+        renamed = {"pair_by" if name == "key" else name: value for name, value in settings.items()}
+        return self.to(f"/compare/{baseline.id}/{candidate.id}/case", {"key": key} | renamed)
+
+    def compare(self, baseline: Run, candidate: Run, settings: Mapping[str, Any]) -> str:
+        experiments = orjson.dumps([baseline.id, candidate.id]).decode()
+        return self.to(f"/default/experiments/{candidate.suite_id}/compare", {"experiments": experiments, **settings})
 
 
 @dataclass(frozen=True)
@@ -52,12 +75,8 @@ class Context:
         ignore: tuple[str, ...] = (),
     ) -> Settings:
         """What a query asks for, under the names that the runs give those fields."""
-        known = (
-            with_parents(f for run in runs for f in self.table(snapshot, run).profile.fields)
-            if key or pass_field or ignore
-            else []
-        )
-        if not known:
+        fields = (field for run in runs for field in self.table(snapshot, run).profile.fields)
+        if not (key or pass_field or ignore) or not (known := with_parents(fields)):
             return NO_SETTINGS
         return Settings(
             key=BY_POSITION if key == BY_POSITION else tuple(resolve_list("field", key, known)) or None,
@@ -94,9 +113,8 @@ class Context:
         try:
             return answer()
         except OutOfReach as lost:
-            detail = (
-                f"{lost.run.path} holds the items, and cannot be opened: {getattr(lost.__cause__, 'strerror', '')}."
-            )
+            cause = getattr(lost.__cause__, "strerror", "")
+            detail = f"{lost.run.path} holds the items, and cannot be opened: {cause}."
             raise Refusal(409, "run_out_of_reach", detail, "Put the file back, and ask again. See /health.") from None
         except FileChanged as changed:
             detail = f"{changed.run.path} was rewritten, and is still being read again."

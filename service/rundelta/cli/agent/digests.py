@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from rundelta.cli.agent.fitting import REPLY_CHARACTERS, as_text, fitted, leading_rows, picked, rounded, size
+from rundelta.cli.agent.fitting import REPLY_CHARACTERS, as_text, fitted, picked, rounded, size
 from rundelta.cli.output import CommandFailed
+from rundelta.model.jsontext import leading_rows
 from rundelta.model.problems import unknown_name
 
 Reply = dict[str, Any]
 
+MOST_METRICS = 8
+_OF_A_METRIC = ("direction", "unit", "per", "clearly_best", "clearly_worst")
 _ROW_CHARACTERS = 1500
 _FINDINGS_LISTED = 10
 _FOR_ADVICE = 600
@@ -23,7 +26,7 @@ def run_digest(run: Reply) -> Reply:
 
 
 def page_digest(name: str, rows: list[Reply], total: int, offset: int, around: Reply) -> Reply:
-    kept = leading_rows(rows, REPLY_CHARACTERS - size(around) - _FOR_ADVICE)
+    kept = leading_rows(rows, REPLY_CHARACTERS - size(around) - _FOR_ADVICE, size)
     end = offset + len(kept)
     more = {"more": f"{total - end} more. Call again with offset={end}."} if end < total else {}
     return {name: kept, "total": total} | around | more
@@ -52,7 +55,7 @@ def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
     if summary["metadata_diff"]:
         ending = {"metadata_diff": fitted(summary["metadata_diff"], 800)} | ending
     if rows := [_delta(row) for row in summary["deltas"][first_metric:]]:
-        digest["deltas"] = leading_rows(rows, REPLY_CHARACTERS - size(digest) - size(ending) - _FOR_ADVICE)
+        digest["deltas"] = leading_rows(rows, REPLY_CHARACTERS - size(digest) - size(ending) - _FOR_ADVICE, size)
         if unlisted := len(rows) - len(digest["deltas"]):
             more.append(f"{unlisted} more metrics: compare with metrics_offset={first_metric + len(digest['deltas'])}.")
     if not summary["complete"]:
@@ -67,7 +70,7 @@ def _findings(summary: Reply, name: str, room: int) -> list[Reply]:
         row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "output", "assertion", "reason")
         row |= rounded(picked(finding, "baseline", "candidate"))
         rows.append(row | ({"same_output": True} if row["key"] in by_judge else {}))
-    return leading_rows(rows, room)
+    return leading_rows(rows, room, size)
 
 
 def _delta(row: Reply) -> Reply:
@@ -134,3 +137,45 @@ def _member(value: Any, path: str, above: str = "") -> Any:
         if path.startswith(f"{name}."):
             return _member(members[name], path.removeprefix(f"{name}."), f"{above}{name}.")
     raise CommandFailed(str(unknown_name("field", above + path, [f"{above}{name}" for name in members])))
+
+
+def matrix_digest(matrix: Reply, wanted: list[str] | None, offset: int) -> Reply:
+    known = {metric["name"]: metric for metric in matrix["metrics"]}
+    for name in wanted or ():
+        if name not in known:
+            raise CommandFailed(str(unknown_name("metric", name, known)))
+    shown = wanted or _leading_metrics(matrix)
+    digest = picked(matrix, "complete", "comparable")
+    for name in ("warnings", "footnotes"):
+        if matrix[name]:
+            digest[name] = fitted([picked(each, "code", "group", "detail") for each in matrix[name]], 1500)
+    if section := matrix["analysis"].get("bottom_line"):
+        facts = picked(section, "text", "author", "stale") if section["author"] else picked(section, "text")
+        digest["bottom_line"] = fitted(facts, 1200)
+    digest |= picked(matrix, "group_by", "primary") | {"pareto": fitted(matrix["pareto"], 500)}
+    digest["metrics"] = fitted({name: picked(known[name], *_OF_A_METRIC) for name in shown}, 2000)
+    if others := [name for name in known if name not in shown]:
+        digest["other_metrics"] = fitted(others, 800)
+    rows = [_group(group, shown) for group in matrix["groups"][offset:]]
+    page = page_digest("groups", rows, len(matrix["groups"]), offset, digest | picked(matrix, "report_url"))
+    more = [page.get("more"), "Name any of `other_metrics` in `metrics` to see it." if others else None]
+    return digest | page | picked({"more": " ".join(filter(None, more))}, "more")
+
+
+def _leading_metrics(matrix: Reply) -> list[str]:
+    """The primary one, what was spent, and then the scores on which the groups differ most."""
+    first_of_kind = {metric["kind"]: metric["name"] for metric in reversed(matrix["metrics"])}
+    spent = map(first_of_kind.get, ("cost", "latency"))
+    in_order = [matrix["primary"], *spent, *matrix["discriminating"], *(each["name"] for each in matrix["metrics"])]
+    return list(dict.fromkeys(filter(None, in_order)))[:MOST_METRICS]
+
+
+def _group(group: Reply, metrics: list[str]) -> Reply:
+    figures = {}
+    for name in metrics:
+        if figure := group["metrics"].get(name):
+            figures[name] = picked(figure, "mean", "min", "max") if figure["count"] > 1 else figure["mean"]
+    digest = {"name": group["name"], "runs": group["runs"], "cases": group["cases"]}
+    digest |= rounded(picked(group, "cost_per_case", "failed_to_run") | {"metrics": figures})
+    fitted_digest: Reply = fitted(digest | picked({"badges": group["badge_reasons"]}, "badges"), 2000)
+    return fitted_digest

@@ -11,18 +11,22 @@ from rundelta.replies.summary import Gate, GateReason
 
 
 def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:
+    """Check the comparison against policies.
+
+    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, a candidate that
+    lacks most cases, and a case that lost its score other than by a skip.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         policies = _policies(opened, query)
         summary = summarise(opened)
-        reasons = []
         if summary.status != "compared":
-            reasons.append(GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note))
+            reasons = [GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note)]
         else:
             unready = [run for run in opened.runs if run.state != "ready"]
-            reasons += [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
+            reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
             if summary.complete:
                 reasons += breaches(policies, opened.compared(), opened.group, summary, query.allow)
-        return Gate(not reasons, reasons, [each.text if isinstance(each, Limit) else each for each in policies])
+        return Gate(not reasons, reasons, [rule.text if isinstance(rule, Limit) else rule for rule in policies])
 
 
 def _policies(opened: OpenComparison, query: GateQuery) -> list[str | Limit]:

@@ -1,8 +1,9 @@
-"""The routes below a comparison: its pairs, its diff, one case, and its metrics."""
+"""The routes below a comparison: its pairs, its diff, one case, its metrics and their values."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.pages.conditions import is_outcome, sided_field
@@ -11,24 +12,25 @@ from rundelta.analysis.pages.search import search
 from rundelta.analysis.pages.selection import Selection, field_counts, select
 from rundelta.analysis.pages.slices import slices
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
-from rundelta.analysis.pair.deltas import count_statuses, delta_rows
-from rundelta.model.field_paths import resolve_list, with_parents
+from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
+from rundelta.model.field_paths import resolve, resolve_list, with_parents
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
-from rundelta.queries.compare.summary import deltas_above_noise
 from rundelta.queries.context import Context
 from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
-from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery
+from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery, ValuesQuery
 from rundelta.queries.runs.descriptions import describe_fields
+from rundelta.queries.suites.history import noise_floor
 from rundelta.replies.deltas import Deltas, Slice, SlicePage
-from rundelta.replies.pairs import Case, Change, DiffPage, DiffRow, Pair, PairPage
+from rundelta.replies.pairs import Case, CaseValue, CaseValues, Change, DiffPage, DiffRow, Pair, PairPage
 from rundelta.replies.runs import Fields
 
 Row = TypeVar("Row", bound=DiffRow)
 
 
 def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuery) -> PairPage:
+    """Page both runs' items side by side."""
     query, cursor = open_cursor("/pairs", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
         page = _Page(opened, query, cursor, only_changed=False)
@@ -37,6 +39,10 @@ def list_pairs(context: Context, baseline: str, candidate: str, query: PairsQuer
 
 
 def list_diff(context: Context, baseline: str, candidate: str, query: PairsQuery) -> DiffPage:
+    """Page the changes alone.
+
+    A case that only one run has comes only if `status` asks for it.
+    """
     query, cursor = open_cursor("/diff", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor, query.metric) as opened:
         page = _Page(opened, query, cursor, only_changed=True)
@@ -52,43 +58,26 @@ def parse_statuses(names: Iterable[str]) -> tuple[PairStatus, ...]:
 
 class _Page:
     def __init__(self, opened: OpenComparison, query: PairsQuery, cursor: Cursor, only_changed: bool) -> None:
-        self._matchup = opened
-        self._query = query
+        self._opened, self._query = opened, query
         self.comparison = comparison = opened.compared()
-        self.cursor = _holding(cursor, opened)
+        self.cursor = cursor = cursor.holding(opened.held, opened.settings, opened.complete)
         if query.q:
             seconds = opened.context.service.config.search_seconds / 2
-            reaches = cursor.searched if len(cursor.searched) == 2 else (None, None)
-            searched = [
-                search(side, query.q, seconds, reach)[1] for side, reach in zip(comparison.runs, reaches, strict=True)
-            ]
-            self.cursor = replace(self.cursor, searched=tuple(searched))
-        self.is_searched = not query.q or self.cursor.searched == tuple(side.table.count for side in comparison.runs)
-        self.selection = Selection(
-            parse_statuses(query.status),
-            _fields(comparison, query.fields),
-            opened.conditions,
-            query.q or "",
-            self.cursor.searched,
-            query.sort if len(comparison) else "position",
-            only_changed,
-        )
+            reaches = zip(comparison.runs, cursor.searched if len(cursor.searched) == 2 else (None, None), strict=True)
+            searched = tuple(search(run, query.q, seconds, reach)[1] for run, reach in reaches)
+            self.cursor = cursor = replace(cursor, searched=searched)
+        self.is_searched = not query.q or cursor.searched == tuple(run.table.count for run in comparison.runs)
+        statuses, fields = parse_statuses(query.status), _fields(comparison, query.fields)
+        sort, text = query.sort if len(comparison) else "position", query.q or ""
+        self.selection = Selection(statuses, fields, opened.conditions, text, cursor.searched, sort, only_changed)
         self._pairs = select(comparison, self.selection)
         self.total = len(self._pairs)
 
     def rows(self, shown: Callable[[Pair], Row]) -> tuple[list[Row], str | None]:
-        context, start = self._matchup.context, self.cursor.offset
+        context, start, path = self._opened.context, self.cursor.offset, self._opened.path(self.cursor.route)
         pairs = pair_rows(self.comparison, self._pairs[start : start + self._query.limit], self.selection.fields)
         rows = within_budget(context, map(shown, pairs))
-        return rows, next_page(
-            context, self._matchup.path(self.cursor.route), self._query, self.cursor, len(rows), self.total
-        )
-
-
-def _holding(cursor: Cursor, opened: OpenComparison) -> Cursor:
-    return (
-        cursor if cursor.runs else replace(cursor, runs=opened.held, settings=opened.settings, complete=opened.complete)
-    )
+        return rows, next_page(context, path, self._query, self.cursor, len(rows), self.total)
 
 
 def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -98,16 +87,8 @@ def _fields(comparison: Comparison, names: tuple[str, ...]) -> tuple[str, ...] |
 
 def _as_diff(pair: Pair) -> DiffRow:
     truncated: list[str] = []
-    return DiffRow(
-        pair.key,
-        pair.status,
-        pair.position,
-        _cut_changes(pair, truncated),
-        truncated,
-        pair.input,
-        pair.output,
-        pair.baseline_output,
-    )
+    changes, lines = _cut_changes(pair, truncated), (pair.input, pair.output, pair.baseline_output)
+    return DiffRow(pair.key, pair.status, pair.position, changes, truncated, *lines)
 
 
 def _as_pair(pair: Pair) -> Pair:
@@ -130,6 +111,10 @@ def _cut_changes(pair: Pair, truncated: list[str]) -> list[Change]:
 
 
 def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) -> Case:
+    """Give one pair whole, with every trial and word-level diffs.
+
+    A browser is sent to the case in the viewer.
+    """
     if not query.key:
         raise bad_parameter("No case was named.", "Add key= with a pair's key.")
     key = query.key[-1]
@@ -147,15 +132,17 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
 
 
 def list_fields(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Fields:
+    """Say what each field was taken for, with the two runs read together."""
     with open_comparison(context, baseline, candidate, query) as opened:
         return Fields(describe_fields(opened.compared()))
 
 
-def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas:
+def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas | SlicePage:
+    """Give each metric's delta, or slice them by a field."""
     query, cursor = open_cursor("/deltas", query, runs=2)
     with open_comparison(context, baseline, candidate, query, cursor) as opened:
-        comparison, cursor = opened.compared(), _holding(cursor, opened)
-        rows, _ = deltas_above_noise(opened)
+        comparison, cursor = opened.compared(), cursor.holding(opened.held, opened.settings, opened.complete)
+        rows = above_noise(opened.deltas(), {floor.metric: floor.gap for floor in noise_floor(opened)})
         if not query.by:
             return Deltas(rows, cursor.complete)
         sides, field = sided_field(query.by, comparison.changes.fields)
@@ -163,10 +150,24 @@ def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQu
         tested = opened.may_test and not is_outcome(comparison, field)
         tables = delta_rows(comparison, [pairs for _, pairs in found], tested)
         statuses = comparison.statuses()
-        parts = (
-            Slice(value, len(pairs), count_statuses(statuses[pairs]), table)
-            for (value, pairs), table in zip(found, tables, strict=True)
-        )
+        sliced = zip(found, tables, strict=True)
+        parts = (Slice(value, len(pairs), count_statuses(statuses[pairs]), table) for (value, pairs), table in sliced)
         page = within_budget(context, parts)
         following = next_page(context, opened.path("/deltas"), query, cursor, len(page), total)
         return SlicePage(rows, cursor.complete, field, page, total, following)
+
+
+def list_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
+    """Give each case's value in one metric on both sides, for a chart."""
+    with open_comparison(context, baseline, candidate, query) as opened:
+        comparison = opened.compared()
+        metric = resolve("metric", query.metric, comparison.numeric_metrics)
+        before, after = comparison.values(comparison.metrics[metric])
+        pairs = select(comparison, Selection(conditions=opened.conditions))
+        scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
+        # Not every nth: runs often cycle through their categories, and a stride would keep meeting the same few.
+        places = np.random.default_rng(0).choice(len(scored), min(query.sample, len(scored)), replace=False)
+        chosen = scored[np.sort(places)]
+        statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
+        values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
+        return CaseValues(metric, list(values), len(scored), opened.complete)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from rundelta.analysis.pages.rows import every_trial, flattened, pair_rows
 from rundelta.analysis.pages.selection import Selection, select
@@ -15,12 +16,10 @@ from rundelta.model.columns.column import Indices
 from rundelta.model.limits import MB
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
-from rundelta.queries.context import Context
-from rundelta.queries.links import Links
+from rundelta.queries.context import Context, Links
 from rundelta.queries.parameters import SnapshotQuery
 from rundelta.queries.runs.descriptions import describe_fields
-from rundelta.replies.sharing import SharedComparison, SharedPair
-from rundelta.replies.summary import Summary
+from rundelta.replies.summary import SharedComparison, SharedPair, Summary
 
 MOST_PAIRS = 10_000
 # A few cases too large to fit are passed over. After this many, there is taken to be no room left.
@@ -30,6 +29,10 @@ _RANKS = np.array([_BY_IMPORTANCE.index(status.name) for status in PairStatus], 
 
 
 def share_comparison(context: Context, baseline: str, candidate: str, query: SnapshotQuery) -> SharedComparison:
+    """Give the comparison with its items, as a share link carries it.
+
+    It holds at most 10,000 pairs, within the size limit of a page.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         return pack(opened, (), query.flat)
 
@@ -71,12 +74,10 @@ def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) ->
 def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterator[SharedPair]:
     values = np.empty((len(pairs), len(metrics), 2))
     for column, metric in enumerate(metrics):
-        for side, each in enumerate(comparison.values(comparison.metrics[metric])):
-            values[:, column, side] = each[pairs]
+        for side, by_pair in enumerate(comparison.values(comparison.metrics[metric])):
+            values[:, column, side] = by_pair[pairs]
     severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
     for place, row in enumerate(pair_rows(comparison, pairs)):
         is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
         trials = every_trial(comparison, int(pairs[place])) if is_repeated else None
-        yield SharedPair(
-            **msgspec.structs.asdict(row), items=trials, values=values[place].tolist(), severity=severities[place]
-        )
+        yield SharedPair(**asdict(row), items=trials, values=values[place].tolist(), severity=severities[place])

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.pair import findings
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
-from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
+from rundelta.analysis.pair.deltas import above_noise, count_statuses
 from rundelta.analysis.pair.losses import result_counts
 from rundelta.analysis.pair.tradeoff import read_tradeoff
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
 from rundelta.meaning.configuration import metadata_changes
 from rundelta.meaning.figures import Figures, figures
 from rundelta.model.problems import counted
-from rundelta.queries.compare.opening import OpenComparison, open_comparison
+from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
 from rundelta.queries.suites.history import noise_floor, recent_trend
-from rundelta.replies.deltas import Counts, Delta
+from rundelta.replies.deltas import Counts
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import (
     ONLY_WARN,
@@ -29,7 +30,6 @@ from rundelta.replies.summary import (
     Caution,
     Finding,
     MetadataChange,
-    NoiseFloor,
     PairingInfo,
     Summary,
     WorstCase,
@@ -44,8 +44,7 @@ class _FromCases:
     """The costly part of a summary, which depends on nothing but the two runs' items and settings."""
 
     counts: Counts
-    paired: int
-    compared: int
+    pairing: PairingInfo
     never_scored: int
     cautions: list[Caution]
     regressions: list[Finding]
@@ -55,8 +54,20 @@ class _FromCases:
 
 
 def compare_runs(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Summary:
+    """Compare two runs.
+
+    A comparison that is `blocked` is still a 200, with one next step.
+    """
     with open_comparison(context, baseline, candidate, query) as opened:
         return summarise(opened)
+
+
+def compare_with_baseline(context: Context, candidate: str, query: CompareQuery) -> Summary:
+    """Compare a run with its baseline.
+
+    That is the run its view file names, else its suite's pinned baseline, else the suite's last sound run.
+    """
+    return compare_runs(context, AUTO, candidate, query)
 
 
 def summarise(opened: OpenComparison) -> Summary:
@@ -64,65 +75,50 @@ def summarise(opened: OpenComparison) -> Summary:
     joint, own = opened.comparison, {}
     if joint is not None:
         if opened.baseline:
-            _deltas(opened)  # These leave each metric's spread in the cache, where the figures find it.
+            opened.deltas()  # These leave each metric's spread in the cache, where the figures find it.
         own = {run.id: figures(joint, reading) for run, reading in zip(opened.runs, joint.runs, strict=True)}
     candidate = describe_run(context, snapshot, opened.candidate, own.get(opened.candidate.id))
     baseline = describe_run(context, snapshot, run, own.get(run.id)) if (run := opened.baseline) else None
-    if opened.blocker or opened.comparison is None:
-        assert opened.blocker
-        return Summary(
+    about = partial(Summary, complete=opened.complete, suite=candidate.suite)
+    if blocker := opened.blocker:
+        return about(
             status="blocked",
-            complete=opened.complete,
-            note=opened.blocker.detail,
-            blocker=Blocker(opened.blocker.code, opened.blocker.detail),
+            note=blocker.detail,
+            blocker=Blocker(blocker.code, blocker.detail),
             assessment="Nothing was compared.",
-            next_step=opened.blocker.next_step,
-            suite=candidate.suite,
+            next_step=blocker.next_step,
             baseline=baseline,
             candidate=candidate,
         )
     if baseline is None:
-        return _first_run(opened, opened.comparison, candidate)
-    return _compared(opened, opened.comparison, baseline, candidate, own)
+        assert joint is not None
+        passing = "" if candidate.pass_rate is None else f", and {candidate.pass_rate:.1%} of its scored cases pass"
+        return about(
+            status="baseline_created",
+            note=f"{candidate.name} is the first usable run of its suite, so there is nothing to compare it with.",
+            assessment=f"{candidate.name} has {counted(candidate.items, 'item')}{passing}.",
+            next_step="Run again after your change, and ask for the new run.",
+            failing=_linked(opened, findings.failures(joint, opened.group)),
+            baseline=candidate,
+            candidate=None,
+        )
+    return _compared(opened, baseline, candidate, own)
 
 
-def _first_run(opened: OpenComparison, comparison: Comparison, run: RunSummary) -> Summary:
-    passing = "" if run.pass_rate is None else f", and {run.pass_rate:.1%} of its scored cases pass"
-    return Summary(
-        status="baseline_created",
-        complete=opened.complete,
-        note=f"{run.name} is the first usable run of its suite, so there is nothing to compare it with.",
-        assessment=f"{run.name} has {counted(run.items, 'item')}{passing}.",
-        next_step="Run again after your change, and ask for the new run.",
-        failing=_linked(opened, findings.failures(comparison, opened.group)),
-        suite=run.suite,
-        baseline=run,
-        candidate=None,
-    )
-
-
-def _compared(
-    opened: OpenComparison, comparison: Comparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]
-) -> Summary:
-    rows, floors = deltas_above_noise(opened)
-    found = comparison.remember(
-        ("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened, comparison)
-    )
-    changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
-    warnings = one_of_each(
-        [
-            *_run_cautions(opened, found.counts),
-            *key_cautions(comparison.key),
-            *found.cautions,
-            *metadata_cautions(changes),
-        ]
-    )
+def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]) -> Summary:
+    comparison = opened.compared()
+    floors = noise_floor(opened)
     gaps = {floor.metric: floor.gap for floor in floors}
+    rows = above_noise(opened.deltas(), gaps)
+    found = comparison.remember(("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened))
+    changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
+    about_runs = [*_run_cautions(opened, found.counts), *key_cautions(comparison.key)]
+    warnings = one_of_each([*about_runs, *found.cautions, *metadata_cautions(changes)])
     summary = Summary(
         status="compared",
         complete=opened.complete,
         comparable=all(warning.code in ONLY_WARN for warning in warnings),
-        note=" ".join([sentences.note(warnings, found.paired, found.compared), *_unused_settings(opened)]),
+        note=" ".join([sentences.note(warnings, found.pairing), *_unused_settings(opened)]),
         warnings=warnings,
         assessment="",
         next_step="",
@@ -136,13 +132,7 @@ def _compared(
         metadata_diff=[MetadataChange(*change) for change in changes[:_METADATA_LISTED]],
         noise_floor=floors,
         trend=recent_trend(opened, own),
-        pairing=PairingInfo(
-            "key" if comparison.key.fields else "position",
-            list(comparison.key.fields),
-            comparison.key.reason,
-            found.paired,
-            found.compared,
-        ),
+        pairing=found.pairing,
         suite=candidate.suite,
         baseline=baseline,
         candidate=candidate,
@@ -152,28 +142,16 @@ def _compared(
     return replace(summary, assessment=assessment, next_step=sentences.next_step(summary, comparison.can_judge))
 
 
-def _deltas(opened: OpenComparison) -> list[Delta]:
-    comparison = opened.compared()
-    return comparison.remember(
-        ("deltas", opened.conditions), lambda: delta_rows(comparison, [opened.group], opened.may_test)[0]
-    )
-
-
-def deltas_above_noise(opened: OpenComparison) -> tuple[list[Delta], list[NoiseFloor]]:
-    floors = noise_floor(opened)
-    return above_noise(_deltas(opened), {floor.metric: floor.gap for floor in floors}), floors
-
-
-def _from_cases(opened: OpenComparison, comparison: Comparison) -> _FromCases:
-    group = opened.group
+def _from_cases(opened: OpenComparison) -> _FromCases:
+    comparison, group = opened.compared(), opened.group
     regressed, regressions = findings.flips(comparison, PairStatus.REGRESSED, group)
     fixed, fixes = findings.flips(comparison, PairStatus.FIXED, group)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
     compared, one_sided, neither = result_counts(comparison, group)
+    key, paired = list(comparison.key.fields), compared + one_sided + neither
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
-        paired=compared + one_sided + neither,
-        compared=compared,
+        pairing=PairingInfo("key" if key else "position", key, comparison.key.reason, paired, compared),
         never_scored=neither,
         cautions=case_cautions(comparison, group),
         regressions=regressions,
@@ -189,33 +167,28 @@ def _describes_runs(comparison: Comparison, field: str) -> bool:
 
 
 def _linked(opened: OpenComparison, found: list[Finding]) -> list[Finding]:
-    links, kept = opened.context.links, opened.kept
-    return [
-        f if f.trace_url else replace(f, trace_url=links.case(*opened.runs, f.dataset_item_id, kept)) for f in found
-    ]
+    link = partial(opened.context.links.case, *opened.runs, settings=opened.kept)
+    return [replace(finding, trace_url=finding.trace_url or link(finding.dataset_item_id)) for finding in found]
 
 
 def _unused_settings(opened: OpenComparison) -> list[str]:
     """What such a file says could have chosen another baseline, key or direction."""
     problems = (problem for run in opened.runs for problem in run.view.problems)
-    files = dict.fromkeys(each.file for each in problems if each.code == "bad_setting")
+    files = dict.fromkeys(problem.file for problem in problems if problem.code == "bad_setting")
     return [f"Some of {file} could not be used: see the run's problems." for file in files]
 
 
 def _run_cautions(opened: OpenComparison, counts: Counts) -> Iterator[Caution]:
     baseline, candidate = opened.runs
-    for run, reading in {
-        run.id: (run, each) for run, each in zip(opened.runs, opened.compared().runs, strict=True)
-    }.values():
-        yield from run_cautions(run, reading)
+    before, after = opened.compared().runs
+    yield from run_cautions(baseline, before) if baseline.id != candidate.id else ()
+    yield from run_cautions(candidate, after)
     if counts.pending and baseline.state == candidate.state == "ready":
         yield Caution("unfinished", f"A run is still growing, and lacks {counted(counts.pending, 'case')} so far.")
     suites = [run.declared.suite or run.hints.suite for run in opened.runs]
     if all(suites) and suites[0] != suites[1]:
         yield Caution("different_dataset", f'The suite differs: "{suites[0]}" and "{suites[1]}".')
     for name in ("pass_field", "pass_threshold"):
-        before, after = (getattr(run.declared, name) for run in opened.runs)
-        if before and after and before != after and not opened.query.pass_field:
-            yield Caution(
-                "different_criteria", f'The runs declare different passing criteria, "{before}" and "{after}".'
-            )
+        old, new = (getattr(run.declared, name) for run in opened.runs)
+        if old and new and old != new and not opened.query.pass_field:
+            yield Caution("different_criteria", f'The runs declare different passing criteria, "{old}" and "{new}".')

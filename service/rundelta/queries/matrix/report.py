@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -18,7 +17,7 @@ from rundelta.queries.matrix.parameters import ReportQuery
 from rundelta.queries.matrix.selection import select_runs, whole_path
 from rundelta.queries.matrix.summary import describe_matrix
 from rundelta.replies.matrix import Matrix
-from rundelta.viewer.report import CaseTable, OwnReport, report_page
+from rundelta.viewer.pages import CaseTable, OwnReport, report_page
 
 OWN_REPORT = "report.html"
 
@@ -29,29 +28,23 @@ _MOST_CELLS = 4000
 _OWN_REPORTS_MB = 64
 
 
-@dataclass(frozen=True)
-class Report:
-    matrix: Matrix
-    page: bytes
-
-
-def make_report(context: Context, query: ReportQuery) -> Report:
+def make_report(context: Context, query: ReportQuery) -> tuple[Matrix, bytes]:
+    """The matrix, and the page that shows it."""
     selection = select_runs(context, query.runs, query.suite, query.folder)
     with open_matrix(context, query, selection) as opened:
         # The page is handed on, and should not say where the daemon is.
         matrix = replace(describe_matrix(opened, selection), cases_url="", report_url="")
         tables = list(_case_tables(opened))
-        runs = [entry.run for entry in opened.entries]
-    return Report(matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs)))
+        runs = [named.run for named in opened.runs]
+    return matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs))
 
 
 def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:
     """The cases on which groups differ most; of a lone group, the worst."""
     standings, groups = opened.standings, len(opened.grouping.groups)
     scores = sorted(standings.scores, key=lambda row: -(row.spread or 0))
-    rows = {
-        row.metric.name: row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1)
-    }
+    telling = (row for row in (standings.primary, *scores) if row and (row.differing_cases or groups == 1))
+    rows = {row.metric.name: row for row in telling}
     for name, row in list(rows.items())[:_MOST_TABLES]:
         chosen = chosen_cases(opened, row.metric, "spread" if groups > 1 else "worst", only_differing=groups > 1)
         if len(shown := chosen[: min(_MOST_ROWS, _MOST_CELLS // groups + 1)]):
