@@ -57,6 +57,8 @@ BOTH = "/compare/{baseline}/{candidate}"
         ("/suites", {}),
         ("/suites/{suite}/trend", {}),
         ("/suites/{suite}/flaky", {}),
+        ("/suites/{suite}/cases", {}),
+        ("/suites/{suite}/changes", {}),
         ("/show", {}),
     ],
 )

@@ -9,12 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rundelta.stats.series.changes import Series, find_changes
+from rundelta.stats.series.changes import ALPHA, Series, find_changes
 from rundelta.stats.series.flips import State, judge
 from rundelta.stats.series.noise import usual_move
 from rundelta.stats.series.panel import common_level, is_borne_out
-
-ALPHA = 0.04
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,9 @@ def case_states(world, rounds, seed=1):
     rng, tally, tenth = np.random.default_rng(seed), Counter(), world.cases // 10
     for _ in range(rounds):
         shares, broke = world.draw(rng, tenth)
-        found = judge(shares.astype(np.float32), [0] * world.runs if world.repeats else list(range(world.runs)))
+        found = judge(
+            shares.astype(np.float32), [0] * world.runs if world.repeats else range(world.runs), [0] * world.runs
+        )
         # Nobody can see a break before the case's next result.
         seen = (~np.isnan(shares[-tenth:]) & (np.arange(world.runs) >= broke[:, None])).argmax(axis=1)
         tally["found"] += np.mean((found.states[-tenth:] == State.BROKEN) & (found.since[-tenth:] == seen))
@@ -109,7 +109,7 @@ def case_states(world, rounds, seed=1):
 def _first_changes(values, is_panel):
     """Whether anything changed, and the first series' changes."""
     if is_panel:
-        found = [each for each in find_changes([common_level(values)], ALPHA)[0] if is_borne_out(values, each)]
+        found = [each for each in find_changes([common_level(values, 1)], ALPHA)[0] if is_borne_out(values, each)]
         return bool(found), found
     every = find_changes([Series(row, drifts=True) for row in values], ALPHA)
     return any(every), every[0]
@@ -125,7 +125,7 @@ def change_points(world, rounds, seed=1):
     )
     for _ in range(rounds):
         values = world.draw(rng)[0] if is_panel else world.draw(rng)
-        spread = np.nanstd(common_level(replace(world, runs=200).draw(rng)[0]).values) if is_panel else 1
+        spread = np.nanstd(common_level(replace(world, runs=200).draw(rng)[0], 1).values) if is_panel else 1
         moved = np.arange(len(values))[:, None] < (len(values) if is_panel else 1)
         at = rng.integers(5, world.runs - 4)
         seen = at + int((~np.isnan(values[:, at:]).all(axis=0)).argmax())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
@@ -29,6 +29,16 @@ _LONGEST_CONSTANT = 1000
 _DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
 _JUDGE_ENDINGS = (*names.JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
 _SCALE_NAMES = ("max_score", "score_max", "max_points", "points_possible", "out_of")
+# Words for what people vary on purpose, as against a commit or a machine's load, which differ anyway.
+_SETUP_WORDS = frozenset((MODEL, PROVIDER, "prompt", "temperature", "agent", "variant", "config", "effort"))
+_RUN_LABELS = ("run", "run_name", "run_number", "run_index", "experiment_name", "seed", "repeat", "attempt")
+
+
+class Likeness(NamedTuple):
+    """Digests that tell how far two runs are the same experiment."""
+
+    recorded: int | None  # Equal for repeats. None if the run records nothing of what it tested.
+    setup: int  # Equal for runs of one model, prompt, judge and dataset, whatever their code.
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,23 @@ class Configuration:
         fields = self.roles.fields("metadata")
         values = field_values(self.table.items([0]), self.table.profile.folded) if fields else {}
         return {field: shortened(values[field][0]) for field in fields if field in values}
+
+    def likeness(self, label: str | None) -> Likeness:
+        """A `config` label speaks for all that was tested, but not for the judge or the dataset."""
+        every = self.table.profile.fields
+        recorded: dict[str, Any] = {
+            f: every[f].only_digest for f in self.roles.fields("metadata") if not is_per_run(f, every[f].sample)
+        }
+        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not is_per_run(f, v)}
+        measures = {field: value for field, value in recorded.items() if aspect_of(field)}
+        if label:
+            return Likeness(*[hash((label, *sorted(measures.items())))] * 2)
+        setup = measures | {
+            field: value for field, value in recorded.items() if _SETUP_WORDS.intersection(words(field))
+        }
+        return Likeness(
+            hash(frozenset(recorded.items())) if recorded != measures else None, hash(frozenset(setup.items()))
+        )
 
     def value(self, field: str) -> Any:
         """What is stated, or else the one value that the items give."""
@@ -76,6 +103,13 @@ def cost_class(source: Any) -> CostClass:
     """A run that names no source gives its runner's own figure."""
     is_billed = isinstance(source, str) and (source.startswith("openrouter:") or source == "openrouter-reconciled")
     return "unavailable" if source == "unavailable" else "real" if is_billed else "estimate"
+
+
+def is_per_run(field: str, value: Any) -> bool:
+    """Whether it only says which run this is, or when it was."""
+    is_named = names.names_a_moment(field) or names.names_a_per_run_id(field) or leaf_name(field) in _RUN_LABELS
+    # A model's name may be a date, and is no time of day.
+    return is_named or (isinstance(value, str) and ":" in value and names.looks_like_timestamp(value))
 
 
 def is_cost_source(field: str) -> bool:

@@ -156,12 +156,15 @@ class TrendPage(Struct, frozen=True):
 
 
 class FlakyCase(Struct, frozen=True):
-    """A case that both passes and fails under one configuration."""
+    """A case that goes back and forth between passing and failing."""
 
     key: CaseKey
-    source: Annotated[str, doc("`trials` within one run, or `runs` that share a `config` label.", "runs")]
-    config: Annotated[str | None, doc("The label of the runs.", "bot-v2")]
-    runs: Annotated[list[str], doc("The ids of the runs it was seen in.", ["9c2e51d07a44", "3f9a1c0b7d2e"])]
+    source: Annotated[str, doc("`trials` if those of one run disagree, else `runs`.", "runs")]
+    config: Annotated[str | None, doc("The `config` label of the runs, if they share one.", "bot-v2")]
+    runs: Annotated[
+        list[str],
+        doc("The ids of the repeats that disagree, else of its recent runs.", ["9c2e51d07a44", "3f9a1c0b7d2e"]),
+    ]
     passed: Annotated[int, doc("How many of its trials passed, over those runs.", 1)]
     total: Annotated[int, doc("How many were scored.", 2)]
 
@@ -170,7 +173,7 @@ class FlakyPage(Struct, frozen=True):
     """A suite's flaky cases, the most evenly split first."""
 
     suite: Annotated[Suite, doc("The suite.")]
-    flaky: Annotated[list[FlakyCase], doc("One row for each case and configuration.")]
+    flaky: Annotated[list[FlakyCase], doc("One row for each case.")]
     runs_examined: Annotated[int, doc("How many of the suite's newest runs were looked at.", 12)]
     total: Annotated[int, doc("How many rows there are.", 1)]
     next: Next

@@ -16,6 +16,7 @@ WarningCode = Literal[
     "few_compared", "lost_scores", "mixed_cost_sources",
 ]  # fmt: skip
 ONLY_WARN: tuple[WarningCode, ...] = ("lost_scores", "mixed_cost_sources")
+CaseState = Literal["broken", "failing", "flaky", "fixed", "passing", "measured", "unscored"]
 Move = Literal["up", "flat", "down", "unclear"]
 _CASE_URL = "http://127.0.0.1:8642/compare/9c2e51d07a44/3f9a1c0b7d2e/case?key=legal-advice"
 

@@ -11,7 +11,7 @@ from rundelta.api.routing import FILE_FAULTS, SUITE_ERRORS, query_route, route
 from rundelta.api.runtime import answer
 from rundelta.model.problems import bad_body
 from rundelta.queries.parameters import WaitQuery
-from rundelta.queries.suites import listing
+from rundelta.queries.suites import listing, over_time
 from rundelta.replies.describe import doc
 from rundelta.replies.runs import SuiteSummary
 
@@ -43,7 +43,9 @@ async def pin_baseline(request: AnyRequest, query: WaitQuery) -> Response[bytes]
 ROUTES = [
     query_route("GET", "/suites", listing.list_suites, {400: ("bad_cursor",)}),
     query_route("GET", "/suites/{suite}/trend", listing.suite_trend, _ERRORS),
-    query_route("GET", "/suites/{suite}/flaky", listing.suite_flaky, _ERRORS),
+    query_route("GET", "/suites/{suite}/flaky", over_time.suite_flaky, _ERRORS),
+    query_route("GET", "/suites/{suite}/cases", over_time.suite_cases, _ERRORS),
+    query_route("GET", "/suites/{suite}/changes", over_time.suite_changes, _ERRORS),
     pin_baseline,
     query_route("DELETE", "/suites/{suite}/baseline", listing.unpin_baseline, SUITE_ERRORS),
 ]

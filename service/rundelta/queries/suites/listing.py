@@ -1,10 +1,7 @@
-"""Suites: their runs' trend, their flaky cases and their pinned baselines."""
-
-from collections import defaultdict
+"""Suites: their runs' trend and their pinned baselines."""
 
 from msgspec.structs import asdict
 
-from rundelta.analysis.history.flakiness import flaky_cases
 from rundelta.model.problems import Refusal, closest, excerpt
 from rundelta.model.runs import Run
 from rundelta.queries.compare.baselines import is_usable
@@ -14,10 +11,8 @@ from rundelta.queries.parameters import ListQuery, PageQuery
 from rundelta.queries.runs.descriptions import describe_suite, run_figures
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.history import suite_figures, suite_runs, trend_row
-from rundelta.replies.runs import FlakyCase, FlakyPage, Suite, SuitePage, SuiteSummary, TrendPage
+from rundelta.replies.runs import Suite, SuitePage, SuiteSummary, TrendPage
 from rundelta.store.state import Pin
-
-_RUNS_EXAMINED = 50
 
 
 def find_suite(context: Context, name: str) -> list[Run]:
@@ -42,13 +37,13 @@ def suites_named(context: Context, name: str) -> list[list[Run]]:
     return [runs for runs in context.service.index.records.suites().values() if runs[0].suite_name == name]
 
 
-def _suite(context: Context, newest: Run) -> Suite:
+def suite_of(context: Context, newest: Run) -> Suite:
     with context.service.index.snapshot() as snapshot:
         return describe_suite(newest, run_figures(context, snapshot, newest))
 
 
 def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
-    suite, pin = _suite(context, runs[0]), pins.get(runs[0].suite_id)
+    suite, pin = suite_of(context, runs[0]), pins.get(runs[0].suite_id)
     return SuiteSummary(**asdict(suite), runs=len(runs), newest=runs[0].id, baseline=pin.run if pin else None)
 
 
@@ -70,29 +65,10 @@ def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
     with context.service.index.snapshot() as snapshot:
         found = suite_figures(context, snapshot, list(page))
     rows = [trend_row(run, found[run.id], found[run.id].means or {}) for run in page]
-    return TrendPage(_suite(context, members[0]), rows, len(runs), following, _all_indexed(members))
+    return TrendPage(suite_of(context, members[0]), rows, len(runs), following, all_indexed(members))
 
 
-def suite_flaky(context: Context, name: str, query: PageQuery) -> FlakyPage:
-    """List cases that flip between trials, or between runs with one `config` label."""
-    members = find_suite(context, name)
-    rows: list[FlakyCase] = []
-    with context.service.index.snapshot() as snapshot:
-        newest = suite_runs(context, members[0].suite_id)[:_RUNS_EXAMINED]
-        runs = [run for listed in newest if (run := snapshot.run(listed.id))]
-        repeats: dict[tuple[str | None, str], list[Run]] = defaultdict(list)
-        for run in reversed(runs):
-            label = run.declared.config
-            if run.items and not any(map(run.is_copy_of, repeats[label, "" if label else run.id])):
-                repeats[label, "" if label else run.id].append(run)
-        for (label, _), same in repeats.items():
-            rows += flaky_cases(context.read(snapshot, same), [run.id for run in same], label)
-    rows.sort(key=lambda row: (abs(row.passed / row.total - 0.5), row.key, row.runs))
-    page, following = page_of(context, f"/suites/{members[0].suite_id}/flaky", query, rows)
-    return FlakyPage(_suite(context, members[0]), list(page), len(runs), len(rows), following, _all_indexed(members))
-
-
-def _all_indexed(runs: list[Run]) -> bool:
+def all_indexed(runs: list[Run]) -> bool:
     return all(run.state != "indexing" for run in runs)
 
 

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rundelta.model.columns.column import Floats, Indices
 from rundelta.stats.series.fitting import Fit, Ramp, Search, shapes
 
+ALPHA = 0.04  # For one suite, all told. It is under 5% since real noise is never quite normal.
 FEWEST_VALUES = 4
 # The autocorrelations that are tried for a series that may drift, and how likely each is before any is seen.
 _MEMORIES = (0.0, 0.35, 0.65)
@@ -31,6 +32,7 @@ class Change(NamedTuple):
     """Places in a series. The old level holds from `start`, and the new one from `last` until `end`."""
 
     start: int
+    previous: int  # The last value at the old level.
     first: int  # The first value that has moved.
     last: int  # The first that has moved all the way: the same as `first`, unless it slid.
     end: int
@@ -40,8 +42,10 @@ class Change(NamedTuple):
 
 def grain_of(values: Floats) -> float:
     """The last decimal place that the values use, or 0 if they are not rounded."""
-    known = values[np.isfinite(values)][:1000]
-    return next((10.0**-places for places in range(7) if np.allclose(known.round(places), known, 1e-9, 0)), 0.0)
+    known = values[np.isfinite(values)][:500]
+    scaled = known * 10.0 ** np.arange(7)[:, None]
+    is_whole = (np.abs(scaled - scaled.round()) <= 1e-9 * np.minimum(1e3, np.abs(scaled))).all(axis=1)
+    return 10.0 ** -int(is_whole.argmax()) if is_whole.any() else 0.0
 
 
 def find_changes(every: Sequence[Series], alpha: float) -> list[list[Change]]:
@@ -128,6 +132,6 @@ class _Known:
         places = [*self._places.tolist(), len(self._series.values)]
         ends = [*first[2:], len(self._values)]
         return [
-            Change(places[start], places[ramp.first], places[ramp.last], places[end], float(before), float(after))
-            for ramp, start, end, before, after in zip(ramps, last, ends, levels, levels[1:], strict=False)
+            Change(places[start], places[ramp.first - 1], places[ramp.first], places[ramp.last], places[end], old, new)
+            for ramp, start, end, old, new in zip(ramps, last, ends, levels.tolist(), levels[1:].tolist(), strict=False)
         ]

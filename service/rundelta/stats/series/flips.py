@@ -30,7 +30,8 @@ class State(IntEnum):
     FLAKY = 2
     FIXED = 3
     PASSING = 4
-    UNSCORED = 5
+    MEASURED = 5  # It has a number in place of a verdict, and that has not stepped.
+    UNSCORED = 6
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,24 @@ class Judgement:
     recent: Indices  # How many results those are.
     streak: Indices  # How many of its latest results are the same.
 
+    @classmethod
+    def of_unchanged(cls, known: Flags, state: State) -> "Judgement":
+        counts = known.sum(axis=1)
+        states = np.where(counts > 0, state, State.UNSCORED).astype(np.uint8)
+        return cls(states, known.argmax(axis=1), np.zeros_like(counts), np.minimum(counts, RECENT), counts)
 
-def judge(shares: Shares, groups: Sequence[int]) -> Judgement:
-    """Columns with one number in `groups` are repeats. NaN is no result, and is passed over."""
-    known = ~np.isnan(shares)
-    counts = known.sum(axis=1)
+
+def judge(shares: Shares, groups: Sequence[int], setups: Sequence[int]) -> Judgement:
+    """Columns with one number in `groups` are repeats. Those that differ in `setups` are meant to give other results.
+
+    NaN is no result, and is passed over.
+    """
+    found = Judgement.of_unchanged(~np.isnan(shares), State.PASSING)
     low, high = np.fmin.reduce(shares, axis=1, initial=1), np.fmax.reduce(shares, axis=1, initial=0)
-    states = np.select([counts == 0, low == 1], [State.UNSCORED, State.PASSING], State.FAILING).astype(np.uint8)
-    since = known.argmax(axis=1) if known.size else np.zeros(len(shares), np.int64)
-    found = Judgement(states, since, np.zeros_like(counts), np.minimum(counts, RECENT), counts)
+    found.states[low < 1] = State.FAILING
     mixed = np.flatnonzero((low < 1) & (high > 0))
     if len(mixed):
-        columns = _Columns(shares[mixed], groups)
+        columns = _Columns(shares[mixed], groups, setups)
         for rows in np.array_split(mixed, 1 + len(mixed) * shares.shape[1] // _CELLS_AT_ONCE):
             for whole, part in zip(vars(found).values(), _judge_mixed(shares[rows], columns), strict=True):
                 whole[rows] = part
@@ -64,8 +71,8 @@ def judge(shares: Shares, groups: Sequence[int]) -> Judgement:
 class _Columns:
     """What all the cases together say of each time."""
 
-    def __init__(self, shares: Shares, groups: Sequence[int]) -> None:
-        places = np.arange(len(groups))
+    def __init__(self, shares: Shares, groups: Sequence[int], setups: Sequence[int]) -> None:
+        places, self.setups = np.arange(len(groups)), np.array(setups)
         latest: dict[int, int] = {}
         self.repeated = places.copy()  # The last column that each one repeats, or itself.
         for place, group in enumerate(groups):
@@ -114,10 +121,11 @@ def _judge_mixed(shares: Shares, columns: _Columns) -> tuple[Indices, ...]:
     # What came before a step says nothing of the case as it is now.
     recent = known & (age < RECENT)
     present = recent & (age < np.where(is_step, after - 1, width)[:, None])
-    flipped = (own & present).sum(axis=1)
+    is_meant = columns.setups[order] != columns.setups[np.roll(order, -1, axis=1)]
+    flipped = (own & present).sum(axis=1) - (own & present & is_meant).sum(axis=1) / 2
     is_flaky = (
         (flipped > 2)
-        | ((flipped == 2) & (counts < _SETTLED) & ~is_step)
+        | ((flipped == 2) & ~(own & is_meant).any(axis=1) & (counts < _SETTLED) & ~is_step)
         | (split & present).any(axis=1)
         | (differs & present & ((flipped > 1)[:, None] | (columns.repeats[order] <= _FEW_REPEATS))).any(axis=1)
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rundelta.model.columns.column import Floats
-from rundelta.stats.series.changes import Change, Series, grain_of
+from rundelta.stats.series.changes import Change, Series
 
 _ROUNDS = 30
 
@@ -16,7 +16,7 @@ def mean_of_known(values: Floats, axis: int) -> Floats:
     return means
 
 
-def common_level(panel: Floats, drifts: bool = False) -> Series:
+def common_level(panel: Floats, grain: float, drifts: bool = False) -> Series:
     """The mean at each time, had every member been there: the time effects of a two-way additive fit."""
     panel = panel[(~np.isnan(panel)).sum(axis=1) > 1]
     known = (~np.isnan(panel)).astype(np.float64)
@@ -27,7 +27,7 @@ def common_level(panel: Floats, drifts: bool = False) -> Series:
         own = (by_member - known @ effects) / seen
         effects = (by_time - own @ known) / np.maximum(sizes, 1)
     levels = np.where(sizes > 0, effects + own.sum() / max(1, len(own)), np.nan)
-    return Series(levels, grain_of(panel) / max(1, sizes.max(initial=0)), drifts, sizes)
+    return Series(levels, grain / max(1, sizes.max(initial=0)), drifts, sizes)
 
 
 def sides(panel: Floats, change: Change) -> tuple[Floats, Floats]:
