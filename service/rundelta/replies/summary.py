@@ -38,6 +38,17 @@ class Caution(Struct, frozen=True):
     detail: Annotated[str, doc("What was found.", "2 cases that were scored in the baseline have no score now.")]
 
 
+class Past(Struct, frozen=True):
+    """What a case did in the suite's runs before the candidate, of which the last 30 are looked at."""
+
+    state: Annotated[CaseState, doc("Its state then.", "passing")]
+    steady: Annotated[bool, doc("Whether it had been passing, or holding its value, run after run.", True)]
+    runs: Annotated[int, doc("How many of those runs gave it a result.", 12)]
+    flips: Annotated[int, doc("How often its verdict flipped, or its metric moved by more than the threshold.", 0)]
+    streak: Annotated[int, doc("How many of its last results were the same.", 12)]
+    text: Annotated[str, doc("That, in a few words.", "steady for 12 runs")]
+
+
 class Finding(Struct, frozen=True):
     """A case that fails, broke or was mended."""
 
@@ -54,6 +65,7 @@ class Finding(Struct, frozen=True):
     baseline: Annotated[float | None, doc("The pass rate or primary metric before.", 1.0)]
     candidate: Annotated[float | None, doc("The same, after.", 0.0)]
     measure: Annotated[str | None, doc("Which metric those two are of.", "pass_rate")] = None
+    past: Annotated[Past | None, doc("For a regression with two or more runs before it, what it did in them.")] = None
 
 
 class AttributionCounts(Struct, frozen=True):
@@ -103,12 +115,15 @@ class Tradeoff(Struct, frozen=True):
 
 
 class NoiseFloor(Struct, frozen=True):
-    """How far a metric moved between runs of one configuration."""
+    """How far a metric moves when nothing has changed."""
 
     metric: MetricName
-    gap: Annotated[float, doc("The largest difference between two such runs' means.", 0.008)]
-    config: Annotated[str, doc("Their label.", "bot-v1")]
-    runs: Annotated[list[str], doc("Their ids.", ["5be0c4d1a902", "9c2e51d07a44"])]
+    gap: Annotated[float, doc("A delta no larger than this is `unclear`.", 0.008)]
+    config: Annotated[str | None, doc("The label of the repeats.", "bot-v1")]
+    runs: Annotated[list[str], doc("The ids of the runs that it comes from.", ["5be0c4d1a902", "9c2e51d07a44"])]
+    source: Annotated[
+        Literal["repeats", "history"], doc("The widest gap under one label, or the suite's usual movement.", "repeats")
+    ] = "repeats"
 
 
 class Blocker(Struct, frozen=True):
@@ -132,7 +147,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     assessment: Annotated[str, doc("What improved and what regressed.", "31 cases regressed and 12 were fixed.")]
     next_step: Annotated[str, doc("The one thing to do next.", 'Read the regression "legal-advice".')]
     counts: Annotated[Counts, doc("Cases by pair status.")] = Counts(0, 0, 0, 0, 0, 0, 0, 0, 0)
-    regressions: Annotated[list[Finding], doc("The first 20, worst first.")] = []
+    regressions: Annotated[list[Finding], doc("The first 20: those with a steady past, then the worst.")] = []
     fixes: Annotated[list[Finding], doc("The first 20, largest first.")] = []
     failing: Annotated[list[Finding], doc("With `baseline_created`, the run's first 20 failures.", [])] = []
     deltas: Annotated[list[Delta], doc("One row a metric, `pass_rate` first.")] = []
@@ -140,7 +155,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     attribution: Annotated[Attribution | None, doc("App or judge.")] = None
     worst: Annotated[list[WorstCase], doc("The candidate's lowest cases.")] = []
     metadata_diff: Annotated[list[MetadataChange], doc("What differs in the runs' metadata.")] = []
-    noise_floor: Annotated[list[NoiseFloor], doc("Empty unless other runs share a `config` label.")] = []
+    noise_floor: Annotated[list[NoiseFloor], doc("From runs that share a `config` label, else from earlier runs.")] = []
     trend: Annotated[list[TrendRow], doc("The suite's last few runs, oldest first.")] = []
     pairing: Annotated[PairingInfo | None, doc("How cases were matched.")] = None
     suite: Annotated[Suite, doc("The candidate's suite.")]

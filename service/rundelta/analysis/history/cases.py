@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
+from typing import get_args
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from rundelta.analysis.history.steps import case_steps
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.model.columns.column import Indices
 from rundelta.replies.runs import FlakyCase
+from rundelta.replies.summary import CaseState
 from rundelta.stats.series.flips import RECENT, Judgement, State, judge
+
+STATES: tuple[CaseState, ...] = get_args(CaseState)  # In the order of `State`.
 
 
 def judged(timeline: Timeline) -> Judgement:

@@ -47,10 +47,14 @@ def pairs_of(comparison: Comparison, flags: Flags, group: Subset) -> Indices:
     return np.flatnonzero(flags) if isinstance(group, slice) else group[flags[group]]
 
 
-def flips(comparison: Comparison, status: PairStatus, group: Subset) -> tuple[Indices, list[Finding]]:
-    """Those that moved on most scores come first, then those whose primary metric moved furthest."""
+def flips(
+    comparison: Comparison, status: PairStatus, pairs: Indices, ranks: Indices | None = None
+) -> tuple[Indices, list[Finding]]:
+    """The first few of `pairs`, which have this status, and their places among them.
+
+    The lowest `ranks` come first, then those that moved on most scores, then those whose primary metric moved furthest.
+    """
     move = Move.WORSE if status == PairStatus.REGRESSED else Move.BETTER
-    pairs = pairs_of(comparison, comparison.statuses() == status, group)
     if not len(pairs):
         return pairs, []
     moved = {metric.name: comparison.moves(metric)[pairs] == move for metric in scores(comparison)}
@@ -60,11 +64,12 @@ def flips(comparison: Comparison, status: PairStatus, group: Subset) -> tuple[In
             has_moved = comparison.moves(metric)[pairs] == move
             distance[has_moved] = _distance(metric, *(values[pairs[has_moved]] for values in comparison.values(metric)))
     breadth = sum(moved.values(), np.zeros(len(pairs), np.int32))
-    best = np.lexsort((-distance, -breadth))[:LISTED]
+    by = (-distance, -breadth, *([] if ranks is None else [ranks]))
+    best = np.lexsort(by)[:LISTED]
     metrics = [[name for name, flags in moved.items() if flags[place]] for place in best]
     found = _findings(comparison, pairs[best], metrics, failing_side=CANDIDATE if move == Move.WORSE else BASELINE)
-    order = sorted(range(len(best)), key=lambda i: (-breadth[best[i]], -distance[best[i]], found[i].dataset_item_id))
-    return pairs[best][order], [found[place] for place in order]
+    order = sorted(range(len(best)), key=lambda i: (*(each[best[i]] for each in by[::-1]), found[i].dataset_item_id))
+    return best[order], [found[place] for place in order]
 
 
 def _distance(metric: Metric, before: Floats, after: Floats) -> Floats:

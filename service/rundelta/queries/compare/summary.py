@@ -15,12 +15,14 @@ from rundelta.analysis.pair.tradeoff import read_tradeoff
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
 from rundelta.meaning.configuration import metadata_changes
 from rundelta.meaning.figures import Figures, figures
+from rundelta.model.columns.column import Indices
 from rundelta.model.problems import counted
 from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
-from rundelta.queries.suites.history import noise_floor, recent_trend
+from rundelta.queries.suites.earlier import Earlier
+from rundelta.queries.suites.history import earlier_runs, noise_floor, recent_trend
 from rundelta.replies.deltas import Counts
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import (
@@ -41,7 +43,7 @@ _METADATA_LISTED = 50
 
 @dataclass(frozen=True)
 class _FromCases:
-    """The costly part of a summary, which depends on nothing but the two runs' items and settings."""
+    """The costly part of a summary, which depends on nothing but the runs' items and settings."""
 
     counts: Counts
     pairing: PairingInfo
@@ -107,10 +109,12 @@ def summarise(opened: OpenComparison) -> Summary:
 
 def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]) -> Summary:
     comparison = opened.compared()
-    floors = noise_floor(opened)
+    earlier = earlier_runs(opened)
+    floors = noise_floor(opened, earlier)
     gaps = {floor.metric: floor.gap for floor in floors}
     rows = above_noise(opened.deltas(), gaps)
-    found = comparison.remember(("summary", comparison.awaiting, opened.conditions), lambda: _from_cases(opened))
+    name = ("summary", comparison.awaiting, opened.conditions, earlier.identity)
+    found = comparison.remember(name, lambda: _from_cases(opened, earlier))
     changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
     about_runs = [*_run_cautions(opened, found.counts), *key_cautions(comparison.key)]
     warnings = one_of_each([*about_runs, *found.cautions, *metadata_cautions(changes)])
@@ -142,10 +146,22 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
     return replace(summary, assessment=assessment, next_step=sentences.next_step(summary, comparison.can_judge))
 
 
-def _from_cases(opened: OpenComparison) -> _FromCases:
+def _flips(opened: OpenComparison, status: PairStatus, earlier: Earlier | None = None) -> tuple[Indices, list[Finding]]:
+    """With `earlier` runs, those that had been steady come first, and the flaky last."""
+    comparison = opened.compared()
+    pairs = findings.pairs_of(comparison, comparison.statuses() == status, opened.group)
+    pasts = earlier.pasts(pairs) if earlier else None
+    ranks = pasts.is_flaky.astype(np.int32) - pasts.is_steady if pasts else None
+    places, found = findings.flips(comparison, status, pairs, ranks)
+    if pasts:
+        found = [replace(each, past=pasts.describe(place)) for place, each in zip(places, found, strict=True)]
+    return pairs[places], found
+
+
+def _from_cases(opened: OpenComparison, earlier: Earlier) -> _FromCases:
     comparison, group = opened.compared(), opened.group
-    regressed, regressions = findings.flips(comparison, PairStatus.REGRESSED, group)
-    fixed, fixes = findings.flips(comparison, PairStatus.FIXED, group)
+    regressed, regressions = _flips(opened, PairStatus.REGRESSED, earlier)
+    fixed, fixes = _flips(opened, PairStatus.FIXED)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
     compared, one_sided, neither = result_counts(comparison, group)
     key, paired = list(comparison.key.fields), compared + one_sided + neither

@@ -15,6 +15,7 @@ from rundelta.model.settings import NO_SETTINGS, Settings
 from rundelta.queries.compare.opening import OpenComparison
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import modified, run_figures, unchanged_in
+from rundelta.queries.suites.earlier import Earlier
 from rundelta.replies.runs import TrendRow
 from rundelta.replies.summary import ONLY_WARN, NoiseFloor
 from rundelta.store.bodies import FileChanged
@@ -68,7 +69,16 @@ def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[Tren
     return [trend_row(run, known[run.id], _under(metrics, known[run.id])) for run in runs]
 
 
-def noise_floor(opened: OpenComparison) -> list[NoiseFloor]:
+def earlier_runs(opened: OpenComparison) -> Earlier:
+    return Earlier(opened, suite_runs(opened.context, opened.candidate.suite_id))
+
+
+def noise_floor(opened: OpenComparison, earlier: Earlier | None = None) -> list[NoiseFloor]:
+    """What labelled repeats show comes before what the suite's past does."""
+    return _between_repeats(opened) or list((earlier or earlier_runs(opened)).noise_floors())
+
+
+def _between_repeats(opened: OpenComparison) -> list[NoiseFloor]:
     """For each metric, the widest gap between two sound runs of the same cases under one `config` label.
 
     Repeats of the compared runs' own configurations speak first. The compared pair itself never counts.

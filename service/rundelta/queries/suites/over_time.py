@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import numpy as np
 
-from rundelta.analysis.history.cases import flaky_cases, in_order, judged
+from rundelta.analysis.history.cases import STATES, flaky_cases, in_order, judged
 from rundelta.analysis.history.steps import MOST_SEARCHED, Step, case_steps, is_benchmark, metric_steps
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.meaning.configuration import is_per_run, metadata_changes
@@ -29,7 +29,6 @@ from rundelta.replies.runs import FlakyPage, Suite
 from rundelta.replies.summary import CaseState, MetadataChange
 from rundelta.stats.series.changes import FEWEST_VALUES
 
-_STATES: tuple[CaseState, ...] = get_args(CaseState)  # In the order of `flips.State`.
 _METADATA_LISTED = 20
 
 
@@ -92,7 +91,7 @@ def suite_cases(context: Context, name: str, query: CasesQuery) -> CaseHistoryPa
             suite=opened.suite,
             runs=[HistoryRun(each.run.id, each.run.name, modified(each.run), each.traits.crashed) for each in members],
             cases=list(_cases(timeline, page)) if timeline else [],
-            counts={state: count for state, count in zip(_STATES, tally, strict=False) if count},
+            counts={state: count for state, count in zip(STATES, tally, strict=False) if count},
             pass_or_fail=bool(timeline and timeline.joint.is_pass_or_fail),
             note=" ".join(opened.notes) or None,
             total=len(rows),
@@ -104,7 +103,7 @@ def suite_cases(context: Context, name: str, query: CasesQuery) -> CaseHistoryPa
 def _matching(timeline: Timeline, query: CasesQuery) -> Indices:
     rows = in_order(timeline)
     if query.state:
-        rows = rows[np.isin(judged(timeline).states[rows], list(map(_STATES.index, query.state)))]
+        rows = rows[np.isin(judged(timeline).states[rows], list(map(STATES.index, query.state)))]
     if query.key is not None:
         rows = rows[np.isin(rows, timeline.find(query.key))]
     if query.q:
@@ -118,7 +117,7 @@ def _cases(timeline: Timeline, rows: Indices) -> Iterator[CaseHistory]:
     outcomes = (results.round(6) if timeline.joint.is_pass_or_fail else results).astype(object)
     outcomes[np.isnan(results)] = None
     for row, key, own in zip(rows.tolist(), timeline.keys(rows), outcomes.tolist(), strict=True):
-        state, run = _STATES[found.states[row]], timeline.members[found.since[row]].run
+        state, run = STATES[found.states[row]], timeline.members[found.since[row]].run
         since, since_id = (None, None) if state == "unscored" else (run.name, run.id)
         metric = deciding[timeline.deciders[row]].name if deciding else None
         yield CaseHistory(key, state, since, since_id, int(found.flips[row]), metric, own)

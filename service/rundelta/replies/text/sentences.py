@@ -76,7 +76,8 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
     signals = {row.signal for row in summary.deltas if row.pairs}
     gaps = {floor.metric: floor.gap for floor in summary.noise_floor}
     if overruled := [movement(row) for row in summary.deltas if _is_overruled(row, gaps)]:
-        cases += f"; {listed(overruled)} moved, but no more than between repeats"
+        usual = "between repeats" if summary.noise_floor[0].source == "repeats" else "is usual from run to run"
+        cases += f"; {listed(overruled)} moved, but no more than {usual}"
         if not moved:
             return f"{cases}."
     if moved:

@@ -29,12 +29,14 @@ def run_problem_lines(run: RunSummary, already_said: str = "") -> Iterator[str]:
 
 
 def case_remarks(summary: Summary, finding: Finding) -> Iterator[str]:
-    """How far the case moved, and whether only its judge did. They hold no text from a run."""
+    """How far the case moved, whether only its judge did, and its past. They hold no text from a run."""
     before, after = finding.baseline, finding.candidate
     if summary.status == "compared" and before is not None and after is not None and {before, after} != {0, 1}:
         yield f"{'pass rate ' if finding.measure == 'pass_rate' else ''}{figure(before)} → {figure(after)}"
     if summary.attribution and finding.dataset_item_id in summary.attribution.judge:
         yield "(same output, so the judge moved)"
+    if finding.past:
+        yield f"({finding.past.text})"
 
 
 def differences(summary: Summary) -> Iterator[tuple[str, str, str]]:

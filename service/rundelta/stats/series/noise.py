@@ -31,7 +31,7 @@ def usual_move(moves: Floats, drifts: bool = False) -> float | None:
     # Noise comes back and a real change stays: for independent noise, a move and the next correlate by -0.5.
     both = is_small[1:] & is_small[:-1]
     undone = -float((moves[1:] * moves[:-1])[both].sum()) / max(1, int(both.sum()))
-    if undone < (-0.25 if drifts else 0.25) * spread**2:
+    if undone < (0 if drifts else 0.25) * spread**2:
         return None
     return _WIDTH * spread * unit
 

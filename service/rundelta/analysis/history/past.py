@@ -1,0 +1,103 @@
+"""What the runs before a comparison say of its cases, and of how far its metrics move by chance."""
+
+import math
+from itertools import pairwise
+from operator import attrgetter
+
+import numpy as np
+
+from rundelta.analysis.history.cases import STATES, judged
+from rundelta.analysis.history.steps import goes_by_ratio, may_drift
+from rundelta.analysis.history.timeline import Timeline
+from rundelta.analysis.pair.movement import Move, find_moves
+from rundelta.model.columns.column import Digests, Floats, locate
+from rundelta.model.metrics import Metric
+from rundelta.model.problems import counted
+from rundelta.replies.deltas import Delta
+from rundelta.replies.summary import NoiseFloor, Past
+from rundelta.stats.series.flips import State
+from rundelta.stats.series.noise import usual_move
+
+_STEADY_AFTER_A_FLIP = 5
+_BEYOND_THE_CASES = 1.5
+
+
+class Pasts:
+    """Of some cases, given by their digests."""
+
+    def __init__(self, timeline: Timeline, digests: Digests) -> None:
+        self._timeline, self._rows = timeline, locate(digests, timeline.digests)
+        rows = self._rows[self._rows >= 0]
+        # Each case's state, results, flips and streak. One that the earlier runs lack has no results.
+        self._facts = np.zeros((4, len(digests)), np.int64)
+        if timeline.joint.is_pass_or_fail:
+            found = judged(timeline)
+            self._facts[:, self._rows >= 0] = [
+                each[rows] for each in (found.states, found.recent, found.flips, found.streak)
+            ]
+        else:
+            for place, metric in enumerate(timeline.joint.deciding):
+                own = np.flatnonzero(self._rows >= 0)[timeline.deciders[rows] == place]
+                self._facts[:, own] = _movement(timeline.results[self._rows[own]], metric)
+        states, runs, flips, streak = self._facts
+        is_calm = (streak >= 2) & ((flips == 0) | (streak >= _STEADY_AFTER_A_FLIP))
+        self.is_steady = is_calm & np.isin(states, (State.PASSING, State.FIXED, State.MEASURED))
+        self.is_flaky = (states == State.FLAKY) & (runs > 0)
+
+    def describe(self, place: int) -> Past | None:
+        state, runs, flips, streak = self._facts[:, place].tolist()
+        if runs < 2 and state != State.FLAKY:
+            return None
+        if self.is_steady[place]:
+            text = f"steady for {counted(streak, 'run')}"
+        elif state in (State.BROKEN, State.FAILING) and streak > 1:
+            text = f"already failing for {counted(streak, 'run')}"
+        elif flips:
+            text = (
+                f"{'flips' if self._timeline.joint.is_pass_or_fail else 'moves'} in {flips} of {counted(runs, 'run')}"
+            )
+        else:
+            text = "its trials disagree"
+        return Past(STATES[state], bool(self.is_steady[place]), runs, flips, streak, text)
+
+
+def _movement(values: Floats, metric: Metric) -> list[Floats]:
+    """With no verdict to flip, a move is what would have made the case a regression or a fix."""
+    values = np.take_along_axis(values, np.argsort(~np.isnan(values), axis=1, kind="stable"), axis=1)[:, ::-1]
+    runs, moved = (~np.isnan(values)).sum(axis=1), find_moves(values[:, 1:], values[:, :-1], metric) > Move.LEVEL
+    streak = np.minimum(runs, np.append(moved, np.ones((len(values), 1), np.bool_), axis=1).argmax(axis=1) + 1)
+    return [np.full(len(values), State.MEASURED), runs, moved.sum(axis=1), streak]
+
+
+def learned_floor(timeline: Timeline, row: Delta, is_whole: bool) -> NoiseFloor | None:
+    """From each sound run's move since the last of its setup, on the cases that both scored."""
+    metric = timeline.joint.numeric_metrics.get(row.metric)
+    if metric is None or row.baseline is None:
+        return None
+    values = timeline.values(metric)
+    by_ratio = goes_by_ratio(metric, values)
+    if not by_ratio and not is_whole:
+        return None  # An amount learned on all the cases says nothing of some of them.
+    values = np.log(values) if by_ratio else values
+    columns = sorted(
+        (setup, column)
+        for column, setup in enumerate(timeline.groups(attrgetter("setup")))
+        if not timeline.members[column].traits.crashed
+    )
+    moves, errors, used = [], [], set()
+    for (setup, older), (its_setup, newer) in pairwise(columns):
+        changes = values[:, newer] - values[:, older]
+        changes = changes[np.isfinite(changes)]
+        # The mean of far fewer cases moves further.
+        if setup == its_setup and 2 * len(changes) >= row.pairs:
+            moves.append(float(changes.mean()))
+            errors.append(float(changes.std()) / math.sqrt(len(changes)))
+            used |= {older, newer}
+    gap = usual_move(np.array(moves), may_drift(metric))
+    if gap is None:
+        return None
+    # The paired test already allows for the cases' own noise. A high estimate of just that must not overrule it.
+    if gap < _BEYOND_THE_CASES * (explained := 2 * float(np.median(errors))):
+        gap = min(gap, explained)
+    gap = abs(row.baseline) * math.expm1(min(gap, 700)) if by_ratio else gap
+    return NoiseFloor(row.metric, gap, None, [timeline.members[column].run.id for column in sorted(used)], "history")

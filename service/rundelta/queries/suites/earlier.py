@@ -1,0 +1,63 @@
+"""The runs that came before a comparison's candidate. Later ones never count, so an old comparison stays as it was."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+
+from rundelta.analysis.history.past import Pasts, learned_floor
+from rundelta.analysis.history.timeline import Timeline
+from rundelta.analysis.pair.comparison import BASELINE
+from rundelta.model.columns.column import Indices
+from rundelta.model.runs import Run
+from rundelta.queries.compare.opening import OpenComparison
+from rundelta.queries.suites.timelines import contents, examined, open_timeline
+from rundelta.replies.summary import NoiseFloor
+from rundelta.stats.series.flips import RECENT
+from rundelta.stats.series.noise import FEWEST_MOVES
+from rundelta.store.bodies import FileChanged
+
+# So that a summary of large runs does not wait for many more of them.
+_MOST_ITEMS = 1_500_000
+_MOST_VALUES = 6_000_000
+
+
+class Earlier:
+    def __init__(self, opened: OpenComparison, suite: list[Run]) -> None:
+        """`suite` is the candidate's, newest first."""
+        self._opened, candidate = opened, opened.candidate
+        order = candidate.order
+        before = (
+            run for run in suite if run.id != candidate.id and run.order < order and not run.is_copy_of(candidate)
+        )
+        self._runs = examined(before, RECENT, _MOST_ITEMS)
+        self.identity = tuple(map(contents, self._runs))
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        """None if there is too little of it, or if it would not be read as the comparison is."""
+        opened = self._opened
+        if len(self._runs) > 1 and opened.complete:
+            with suppress(FileChanged):
+                found = open_timeline(opened.context, opened.snapshot, self._runs, opened.settings, opened.runs)
+                if [m.name for m in found.joint.deciding] == [m.name for m in opened.compared().deciding]:
+                    return found
+        return None
+
+    def pasts(self, pairs: Indices) -> Pasts | None:
+        """Of pairs that the baseline has."""
+        if not len(pairs) or not self.timeline:
+            return None
+        with suppress(FileChanged):
+            return Pasts(self.timeline, self._opened.compared().cases[BASELINE].digests[pairs])
+        return None
+
+    def noise_floors(self) -> Iterator[NoiseFloor]:
+        if len(self._runs) <= FEWEST_MOVES or not (timeline := self.timeline):
+            return
+        is_whole = not self._opened.conditions
+        rows = [row for row in self._opened.deltas() if row.pairs and row.transitions is None]
+        with suppress(FileChanged):
+            for row in rows[: _MOST_VALUES // sum(run.items for run in self._runs)]:
+                name = ("floor", row.metric, row.pairs, row.baseline, is_whole)
+                if floor := timeline.remember(name, partial(learned_floor, timeline, row, is_whole)):
+                    yield floor
