@@ -12,8 +12,9 @@ from rundelta.cli import client
 from rundelta.cli.agent.fitting import REPLY_CHARACTERS
 from rundelta.cli.agent.server import create_server
 from support.command import rundelta
-from support.daemon import COMMAND
+from support.daemon import COMMAND, clean_environment
 from support.files import verdicts
+from support.suites import write_history
 
 
 class Agent:
@@ -49,7 +50,7 @@ def connected(server):
 @pytest.fixture(scope="module")
 def agent(shared_daemon):
     arguments = [*COMMAND[1:], "mcp", "--url", shared_daemon.url]
-    with connected(StdioServerParameters(command=COMMAND[0], args=arguments)) as connection:
+    with connected(StdioServerParameters(command=COMMAND[0], args=arguments, env=clean_environment())) as connection:
         yield connection
 
 
@@ -82,6 +83,14 @@ def test_compare_leads_with_comparability_and_shows_nothing(agent, runs):
     assert [[each["key"] for each in reply[name]] for name in ("regressions", "fixes")] == [["c1"], ["c2"]]
     assert {row["metric"]: row["delta"] for row in reply["deltas"]} == {"pass_rate": 0, "cost_usd": 1}
     assert runs.daemon.get("/show")["requested_at"] == shown
+
+
+def test_history_says_when_a_case_broke(agent, runs):
+    write_history(runs, a="PPPPPPPP", b="PPP-FFFF", c="PPPPPPPF")
+    (case,) = agent.call("history", suite=runs.name, key="b")["cases"]
+    assert (case["state"], case["since"], case["outcomes"]) == ("broken", "run-4", "PPP-FFFF")
+    assert case["between"] == [runs.run(name)["id"] for name in ("run-2", "run-4")]
+    assert agent.call("compare", candidate=f"{runs.name}/run-7")["regressions"][0]["past"] == "steady for 7 runs"
 
 
 def test_a_first_run_and_a_blocked_one(agent, runs):

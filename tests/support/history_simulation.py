@@ -6,13 +6,15 @@ PYTHONPATH=tests .venv/bin/python -m support.history_simulation 1000
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 
-from rundelta.stats.series.changes import ALPHA, Series, find_changes
+from rundelta.analysis.history.steps import case_steps, is_benchmark, metric_steps
+from rundelta.model.metrics import PASSES, Metric
 from rundelta.stats.series.flips import State, judge
 from rundelta.stats.series.noise import usual_move
-from rundelta.stats.series.panel import common_level, is_borne_out
+from rundelta.stats.series.panel import common_level
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Evals:
     stray: float = 0.0  # The chance that any result is the opposite of what it should be.
     repeats: bool = False
     grows: bool = False
+    metrics: int = 0  # Beside the pass rate: scores, and a latency that drifts.
 
     def draw(self, rng, broken=0):
         """The shares that passed, and the run in which each of the last `broken` cases broke."""
@@ -71,20 +74,22 @@ EVALS = {
     "A tenth of results missing, a tenth of runs crashed": Evals(missing=0.1, crashed=0.1),
     "Hard cases join half way": Evals(grows=True),
     "Any result is wrong 1% of the time": Evals(stray=0.01),
+    "With five scores and a drifting latency": Evals(metrics=6),
     "10 runs of 30 cases": Evals(runs=10, cases=30, flaky=(0.3, 0.5, 0.7, 0.9)),
 }
 TIMINGS = {
-    "One timing": Timings(),
-    "8 timings": Timings(series=8),
+    "One benchmark": Timings(),
+    "20 benchmarks": Timings(series=20),
     "100 benchmarks": Timings(series=100),
-    "20 benchmarks, half of whose noise is the machine's": Timings(series=20, shared=0.5),
-    "20 benchmarks, with spikes in 3% of runs": Timings(series=20, spikes=0.03),
-    "One timing, autocorrelated by 0.5": Timings(memory=0.5),
-    "20 benchmarks, autocorrelated by 0.5": Timings(series=20, memory=0.5),
-    "20 benchmarks, autocorrelated by 0.8": Timings(series=20, memory=0.8),
-    "12 runs of one timing": Timings(runs=12),
-    "200 runs of one timing": Timings(runs=200),
+    "20, half of whose noise is the machine's": Timings(series=20, shared=0.5),
+    "20, with spikes in 3% of results": Timings(series=20, spikes=0.03),
+    "One, autocorrelated by 0.5": Timings(memory=0.5),
+    "20, autocorrelated by 0.5": Timings(series=20, memory=0.5),
+    "20, autocorrelated by 0.8": Timings(series=20, memory=0.8),
+    "One, in 12 runs": Timings(runs=12),
+    "One, in 200 runs": Timings(runs=200),
 }
+TIME = Metric("time", "latency", "lower", field="time")
 
 
 def shares_of(tallies, rounds):
@@ -106,33 +111,47 @@ def case_states(world, rounds, seed=1):
     return shares_of(tally, rounds)
 
 
-def _first_changes(values, is_panel):
-    """Whether anything changed, and the first series' changes."""
-    if is_panel:
-        found = [each for each in find_changes([common_level(values, 1)], ALPHA)[0] if is_borne_out(values, each)]
-        return bool(found), found
-    every = find_changes([Series(row, drifts=True) for row in values], ALPHA)
-    return any(every), every[0]
+def _steps(grids):
+    """What /changes would give for these metrics' values, of which the first decides."""
+    headline = next(iter(grids))
+    timeline = SimpleNamespace(
+        joint=SimpleNamespace(deciding=[headline], numeric_metrics={metric.name: metric for metric in grids}),
+        values=grids.__getitem__,
+        results=grids[headline],
+        deciders=np.zeros(len(grids[headline]), int),
+        remember=lambda _, compute: compute(),
+    )
+    return [*metric_steps(timeline), *(case_steps(timeline) if is_benchmark(timeline) else ())]
+
+
+def _evals(world, rng):
+    """The values, the steps after a fall of so many standard deviations, and which steps are the pass rate's."""
+    shares, others = world.draw(rng)[0], {}
+    spread = np.nanstd(common_level(replace(world, runs=200).draw(rng)[0], 1).values)
+    for number in range(world.metrics - 1):
+        others[Metric(f"score {number}", "quality", "higher")] = rng.normal(0.7, 0.1, shares.shape)
+    if world.metrics:
+        others[TIME] = np.exp(rng.normal(0, 0.3, shares.shape) + 0.05 * Timings(world.runs, memory=0.5).draw(rng))
+    return shares, lambda fall: _steps({PASSES: shares - spread * fall} | others), lambda step: step.metric == PASSES
+
+
+def _timings(world, rng):
+    """The same for the first benchmark."""
+    noise, first = world.draw(rng), np.arange(world.series)[:, None] == 0
+    return noise, lambda rise: _steps({TIME: np.exp(0.05 * (noise + first * rise))}), lambda step: step.row == 0
 
 
 def change_points(world, rounds, seed=1):
-    """A step comes with five or more runs on each side. A slide covers the whole history."""
-    rng, tally, times, is_panel = (
-        np.random.default_rng(seed),
-        Counter(),
-        np.arange(world.runs),
-        isinstance(world, Evals),
-    )
+    """A step of 3 standard deviations has five or more runs on each side. A slide of 6 covers the whole history."""
+    rng, tally, times = np.random.default_rng(seed), Counter(), np.arange(world.runs)
     for _ in range(rounds):
-        values = world.draw(rng)[0] if is_panel else world.draw(rng)
-        spread = np.nanstd(common_level(replace(world, runs=200).draw(rng)[0], 1).values) if is_panel else 1
-        moved = np.arange(len(values))[:, None] < (len(values) if is_panel else 1)
+        values, steps_after, is_own = (_evals if isinstance(world, Evals) else _timings)(world, rng)
         at = rng.integers(5, world.runs - 4)
         seen = at + int((~np.isnan(values[:, at:]).all(axis=0)).argmax())
-        tally["false"] += _first_changes(values, is_panel)[0]
-        steps = _first_changes(values - 3 * spread * moved * (times >= at), is_panel)[1]
-        tally["step"] += any(each.first == each.last and abs(each.first - seen) <= 1 for each in steps)
-        tally["slide"] += bool(_first_changes(values - 6 * spread * moved * times / world.runs, is_panel)[1])
+        tally["false"] += bool(steps_after(0))
+        found = [step.change for step in filter(is_own, steps_after(3 * (times >= at)))]
+        tally["step"] += any(each.first == each.last and abs(each.first - seen) <= 1 for each in found)
+        tally["slide"] += any(map(is_own, steps_after(6 * times / world.runs)))
     return shares_of(tally, rounds)
 
 
@@ -141,17 +160,17 @@ PASTS = {
     "20 runs": (20, 0),
     "8 runs, 2 real steps": (8, 2),
     "20 runs, 6 real steps": (20, 6),
-    "20 runs, each a real step": (20, 19),
+    "20 runs, each a real step, either way": (20, 19),
 }
 
 
-def noise_floors(runs, steps, rounds, seed=1):
+def noise_floors(runs, steps, rounds, drifts=False, seed=1):
     """Real steps, in the past and in the candidate, are ten standard deviations, either way."""
     rng, tally = np.random.default_rng(seed), Counter()
     for _ in range(rounds):
         moves = np.diff(rng.normal(size=runs + 1))
         moves[rng.choice(runs - 1, steps, replace=False)] += rng.choice([-10, 10], steps)
-        floor = usual_move(moves[:-1]) or 0
+        floor = usual_move(moves[:-1], drifts=drifts) or 0
         tally["learned"] += floor > 0
         tally["noise within"] += abs(moves[-1]) <= floor
         tally["step hidden"] += abs(moves[-1] - 10) <= floor
@@ -168,5 +187,7 @@ def _table(rows):
 if __name__ == "__main__":
     count = int(sys.argv[1])
     _table((name, case_states(world, count)) for name, world in EVALS.items())
-    _table((name, noise_floors(*past, count)) for name, past in PASTS.items())
-    _table((name, change_points(world, count)) for name, world in (EVALS | TIMINGS).items())
+    for kind in ("score", "timing"):
+        _table((f"A {kind}, {name}", noise_floors(*past, count, kind == "timing")) for name, past in PASTS.items())
+    _table((name, change_points(world, count)) for name, world in EVALS.items())
+    _table((name, change_points(world, count // (1 + world.series // 20))) for name, world in TIMINGS.items())

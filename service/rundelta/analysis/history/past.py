@@ -19,7 +19,6 @@ from rundelta.stats.series.flips import State
 from rundelta.stats.series.noise import usual_move
 
 _STEADY_AFTER_A_FLIP = 5
-_BEYOND_THE_CASES = 1.5
 
 
 class Pasts:
@@ -93,11 +92,8 @@ def learned_floor(timeline: Timeline, row: Delta, is_whole: bool) -> NoiseFloor 
             moves.append(float(changes.mean()))
             errors.append(float(changes.std()) / math.sqrt(len(changes)))
             used |= {older, newer}
-    gap = usual_move(np.array(moves), may_drift(metric))
+    gap = usual_move(np.array(moves), float(np.median(errors or [0])), may_drift(metric))
     if gap is None:
         return None
-    # The paired test already allows for the cases' own noise. A high estimate of just that must not overrule it.
-    if gap < _BEYOND_THE_CASES * (explained := 2 * float(np.median(errors))):
-        gap = min(gap, explained)
     gap = abs(row.baseline) * math.expm1(min(gap, 700)) if by_ratio else gap
     return NoiseFloor(row.metric, gap, None, [timeline.members[column].run.id for column in sorted(used)], "history")

@@ -8,10 +8,14 @@ import numpy as np
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.model.columns.column import Floats
 from rundelta.model.metrics import Metric
-from rundelta.stats.series.changes import ALPHA, Change, Series, find_changes, grain_of
-from rundelta.stats.series.panel import common_level, is_borne_out, sides
+from rundelta.stats.series.changes import Change, Series, find_changes, grain_of
+from rundelta.stats.series.panel import common_level, sides
 
 MOST_SEARCHED = 5000
+# The chances of any false finding. What /changes shows of one suite must stay under 5% in all.
+_FOR_METRICS = 0.03
+_FOR_CASES = 0.04
+_FOR_METRICS_BESIDE_CASES = 0.01
 
 
 class Step(NamedTuple):
@@ -56,16 +60,19 @@ def metric_steps(timeline: Timeline) -> Iterator[Step]:
     families = [
         family for is_headline in (True, False) if (family := [m for m in metrics if (m in headline) == is_headline])
     ]
-    alpha = ALPHA / len(families or [0]) / (2 if is_benchmark(timeline) else 1)
+    alpha = _FOR_METRICS_BESIDE_CASES if is_benchmark(timeline) else _FOR_METRICS
     for family in families:
-        found = find_changes([_level(metric, timeline.values(metric)) for metric in family], alpha)
+        found = find_changes([_level(metric, timeline.values(metric)) for metric in family], alpha / len(families))
         for metric, changes in zip(family, found, strict=True):
             values = timeline.values(metric) if changes else np.zeros(0)
-            scaled = np.log(values) if goes_by_ratio(metric, values) else values
+            scaled = np.log if goes_by_ratio(metric, values) else np.asarray
             for change in changes:
                 before, after = sides(values, change)
-                # Where the typical case and the total went opposite ways, neither speaks for the suite.
-                if is_borne_out(scaled, change) and (after.sum() > before.sum()) == (change.after > change.before):
+                if not len(before):
+                    continue
+                # The typical case and the total must both show it. Neither does if only the set of cases changed.
+                moves = (scaled(after) - scaled(before)).mean(), scaled(after.mean()) - scaled(before.mean())
+                if all(move / (change.after - change.before) > 0.5 for move in moves):
                     yield Step(metric, None, change, float(before.mean()), float(after.mean()), len(before))
 
 
@@ -77,7 +84,7 @@ def case_steps(timeline: Timeline) -> list[Step]:
 def _case_steps(timeline: Timeline) -> Iterator[Step]:
     results = timeline.results
     rows = np.flatnonzero(np.fmax.reduce(results, 1, initial=-np.inf) > np.fmin.reduce(results, 1, initial=np.inf))
-    alpha = ALPHA / 2
+    alpha = _FOR_CASES
     if len(rows) > MOST_SEARCHED:
         # A step makes a series vary more over all than from one run to the next. The rest still count as tested.
         alpha *= MOST_SEARCHED / len(rows)

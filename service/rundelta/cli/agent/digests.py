@@ -69,6 +69,7 @@ def _findings(summary: Reply, name: str, room: int) -> list[Reply]:
     for finding in summary[name][:_FINDINGS_LISTED]:
         row = {"key": finding["dataset_item_id"]} | picked(finding, "input", "output", "assertion", "reason")
         row |= rounded(picked(finding, "baseline", "candidate"))
+        row |= {"past": finding["past"]["text"]} if finding.get("past") else {}
         rows.append(row | ({"same_output": True} if row["key"] in by_judge else {}))
     return leading_rows(rows, room, size)
 

@@ -7,8 +7,10 @@ from pydantic import Field
 from rundelta.cli.agent import digests
 from rundelta.cli.agent.digests import MOST_METRICS, Reply
 from rundelta.cli.agent.fitting import fitted, picked
+from rundelta.cli.agent.history_digest import history_digest
 from rundelta.cli.client import Client, segment
 from rundelta.replies.pairs import Status
+from rundelta.replies.summary import CaseState
 
 # Agents give up on a call after about a minute. Past this wait, a reply says `complete: false`.
 _WAIT_SECONDS = 20
@@ -62,8 +64,8 @@ class Tools:
 
         Gives whether the runs are comparable, the worst regressions and fixes with reasons, and each metric's delta
         (candidate minus baseline) with a 95% interval. `signal: unclear` may be noise. `same_output` means that only
-        the judge's verdict moved. `status` is `baseline_created` for a suite's first run, and `blocked` if a run has
-        no usable results. Changes nothing on the user's screen.
+        the judge's verdict moved, and `past` is what the case did in earlier runs. `status` is `baseline_created` for a
+        suite's first run, and `blocked` if a run has no usable results. Changes nothing on the user's screen.
         """
         summary = self._client.get(_between(baseline, candidate), key=pair_by, where=where, wait=_WAIT_SECONDS)
         return digests.comparison_digest(summary, metrics_offset)
@@ -111,6 +113,26 @@ class Tools:
         """Read one case: its item in both runs, which fields changed, its trials and its notes."""
         case = self._client.get(_between(baseline, candidate) + "/case", key=key, pair_by=pair_by, wait=_WAIT_SECONDS)
         return digests.value_digest(case, trial, field, offset) if field else digests.case_digest(case, trial)
+
+    def history(
+        self,
+        suite: Annotated[str | None, Field(description="By name or id. By default, the newest run's.")] = None,
+        key: Annotated[str | None, Field(description="Only the case, or the benchmark, with this key.")] = None,
+        state: Annotated[list[CaseState] | None, Field(description="Only cases in these states.")] = None,
+        text: Annotated[str | None, Field(description="Only cases with this text in their key.")] = None,
+        limit: Limit = 20,
+        offset: Offset = 0,
+    ) -> Reply:
+        """Say when a case broke, which cases are only flaky, and at which run a suite's metrics stepped or slid.
+
+        `broken` passed steadily and then failed steadily, from the run `since`. `failing` fails with no such step.
+        `outcomes` are the last runs', oldest first: P passed, F failed, ~ trials of both kinds, - no result.
+        To see why, `compare` the ids in `between`.
+        """
+        suite = suite or self._client.get("/runs/newest", wait=_WAIT_SECONDS)["suite"]["id"]
+        path, wanted = f"/suites/{segment(suite)}", {"key": key, "wait": _WAIT_SECONDS}
+        cases = self._client.get(f"{path}/cases", **wanted, state=state, q=text, limit=limit, offset=offset)
+        return history_digest(cases, None if offset else self._client.get(f"{path}/changes", **wanted), offset)
 
     def matrix(
         self,

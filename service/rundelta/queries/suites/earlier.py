@@ -8,8 +8,10 @@ from rundelta.analysis.history.past import Pasts, learned_floor
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.analysis.pair.comparison import BASELINE
 from rundelta.model.columns.column import Indices
+from rundelta.model.limits import MB
 from rundelta.model.runs import Run
 from rundelta.queries.compare.opening import OpenComparison
+from rundelta.queries.context import Context
 from rundelta.queries.suites.timelines import contents, examined, open_timeline
 from rundelta.replies.summary import NoiseFloor
 from rundelta.stats.series.flips import RECENT
@@ -19,6 +21,17 @@ from rundelta.store.bodies import FileChanged
 # So that a summary of large runs does not wait for many more of them.
 _MOST_ITEMS = 1_500_000
 _MOST_VALUES = 6_000_000
+_MOST_BYTES_AWAITED = 50 * MB
+
+
+def await_earlier(context: Context, candidate: Run) -> bool:
+    """Whether there were small earlier runs to wait for. An answer should not depend on which was indexed first."""
+    order, suite = candidate.order, context.service.index.newest_first(candidate.suite_id)
+    unread = [run for run in suite if not run.up_to_date and run.order < order][:RECENT]
+    if not unread or sum(run.stamp.size for run in unread) > _MOST_BYTES_AWAITED:
+        return False
+    context.service.await_indexed(unread, context.deadline)
+    return True
 
 
 class Earlier:
@@ -29,7 +42,8 @@ class Earlier:
         before = (
             run for run in suite if run.id != candidate.id and run.order < order and not run.is_copy_of(candidate)
         )
-        self._runs = examined(before, RECENT, _MOST_ITEMS)
+        # As the snapshot has them, since the index may have moved on.
+        self._runs = examined(filter(None, (opened.snapshot.run(run.id) for run in before)), RECENT, _MOST_ITEMS)
         self.identity = tuple(map(contents, self._runs))
 
     @cached_property

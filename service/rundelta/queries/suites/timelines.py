@@ -24,7 +24,7 @@ def examined(runs: Iterable[Run], most: int = MOST_RUNS, items: int = MOST_ITEMS
     kept: list[Run] = []
     by_name: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        if run.state != "indexing" and not any(map(run.is_copy_of, by_name[run.name])):
+        if run.items and run.state != "indexing" and not any(map(run.is_copy_of, by_name[run.name])):
             if len(kept) == most or (items := items - run.items) < 0:
                 break
             by_name[run.name].append(run)

@@ -11,11 +11,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rundelta.model.columns.column import Floats, Indices
 from rundelta.stats.series.fitting import Fit, Ramp, Search, shapes
 
-ALPHA = 0.04  # For one suite, all told. It is under 5% since real noise is never quite normal.
 FEWEST_VALUES = 4
 # The autocorrelations that are tried for a series that may drift, and how likely each is before any is seen.
-_MEMORIES = (0.0, 0.35, 0.65)
-_MEMORY_SHARES = np.array([0.5, 0.25, 0.25])
+_MEMORIES = (0.0, 0.5, 0.8)
+_MEMORY_SHARES = np.array([0.5, 0.35, 0.15])
+_PRIOR_WEIGHT = 0.3  # In series.
+# A few series say little of how much they drift, so the bar for each is set as if there were this many more.
+_DOUBT_OF_DRIFT = 3
+# In units of twice the log likelihood: what a slide, and each step beyond the first, must fit better by.
+_SLIDE_DOUBT = 4
+_STEP_DOUBT = 6
 _SPIKE = 3.5  # In standard deviations.
 _LONGEST_HOLD = 6
 
@@ -54,14 +59,14 @@ def find_changes(every: Sequence[Series], alpha: float) -> list[list[Change]]:
     found: list[list[Change]] = [[] for _ in every]
     if not moving:
         return found
-    alpha /= len(moving)
+    alphas = {place: alpha / (len(moving) + _DOUBT_OF_DRIFT * every[place].drifts) for place in moving}
     spikes = float(np.mean([each.spikes for each in moving.values()]))
-    searches = {place: each.searches(max(spikes, each.spikes), alpha) for place, each in moving.items()}
-    fits = {place: [search.best(alpha) for search in each] for place, each in searches.items()}
+    searches = {place: each.searches(max(spikes, each.spikes), alphas[place]) for place, each in moving.items()}
+    fits = {place: [search.best() for search in each] for place, each in searches.items()}
     surprise = _memory_surprise([each for each in fits.values() if len(each) > 1])
     for place, each in fits.items():
         memory = int(np.argmin([fit.cost for fit in each] + surprise[: len(each)]))
-        found[place] = moving[place].changes(_plainest(each[memory], searches[place][memory], alpha))
+        found[place] = moving[place].changes(_plainest(each[memory], searches[place][memory]))
     return found
 
 
@@ -78,18 +83,18 @@ def _memory_surprise(fits: list[list[Fit]]) -> Floats:
         likelihoods = np.exp((costs.min(axis=1, keepdims=True) - costs) / 2)
         for _ in range(20):
             weights = likelihoods * shares
-            shares = (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0) + 2 * _MEMORY_SHARES
+            shares = (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0) + _PRIOR_WEIGHT * _MEMORY_SHARES
     surprise: Floats = -2 * np.log(shares / shares.sum())
     return surprise
 
 
-def _plainest(fit: Fit, search: Search, alpha: float) -> list[Ramp]:
+def _plainest(fit: Fit, search: Search) -> list[Ramp]:
     """A few steps one way can pass for a slide, which is cheaper. Once a change is certain, the closer fit wins."""
     if all(ramp.first == ramp.last for ramp in fit.ramps):
         return fit.ramps
-    steps = search.best(alpha, slides=False)
-    is_closer = steps.misfit + 6 * len(steps.ramps) < fit.misfit + 6 * len(fit.ramps)
-    return steps.ramps if is_closer else fit.ramps
+    steps = search.best(slides=False)
+    is_closer = steps.misfit + _STEP_DOUBT * (len(steps.ramps) - len(fit.ramps)) < fit.misfit + _SLIDE_DOUBT
+    return steps.ramps if steps.ramps and is_closer else fit.ramps
 
 
 class _Known:
@@ -112,7 +117,8 @@ class _Known:
         """Hampel's filter: what stands out for fewer than `hold` values is drawn in."""
         middles = np.sort(sliding_window_view(self._values, 2 * hold - 1))[:, hold - 1]
         middles = middles[np.clip(np.arange(len(self._values)) - hold + 1, 0, len(middles) - 1)]
-        return np.clip(self._values, middles - self._reach, middles + self._reach)
+        away = self._values - middles
+        return np.where(np.abs(away) > self._reach, middles + np.sign(away) * self._reach / 2, self._values)
 
     def searches(self, spikes: float, alpha: float) -> list[Search]:
         """Where spikes are common, some come in a row by chance, so a level must hold for longer."""
@@ -121,7 +127,7 @@ class _Known:
         hold = max(2, min(hold, _LONGEST_HOLD, count // 2))
         self._values = self._clipped(hold)
         memories = _MEMORIES if self._series.drifts else _MEMORIES[:1]
-        return [Search(self._values, self._scale, self._grain, memory, hold) for memory in memories]
+        return [Search(self._values, self._scale, self._grain, memory, hold, alpha) for memory in memories]
 
     def changes(self, ramps: list[Ramp]) -> list[Change]:
         if not ramps:

@@ -71,8 +71,12 @@ def _price(count: int, changes: int, alpha: float) -> float:
 
 
 class Search:
-    def __init__(self, values: Floats, scale: Floats, grain: float, memory: float, hold: int) -> None:
-        """`scale` is one over each value's noise, `memory` the noise's autocorrelation, `hold` the shortest level."""
+    def __init__(self, values: Floats, scale: Floats, grain: float, memory: float, hold: int, alpha: float) -> None:
+        """`scale` is one over each value's noise, `memory` the noise's autocorrelation, `hold` the shortest level.
+
+        A series with no change gets one with a chance of at most `alpha`.
+        """
+        self._alpha = alpha
         self._count, self._scale, self._memory, self._hold = len(values), scale, memory, hold
         self._first, self._last = _ramps(len(values))
         self._widths = self._last - self._first + 1
@@ -82,17 +86,16 @@ class Search:
         self._least = grain**2 + 1e-18 * len(values)
         self._determinant = -math.log(1 - memory**2)
 
-    def best(self, alpha: float, slides: bool = True) -> Fit:
-        """A series with no change gets one with a chance of at most `alpha`."""
+    def best(self, slides: bool = True) -> Fit:
         chosen: list[int] = []
         misfit, misfits = self._options(chosen, slides)
         best, in_vain = Fit(misfit, misfit, []), 0
         while len(chosen) < _MOST_CHANGES and np.isfinite(misfits.min()):
             chosen = [*chosen, int(misfits.argmin())]
             misfit, in_vain = float(misfits.min()), in_vain + 1
-            if len(chosen) > 1 and misfit + self._prices(len(chosen) - 1, alpha) < best.cost:
-                chosen, misfit = self._revised(chosen, slides, alpha)
-            if (cost := misfit + self._prices(len(chosen), alpha)) < best.cost - 1e-6:
+            if len(chosen) > 1 and misfit + self._prices(len(chosen) - 1) < best.cost:
+                chosen, misfit = self._revised(chosen, slides)
+            if (cost := misfit + self._prices(len(chosen))) < best.cost - 1e-6:
                 ramps = sorted(Ramp(int(self._first[each]), int(self._last[each])) for each in chosen)
                 best, in_vain = Fit(cost, misfit, ramps), 0
             if in_vain == _LOOK_AHEAD:
@@ -100,14 +103,14 @@ class Search:
             misfits = self._options(chosen, slides)[1]
         return best
 
-    def _prices(self, changes: int, alpha: float) -> float:
-        return sum(_price(self._count, each + 1, alpha) for each in range(changes))
+    def _prices(self, changes: int) -> float:
+        return sum(_price(self._count, each + 1, self._alpha) for each in range(changes))
 
-    def _revised(self, chosen: list[int], slides: bool, alpha: float) -> tuple[list[int], float]:
+    def _revised(self, chosen: list[int], slides: bool) -> tuple[list[int], float]:
         """Each pick was made without the later ones. It may now belong elsewhere, or explain nothing."""
         for _ in range(len(chosen)):
             without, misfits = self._options(chosen[1:], slides)
-            if without - misfits.min() < _price(self._count, len(chosen), alpha) / 2:
+            if without - misfits.min() < _price(self._count, len(chosen), self._alpha) / 2:
                 chosen, misfit = chosen[1:], without
             else:
                 chosen, misfit = [*chosen[1:], int(misfits.argmin())], float(misfits.min())

@@ -8,12 +8,18 @@ from rundelta.model.columns.column import Floats
 
 FEWEST_MOVES = 7
 _WIDTH = 2.0  # In standard deviations of a move.
-_OUTLYING = 4.0
+_OUTLYING = 3.3
+_BEYOND_THE_ERROR = 1.5
+_SPANS = range(2, 8)
+# Mean squares of those sums, against one move's: 1 for independent noise, and over 4 where every move is real.
+_MOST_GROWTH = 1.35
+_MOST_DRIFT = 2.2
 
 
-def usual_move(moves: Floats, drifts: bool = False) -> float | None:
+def usual_move(moves: Floats, error: float = 0.0, drifts: bool = False) -> float | None:
     """What about nine in ten moves stay within when nothing changes. None if these moves, in order, cannot say.
 
+    `error` is the standard error that the sampled cases alone give a move.
     Every doubt is settled towards a smaller figure, since a large one hides real changes.
     """
     moves = moves[np.isfinite(moves)]
@@ -28,10 +34,13 @@ def usual_move(moves: Floats, drifts: bool = False) -> float | None:
     if len(small) < FEWEST_MOVES - 2:
         return None
     spread = math.sqrt(float((small**2).mean()))
-    # Noise comes back and a real change stays: for independent noise, a move and the next correlate by -0.5.
-    both = is_small[1:] & is_small[:-1]
-    undone = -float((moves[1:] * moves[:-1])[both].sum()) / max(1, int(both.sum()))
-    if undone < (0 if drifts else 0.25) * spread**2:
+    # A paired test allows for that error already, and a high estimate of the same thing must not overrule it.
+    if spread * unit < _BEYOND_THE_ERROR * error:
+        return _WIDTH * min(spread * unit, error)
+    # Noise comes back and real changes add up, so several moves in a row must not go much further than one.
+    sums = np.concatenate([np.convolve(np.where(is_small, moves, np.nan), np.ones(count), "valid") for count in _SPANS])
+    sums = sums[~np.isnan(sums)]
+    if len(sums) and (sums**2).mean() > (_MOST_DRIFT if drifts else _MOST_GROWTH) * spread**2:
         return None
     return _WIDTH * spread * unit
 

@@ -36,9 +36,3 @@ def sides(panel: Floats, change: Change) -> tuple[Floats, Floats]:
     after = mean_of_known(panel[:, change.last : change.end], 1)
     is_shared = ~np.isnan(before + after)
     return before[is_shared], after[is_shared]
-
-
-def is_borne_out(panel: Floats, change: Change) -> bool:
-    """When members that had fallen leave, the fitted level rises, though none of those that stayed did."""
-    before, after = sides(panel, change)
-    return len(before) > 0 and float((after - before).mean()) / (change.after - change.before) > 0.5

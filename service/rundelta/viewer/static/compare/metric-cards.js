@@ -23,7 +23,7 @@ export function metricsCard({ deltas, noise_floor: floors, pairing }) {
   const headings = ["Metric", ["Baseline", NUMERIC], ["Candidate", NUMERIC], ["Change", NUMERIC], "95% interval", "", "Signal"];
   const rows = deltas.map((row) => metricRow(row, pairing.paired, floors.find((floor) => floor.metric === row.metric)));
   const help = "Means over the cases scored in both runs. An interval that crosses the middle line is consistent with no change.";
-  const doubt = deltas.some(isUnclearThoughApart) && " One that does not can still be unclear: the signal also allows for testing many metrics, for few changed cases and for the noise between repeats.";
+  const doubt = deltas.some(isUnclearThoughApart) && " One that does not can still be unclear: the signal also allows for testing many metrics, for few changed cases and for the noise between runs.";
   return card("Metrics", table(headings, rows, { class: "metrics" }), h("p", { class: "muted small" }, help, doubt));
 }
 
@@ -40,7 +40,7 @@ function metricRow(row, paired, floor) {
     row.direction === "lower" && row.kind === "quality" && "lower is better",
     row.pairs > 0 && row.pairs < paired && `on ${counted(row.pairs, "case")}`,
     row.lost > 0 && `${number(row.lost)} more only in the baseline`,
-    floor && `repeats differ by up to ${difference(floor.gap)}`,
+    floor && `${floor.source === "history" ? "usually moves" : "repeats differ"} by up to ${difference(floor.gap)}`,
   ].filter(Boolean);
   const label = delta === null ? breakable(metric) : link({ tab: "charts", metric }, null, breakable(metric));
   const unit = row.unit && h("span", { class: "muted small remark" }, ` ${row.unit}`);

@@ -91,6 +91,7 @@ function findings(summary, title, listed, status) {
     const isOwnLink = finding.trace_url.includes(`/compare/${summary.baseline.id}/${summary.candidate.id}/case?`);
     const extras = [
       summary.attribution.judge.includes(key) && h("span", { class: "badge tone-warn", title: "Only the verdict changed, so the judge may be what moved." }, "same output"),
+      finding.past && h("span", { class: `badge tone-${finding.past.state === "flaky" ? "warn" : "plain"}`, title: "In the runs before this one." }, finding.past.text),
       !isOwnLink && isWebUrl(finding.trace_url) && webLink(finding.trace_url, "trace ↗"),
     ];
     const opening = link({ tab: "summary", row: key }, { "data-row": key, "data-focus": `case ${key}` }, keyText(key));

@@ -17,6 +17,6 @@ export function suiteAddress(id) {
 }
 
 /** With one id, the run is compared with its baseline. */
-export function compareAddress(suiteId, ids) {
-  return address(`default/experiments/${encodeURIComponent(suiteId)}/compare`, { experiments: JSON.stringify(ids) });
+export function compareAddress(suiteId, ids, more) {
+  return address(`default/experiments/${encodeURIComponent(suiteId)}/compare`, { experiments: JSON.stringify(ids), ...more });
 }

@@ -23,6 +23,7 @@ const SHAPES = {
 };
 const SHAPE_OF_TONE = { good: "up", bad: "down", plain: "circle" };
 
+/** Over categories it also takes `marks`, each { from, to, tone, label }: a step just before `from`, or a slide until `to`. */
 export function lineChart(options) {
   return chart(options, (plot, series, index) => {
     const points = plot.isBanded ? series.points : series.points.toSorted((one, other) => one.x - other.x);
@@ -84,7 +85,7 @@ function chart(options, drawSeries) {
     drawnWidth = contentRect.width;
     const plot = layOut(options, drawnWidth, height);
     const groups = series.map((each, index) => svg("g", { class: colour(each, index) }, drawSeries(plot, each, index)));
-    fill(canvas, axes(plot), groups);
+    fill(canvas, axes(plot), options.marks?.map((each) => change(plot, each)), groups);
   }).observe(figure);
   return figure;
 }
@@ -130,6 +131,13 @@ function axes({ options, left, right, bottom, height, x, y, xTick, yTick }) {
     yLabel && svg("text", { class: "label", x: 0, y: 12 }, yLabel),
     options.diagonal && svg("path", { class: "axis dashed", d: `M${x.at(low)} ${y.at(low)}L${x.at(high)} ${y.at(high)}` }),
   ];
+}
+
+function change({ x, left, top, bottom }, { from, to, tone, label }) {
+  if (x.at(to) === undefined) return null;
+  const [start, end] = [from, to].map((each) => (x.at(each) ?? left + x.band / 2) - x.band / 2);
+  const box = { x: start - 1, y: top, width: end - start + 2, height: bottom - top };
+  return svg("rect", { class: `${from === to ? "step" : "slide"} tone-${tone}`, ...box }, svg("title", null, label));
 }
 
 function line({ x, y }, points) {
