@@ -16,7 +16,7 @@ from support.examples import PROJECT, Block, blocks_of, check_output, run_shell
 from support.opik_sdk import needs_opik, run_with_sdk
 
 SKILL = "deploy/skill/SKILL.md"
-PAGES_WITH_EXAMPLES = ("api", "comparing", "meaning", "cli", "matrix", "notes")
+PAGES_WITH_EXAMPLES = ("api", "comparing", "meaning", "cli", "matrix", "notes", "history")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ MARKUP = "<img src=x>"
 
 
 def test_the_suite_page_marks_the_step_and_a_cell_opens_its_comparison(page, runs):
-    broken = {key: "PPPPEFFFF" for key in (MARKUP, "b1", "b2", "b3")}
+    broken = dict.fromkeys((MARKUP, "b1", "b2", "b3"), "PPPPEFFFF")
     write_history(
         runs, lambda run: {"model": MARKUP if run > 4 else "old"}, **broken, coin="PFPPEFPFP", fine="PPPPEPPPP"
     )
