@@ -9,8 +9,8 @@ from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import FAILING, PASSING, leaf_name, names_a_label, names_a_text
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.reading import RunReading
+from rundelta.meaning.roles.verdicts import holds_pass_words
 from rundelta.meaning.together import JointReading
-from rundelta.meaning.verdicts import holds_pass_words
 from rundelta.model.columns.column import Column
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.columns.values import FALSE_DIGEST, TRUE_DIGEST, Kind

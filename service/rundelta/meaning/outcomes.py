@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rundelta.meaning.fields.table import Table
-from rundelta.meaning.labels import label_matches
 from rundelta.meaning.names.fields import ERROR_WORDS, FAIL_WORDS, FAILING, PASSING, SKIP_WORDS, leaf_name, status_word
 from rundelta.meaning.names.reasons import FAILED_ASSERTION
 from rundelta.meaning.names.units import factor, named_unit, quantity
 from rundelta.meaning.roles import Roles
+from rundelta.meaning.roles.labels import label_matches
 from rundelta.model.columns.column import Flags, Floats
 from rundelta.model.columns.values import Kind, text_digest
 from rundelta.model.metrics import Metric

@@ -14,11 +14,13 @@ from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names.reasons import JUDGE_FAILED
 from rundelta.meaning.names.units import factor
 from rundelta.meaning.outcomes import FieldReader, Outcome, Outcomes, find_outcomes
-from rundelta.meaning.roles import Roles, assign_roles
+from rundelta.meaning.roles import Roles
+from rundelta.meaning.roles.assignment import assign_roles
 from rundelta.model.columns.column import Flags, Floats
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASSES, Metric
 from rundelta.model.settings import Settings
+from rundelta.stats.spread import summarised
 
 T = TypeVar("T")
 
@@ -67,13 +69,19 @@ class RunReading:
         )
 
     def values(self, metric: Metric) -> Floats:
-        """Each item's. One that did not run to its end has no score and no timing. What it spent still counts."""
+        """Each item's. One that did not run to its end has no score, and is never what makes a run quick or cheap."""
         outcomes = self.outcomes()
         if metric == PASSES:
             return np.where(outcomes <= Outcome.PASSED, outcomes, np.nan)
         values, void = self._numbers(metric), self.void(metric)
         if metric.kind in ("cost", "tokens"):
             void = (void & (values == 0)) | (metric.kind == "cost" and self.configuration.unpriced())
+        elif metric.kind == "latency" and (self.verdict_fields or self.roles.scores) and void.any():
+            # Beside a score, a call that took long to fail was slow. With only timings, it has no result at all.
+            if (usual := summarised(values[~void]).median) is not None:
+                void &= (outcomes == Outcome.SKIPPED) | (
+                    (values < usual) if metric.direction == "lower" else (values > usual)
+                )
         return np.where(void, np.nan, values) if void.any() else values
 
     def void(self, metric: Metric) -> Flags:

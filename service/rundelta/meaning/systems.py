@@ -15,8 +15,8 @@ from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import plain_name, words
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.names.units import named_unit
-from rundelta.meaning.roles import assign_roles
-from rundelta.meaning.verdicts import holds_pass_words
+from rundelta.meaning.roles.assignment import assign_roles
+from rundelta.meaning.roles.verdicts import holds_pass_words
 from rundelta.model.columns.column import combined, differs, distinct
 from rundelta.model.columns.encoding import encode
 from rundelta.model.memo import Memo

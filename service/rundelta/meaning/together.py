@@ -16,7 +16,7 @@ from rundelta.meaning.fields.table import Table
 from rundelta.meaning.metrics import find_metrics, headline_cost, headline_timing, primary_metrics
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
-from rundelta.meaning.verdicts import is_doubtful
+from rundelta.meaning.roles.verdicts import is_doubtful
 from rundelta.model.field_paths import with_parents
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASS_RATE, PASSES, Metric, Threshold

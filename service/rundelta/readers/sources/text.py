@@ -5,8 +5,6 @@ import io
 import re
 from dataclasses import dataclass
 
-import chardet
-
 from rundelta.model.problems import Problem
 
 # A file is judged by this much of its start and no more, so that an append cannot change the judgement.
@@ -56,6 +54,8 @@ def text_form(head: bytes, declared: str | None) -> TextForm:
         "".encode(declared)  # Refuses codecs such as base64, which do not give text.
         encoding = codecs.lookup(declared).name
     else:
+        import chardet  # Slow to import, and only a worker needs it.
+
         found = chardet.detect(head, max_bytes=SNIFFED_BYTES, include_encodings=_DETECTED, compat_names=False)
         encoding = found["encoding"] or "ascii"
         doubt = _guessed_windows(head) if encoding == "cp1252" else None

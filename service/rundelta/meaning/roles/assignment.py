@@ -1,0 +1,89 @@
+"""Weighs settings, a harness's hints and guesses, in that order, for every field of one run."""
+
+from dataclasses import replace
+
+from msgspec.structs import replace as replace_fields
+
+from rundelta.meaning.fields.conversations import STEPS
+from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.fields.table import Table
+from rundelta.meaning.names import fields as names
+from rundelta.meaning.names.fields import leaf_name
+from rundelta.meaning.roles import Guess, Roles
+from rundelta.meaning.roles.guesses import derived_role, guess_role
+from rundelta.meaning.roles.labels import matched_labels
+from rundelta.meaning.roles.measurements import describe_metric, find_name_field, find_unit_field
+from rundelta.meaning.roles.verdicts import verdict_fields, with_status_words
+from rundelta.model.field_paths import ancestors, is_within
+from rundelta.model.metrics import Metric
+from rundelta.model.settings import Settings
+
+_BY_HARNESS = "given by the harness's format"
+
+
+def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
+    profile = with_status_words(table)
+    settings = declared.over(hints)
+    guesses: dict[str, Guess] = {}
+    metrics: dict[str, Metric] = {}
+    chats = frozenset(name for name in profile.fields if profile.types.get(f"{name}.{STEPS}") == "composite")
+    chats = frozenset(name for name in chats if profile.fields[name].present)
+    for name in profile.fields:
+        guess = (
+            (None if name in declared.roles else derived_role(name, profile, chats, settings))
+            or _stated_role(name, profile, declared, "declared in `{}`")
+            or _stated_role(name, profile, replace_fields(hints, key=None) if declared.key else hints, _BY_HARNESS)
+            or guess_role(name, profile)
+        )
+        if guess.role in ("other", "volatile") and profile.is_constant(name):
+            guess = Guess("metadata", "every item holds the same value")
+        guesses[name] = guess
+        if guess.role == "metric":
+            metrics[name] = describe_metric(name, profile, declared, hints)
+    for name, metric in metrics.items():
+        if unit_field := find_unit_field(metric, profile, is_alone=len(metrics) == 1):
+            metrics[name] = replace(metric, unit_field=unit_field)
+            guesses[unit_field] = Guess("unit", f"gives each row's unit for {name}")
+        if leaf_name(name) in names.MEASUREMENTS and metric.direction_source in ("name", "none"):
+            metrics[name] = replace(metrics[name], name_field=find_name_field(name, profile, bool(unit_field)))
+    has_quality = any(metric.kind == "quality" and not metric.categorical for metric in metrics.values())
+    open_roles = ("metric", "other", "metadata", "status", "output")
+    open_fields = [name for name, guess in guesses.items() if guess.role in open_roles]
+    open_fields = [name for name in open_fields if settings.roles.get(name) != "volatile"]
+    verdicts, why = verdict_fields(profile, settings.pass_field, open_fields, has_quality)
+    if hints.pass_field and not declared.pass_field:
+        why = _BY_HARNESS
+    for name in verdicts:
+        guesses[name] = Guess("verdict", why)
+        metrics.pop(name, None)
+    is_scored = verdicts or settings.primary or any(m.kind == "quality" and not m.is_alarm for m in metrics.values())
+    matched = (
+        None if is_scored else matched_labels(table, {name: each.role for name, each in guesses.items()}, settings)
+    )
+    if matched:
+        why = f"a case passes if {matched[1]} equals {matched[0]}, since nothing else judges it"
+        guesses |= {matched[0]: Guess("expected", why), matched[1]: Guess("output", why)}
+        metrics = {name: metric for name, metric in metrics.items() if name not in matched}
+    # Beside a verdict or a score, an exit code may be the tests' own. A crash in a benchmark only looks quick.
+    for name in open_fields if not verdicts and not has_quality else ():
+        if leaf_name(name) in names.EXIT_CODES and name not in settings.metrics and name not in settings.roles:
+            guesses[name] = Guess("error", "named like an exit code")
+            metrics.pop(name, None)
+    return Roles(guesses, metrics, chats, matched)
+
+
+def _stated_role(name: str, profile: Profile, settings: Settings, why: str) -> Guess | None:
+    """`why` may have a place for the setting's name."""
+    if name == settings.trial:
+        return Guess("trial", why.format("trial"))
+    if name in settings.metrics:
+        return Guess("metric", why.format("metrics"))
+    if name == settings.primary and profile.fields[name].low is not None:
+        return Guess("metric", why.format("primary"))
+    role = next((settings.roles[path] for path in (name, *reversed(ancestors(name))) if path in settings.roles), None)
+    if (
+        any(is_within(name, part) for part in settings.key or ())
+        and (role or guess_role(name, profile).role) != "input"
+    ):
+        return Guess("key", why.format("key"))
+    return Guess(role, why.format("roles")) if role else None
