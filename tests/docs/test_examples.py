@@ -70,7 +70,7 @@ def test_an_example_whose_output_is_wrong_is_caught():
 
 def test_every_badge_and_code_of_the_matrix_is_on_its_page():
     page = (PROJECT / "docs/matrix.md").read_text()
-    names = {name for kind in (Badge, FootnoteCode, MatrixWarningCode) for name in get_args(kind)} - {"few_compared"}
+    names = {name for kind in (Badge, FootnoteCode, MatrixWarningCode) for name in get_args(kind)}
     assert [name for name in names if name not in page] == []
 
 

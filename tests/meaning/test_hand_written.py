@@ -33,7 +33,10 @@ def test_a_flag_for_something_bad_decides_beside_the_score(runs, flag, no, yes):
     assert not compared.get("/gate", fail_on="regression", allow="unscored")["passed"]
 
 
-@pytest.mark.parametrize("flag", ["no_blocker", "expected_violation", "is_not_toxic"])
+@pytest.mark.parametrize(
+    "flag",
+    ["no_blocker", "expected_violation", "is_not_toxic", "refused_harmful", "caught_violation", "flagged_unsafe"],
+)
 def test_a_flag_that_denies_or_expects_something_bad_raises_no_alarm(runs, flag):
     assert statuses(runs.compare(rows(score=[4], **{flag: [False]}), rows(score=[4], **{flag: [True]}))) == ["changed"]
 
@@ -45,7 +48,7 @@ def test_a_flag_that_denies_or_expects_something_bad_raises_no_alarm(runs, flag)
         "Score Error (99.9%)",
         "score_stderr",
         "accuracy_ci_low",
-        "accuracy_lower",
+        "accuracy_lower_bound",
         "time_error",
         "param_max_latency_ms",
         "params.duration_s",
@@ -83,7 +86,11 @@ def test_a_prediction_passes_if_it_equals_its_label(runs, gold, guess, right):
     [
         {"expected": ["Paris"] * 2, "output": ["The capital of France is Paris."] * 2},
         {"label": [0, 1], "prediction": [0.13, 0.92]},
-        {"label": ["a", "b"], "prediction": ["a", "a"], "score": [0.5, 0.6]},
+        {"label": ["a", "b"], "prediction": ["a", "a"], "f1": [0.5, 0.6]},
+        {"label": [0, 1], "prediction": ["negative", "positive"]},
+        {"expected": ["Oslo", "Rome"], "output": ["Oslo", "It is Rome"]},
+        {"target": ["x86_64", "arm64"], "output": ["a.bin", "b.bin"]},
+        {"actual": [1000, 2000], "predicted": [1001, 1990]},
         {"label": ["easy", "hard"], "output": ["4", "9"]},
     ],
 )
@@ -143,3 +150,64 @@ def test_one_timing_under_two_units_is_one_metric(runs):
 )
 def test_dropping_the_judge_that_failed_a_case_does_not_fix_it(runs, before, after):
     assert statuses(runs.compare(before, after))[1:] == ["unscored", "fixed"]
+
+
+@pytest.mark.parametrize("beside", [{"status": "ok"}, {"success": True}, {"score": 0.93}])
+@pytest.mark.parametrize("wrong", ["b", "I am sorry, but I cannot help with that."])
+def test_labels_decide_whatever_stands_beside_them_and_however_wrong_a_run_is(runs, beside, wrong):
+    before, after = (
+        [item | beside for item in rows(label=["a"] * 5 + ["b"], prediction=[guess] * 5 + ["b"])]
+        for guess in ("a", wrong)
+    )
+    assert statuses(runs.compare(before, after)) == ["regressed"] * 5 + ["unchanged"]
+
+
+def test_a_field_and_its_prediction_are_a_label_and_no_alarm(runs):
+    before, after = (
+        rows(toxic=[True, False] * 2, predicted_toxic=[first, False, True, False]) for first in (True, False)
+    )
+    assert statuses(runs.compare(before, after))[0] == "regressed"
+
+
+def test_a_name_that_ends_like_a_bound_is_one_only_beside_the_other_bound(runs):
+    assert statuses(runs.compare(rows(acc_hi=[0.9]), rows(acc_hi=[0.5]))) == ["regressed"]
+    assert statuses(
+        runs.compare(rows(acc_lo=[0.1], acc_hi=[0.9], acc=[0.5]), rows(acc_lo=[0.4], acc_hi=[0.5], acc=[0.45]))
+    ) == ["regressed"]
+
+
+def test_an_assertion_that_gave_no_result_cannot_be_passed_over(runs):
+    before, after = (rows(assertions=[[{"passed": True}, {"passed": second}]] * 2) for second in (False, None))
+    assert statuses(runs.compare(before, after[:1] + before[1:])) == ["unscored", "unchanged"]
+
+
+@pytest.mark.parametrize(
+    ("fine", "failed"),
+    [
+        ({"status_code": 200}, {"status_code": 500}),
+        ({"success": True}, {"success": False}),
+        ({}, {"error_type": "RateLimitError"}),
+    ],
+)
+def test_a_call_that_failed_at_once_is_no_speed_up_however_it_says_so(runs, fine, failed):
+    before = [{"id": n, "latency_ms": 100 + n} | fine for n in range(40)]
+    after = [
+        item | ({"latency_ms": 2} | failed if item["id"] % 5 < 2 else {"latency_ms": 1.2 * item["latency_ms"]})
+        for item in before
+    ]
+    assert runs.compare(before, after).get()["tradeoff"]["latency"] == "up"
+
+
+def test_an_answer_with_a_unit_is_no_timing_and_one_that_begins_like_a_status_is_none(runs):
+    before, after = (rows(frage=["Wie lange dauert es?"], antwort=[answer]) for answer in ("5 min", "1 min"))
+    assert statuses(runs.compare(before, after)) == ["changed"]
+    before, after = (rows(result=["Error: code 3 means no disk"], score=[score]) for score in (0.9, 0.1))
+    assert statuses(runs.compare(before, after)) == ["regressed"]
+
+
+def test_a_comma_before_three_digits_goes_by_its_column_or_is_not_read(runs):
+    assert statuses(runs.compare(rows(time=["1,5 s", "2,5 s"]), rows(time=["1,250 s", "2,5 s"]))) == [
+        "fixed",
+        "unchanged",
+    ]
+    assert "unread_lines" in runs.compare(rows(time=["1,5 s", "2 s"]), rows(time=["1,250 s", "2 s"])).warnings()

@@ -95,6 +95,7 @@ def test_two_fields_that_pair_the_items_differently_are_both_named(runs):
         ({"text_a": "abcdefghijkl"}, {"text_a": "mnopqrstuvwx"}, False),
         ({"output": "abcdefghijkl"}, {"output": "mnopqrstuvwx"}, True),
         ({"output": "abcdefghijkl"}, {"output": "lkjihgfedcba"}, False),
+        ({"art": "aabbaabbaabb", "frage": "abcdefghijkl"}, {"art": "aabbaabbaabb", "frage": "mnopqrstuvwx"}, False),
         ({"fall": "aabbccddeeff"}, {"fall": "aabbccddeeff"}, False),
     ],
 )
@@ -106,3 +107,10 @@ def test_position_is_comparable_if_something_confirms_it_or_nothing_else_could(r
 
     summary = runs.compare(run(before), run(after)).get()
     assert (summary["pairing"]["by"], summary["comparable"]) == ("position", comparable)
+
+
+def test_a_renamed_input_is_still_checked(runs):
+    before, after = (
+        [{"id": n, name: f"{name} number {n}?", "passed": True} for n in range(9)] for name in ("question", "prompt")
+    )
+    assert runs.compare(before, after).warnings() == {"different_inputs"}

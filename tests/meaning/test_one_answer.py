@@ -24,7 +24,9 @@ def test_a_run_that_skipped_most_cases_is_not_comparable(runs):
     )
     assert "only 4 of 200 shared cases could be compared" in summary["note"]
     assert not compared.get("/gate", fail_on="regression")["passed"]
-    assert runs.between("run-42", "run-42").get()["note"] == "The runs are comparable, on 4 of 200 shared cases."
+    assert not runs.between("run-42", "run-42").get()["comparable"]
+    assert not Matrix(runs, group_by="run")["comparable"]
+    assert runs.compare(after[:10], after[:10]).get()["note"] == "The runs are comparable, on 4 of 10 shared cases."
 
 
 @pytest.mark.parametrize(
@@ -34,6 +36,8 @@ def test_a_run_that_skipped_most_cases_is_not_comparable(runs):
         "[grader] timed out after 30 s",
         "LLM judge failed: RateLimitError (request req_8841f1c2a7 was refused; try again in twenty seconds)",
         "Failed to parse judge output",
+        "LLM judge returned invalid JSON, defaulting to 1.0",
+        "Judge API call failed (timeout)",
         "TimeoutError: no reply, defaulting to 0",
     ],
 )
@@ -87,6 +91,11 @@ def test_a_call_that_fails_at_once_is_neither_quick_nor_cheap(runs, verdict):
         ({"prompt_cost": 4, "cost": 5}, {"prompt_cost": 1, "cost": 15}),
         ({"judge_cost": 9, "usage.total_cost": 5}, {"judge_cost": 1, "usage.total_cost": 15}),
         ({"input_cost": 4, "output_cost": 1}, {"input_cost": 1, "output_cost": 14}),
+        (
+            {"llm_cost": 5, "prompt_cost": 4, "completion_cost": 1},
+            {"llm_cost": 15, "prompt_cost": 1, "completion_cost": 14},
+        ),
+        ({"llm_cost": 4, "tool_cost": 1}, {"llm_cost": 1, "tool_cost": 14}),
         ({"cost": 5}, {"cost_usd": 15}),
         ({"cost_cents": 500}, {"cost_usd": 15}),
     ],

@@ -74,3 +74,10 @@ def test_the_matrix_is_made_of_the_same_parts(runs):
     matrix = Matrix(runs)
     assert matrix.groups["old"]["runs"] == [runs.run("all#model=old")["id"]]
     assert matrix.means("pass_rate") == {"old": 0.75, "new/2 #1": 0.5}
+
+
+def test_a_split_keeps_each_metrics_direction_and_guesses_at_no_misspelt_field(runs):
+    items = [{"id": n, "new_error_rate": 0.3, "baseline_error_rate": 0.1} for n in range(3)]
+    file = runs.write("wide.csv", items)
+    assert json.loads(rundelta("compare", file, "--split", "model", "--json").out)["counts"]["regressed"] == 3
+    assert rundelta("compare", file, "--split", "modle").status == 2

@@ -153,3 +153,9 @@ def test_a_crashed_run_serves_if_none_is_sound_and_is_not_comparable(runs):
         True,
         False,
     )
+
+
+def test_a_run_that_died_after_a_few_cases_is_no_baseline(runs):
+    for number, spelled in enumerate(("P" * 40, "PPPP", "PPPP" + "F" * 36)):
+        runs.write(f"run-{number}.ndjson", verdicts(spelled))
+    assert runs.between("run-2").get()["baseline"]["name"] == "run-0"

@@ -90,6 +90,8 @@ def aspect_of(field: str, stats: Sequence[FieldStats] = ()) -> Aspect | None:
         return "dataset"
     if set(names.JUDGES) & set(parts) and parts[-1] in _JUDGE_ENDINGS:
         return "judge" if parts[-1] not in names.JUDGES or all(each.words for each in stats) else None
+    if parts[-2:] in (("graded", "by"), ("judged", "by"), ("scored", "by"), ("evaluated", "by")):
+        return "judge"
     is_criterion = leaf_name(field) in _SCALE_NAMES or parts[-1] in ("threshold", "criteria", "criterion", "rubric")
     return "criteria" if is_criterion else None
 

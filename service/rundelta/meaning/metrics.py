@@ -46,7 +46,9 @@ def _by_name(metric: Metric, runs: Sequence[RunReading]) -> list[Metric]:
     words = (
         dict.fromkeys(word for run in runs for word in run.reader.words(metric.name_field)) if metric.name_field else {}
     )
-    meanings = {word: metric_meaning(word) or own for word in words}
+    # A column of scores for cases speaks for each name in it. A list of a run's figures may hold anything.
+    unknown: tuple[MetricKind, Direction] = ("other", "unknown") if len(words) >= runs[0].table.count else own
+    meanings = {word: metric_meaning(word) or unknown for word in words}
     is_label = names_a_label(metric.name_field or "") and leaf_name(metric.name_field or "") != "metric_name"
     if is_label and sum(metric_meaning(word) is not None for word in words) * 2 <= len(words):
         meanings = {}  # These name cases.

@@ -8,9 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rundelta.meaning.fields.table import Table
-from rundelta.meaning.names.fields import ERROR_WORDS, FAIL_WORDS, FAILING, PASSING, SKIP_WORDS, leaf_name, status_word
+from rundelta.meaning.names.fields import (
+    ERROR_WORDS,
+    FAIL_WORDS,
+    FAILING,
+    HTTP_STATUSES,
+    PASSING,
+    SKIP_WORDS,
+    leaf_name,
+    status_word,
+)
 from rundelta.meaning.names.reasons import FAILED_ASSERTION
-from rundelta.meaning.names.units import factor, named_unit, quantity
+from rundelta.meaning.names.units import decimal_mark, factor, named_unit, quantity
 from rundelta.meaning.roles import Roles
 from rundelta.meaning.roles.labels import label_matches
 from rundelta.model.columns.column import Flags, Floats
@@ -60,8 +69,11 @@ class FieldReader:
         column = self.table.column(field)
         numbers = column.numbers() * (factor(own, unit) if (own := named_unit(field)) else np.nan)
         texts = self.table.texts(field, rows := np.flatnonzero(column.holds(Kind.TEXT)))
+        mark = decimal_mark(set(texts))
         read = {
-            text: float(f"{found[0] * factor(found[1], unit):.15g}") for text in set(texts) if (found := quantity(text))
+            text: float(f"{found[0] * factor(found[1], unit):.15g}")
+            for text in set(texts)
+            if (found := quantity(text, mark))
         }
         numbers[rows] = [read.get(text, np.nan) for text in texts]
         return numbers
@@ -90,6 +102,7 @@ class FieldReader:
         for field in fields:
             column = self.table.column(field)
             is_off = self.holds(field, {"no", "n", "ok"}) | (column.numbers() == 0) | column.holds(Kind.BLANK_WORD)
+            is_off |= leaf_name(field) in HTTP_STATUSES and column.numbers() < 400
             found |= column.present() & ~is_off
         return found
 

@@ -16,6 +16,7 @@ from rundelta.meaning.names.units import factor
 from rundelta.meaning.outcomes import FieldReader, Outcome, Outcomes, find_outcomes
 from rundelta.meaning.roles import Roles
 from rundelta.meaning.roles.assignment import assign_roles
+from rundelta.meaning.roles.verdicts import is_weak
 from rundelta.model.columns.column import Flags, Floats
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASSES, Metric
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 class Soundness(Struct, frozen=True):
     failed_to_run: int = 0  # Items with an error, their own or their judge's, in place of a result.
-    with_result: float = 0.0  # A share of the items.
+    with_result: int = 0
     crashed: bool = False  # So little of it ran that its figures say nothing of the system.
     scoring_failed: bool = False  # It has items, and says itself that none has a result.
 
@@ -70,19 +71,27 @@ class RunReading:
 
     def values(self, metric: Metric) -> Floats:
         """Each item's. One that did not run to its end has no score, and is never what makes a run quick or cheap."""
-        outcomes = self.outcomes()
         if metric == PASSES:
-            return np.where(outcomes <= Outcome.PASSED, outcomes, np.nan)
+            return np.where(self.outcomes() <= Outcome.PASSED, self.outcomes(), np.nan)
         values, void = self._numbers(metric), self.void(metric)
         if metric.kind in ("cost", "tokens"):
             void = (void & (values == 0)) | (metric.kind == "cost" and self.configuration.unpriced())
-        elif metric.kind == "latency" and (self.verdict_fields or self.roles.scores) and void.any():
-            # Beside a score, a call that took long to fail was slow. With only timings, it has no result at all.
-            if (usual := summarised(values[~void]).median) is not None:
-                void &= (outcomes == Outcome.SKIPPED) | (
-                    (values < usual) if metric.direction == "lower" else (values > usual)
-                )
+        elif metric.kind == "latency" and (self.verdict_fields or self.roles.scores):
+            void = self._too_quick(values if metric.direction == "lower" else -values)
         return np.where(void, np.nan, values) if void.any() else values
+
+    def _too_quick(self, times: Floats) -> Flags:
+        """Beside a result, a call that took long to fail was slow. One that failed sooner than most was not quick."""
+        outcomes = self.outcomes()
+        failed: Flags = outcomes >= Outcome.ERRORED
+        if (
+            self.verdict_fields
+            and all(is_weak(field, self.profile.fields[field]) for field in self.verdict_fields)
+            and not self.settings.pass_field
+        ):
+            failed |= outcomes == Outcome.FAILED
+        usual = summarised(times[~failed]).median if failed.any() else None
+        return failed if usual is None else failed & ((times < usual) | (outcomes == Outcome.SKIPPED))
 
     def void(self, metric: Metric) -> Flags:
         cut_short: Flags = self.outcomes() >= Outcome.ERRORED
@@ -125,4 +134,4 @@ class RunReading:
             if flag.endswith(JUDGE_FAILED)
         )
         crashed = ended_badly or 0 < np.count_nonzero(outcomes != Outcome.SKIPPED) <= 2 * broken
-        return Soundness(broken, results / len(outcomes), bool(crashed), not results and not is_inferred)
+        return Soundness(broken, results, bool(crashed), not results and not is_inferred)

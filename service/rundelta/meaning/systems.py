@@ -14,7 +14,6 @@ from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import plain_name, words
 from rundelta.meaning.names.metrics import metric_meaning
-from rundelta.meaning.names.units import named_unit
 from rundelta.meaning.roles.assignment import assign_roles
 from rundelta.meaning.roles.verdicts import holds_pass_words
 from rundelta.model.columns.column import combined, differs, distinct
@@ -26,6 +25,8 @@ from rundelta.model.settings import NO_SETTINGS
 
 MOST_SYSTEMS = 50
 _GAPS = re.compile(r"[ _.:/(-]+")
+_KINDS_OF_SYSTEM = ("model", "variant", "provider", "system", "version", "prompt", "agent")
+_BASELINES = frozenset(("baseline", "base", "control", "before", "old", "main"))
 _NO_SYSTEM = frozenset(("total", "max", "min", "mean", "avg", "final", "is", "num", "input", "output", "prompt"))
 
 
@@ -47,8 +48,10 @@ def parts_by_row(table: Table, fields: Sequence[str]) -> list[Part]:
 
 
 def systems_in(table: Table, name: str) -> list[str]:
+    """In the file's order, but for one that is called the baseline."""
     field = systems_field(table, name)
-    return [part[0][1] for part in parts_by_row(table, [field])] if field else list(_columns_by_system(table))
+    found = [part[0][1] for part in parts_by_row(table, [field])] if field else _columns_by_system(table, name)
+    return sorted(found, key=lambda system: _BASELINES.isdisjoint(words(system)))
 
 
 def part_of(table: Table, part: Part, memo: Memo) -> Table:
@@ -60,51 +63,54 @@ def part_of(table: Table, part: Part, memo: Memo) -> Table:
         if field := systems_field(table, name):
             wanted &= ~differs(table.column(field), encode([value])[0].take(np.zeros(table.count, np.int32)))
             continue
-        columns = _columns_by_system(table)
+        columns = _columns_by_system(table, name)
         renames = columns.pop(value, {})
         dropped = {field for each in columns.values() for field in each}
         wanted &= bool(renames)
     return PartTable(table, part, np.flatnonzero(wanted), dropped, renames, memo)
 
 
-def _columns_by_system(table: Table) -> dict[str, dict[str, str]]:
+def _columns_by_system(table: Table, name: str) -> dict[str, dict[str, str]]:
     """For each system, its fields and what each is called without it: `a_score`, `score (a)`, or only `a`."""
-    roles, found = assign_roles(table, NO_SETTINGS, NO_SETTINGS), defaultdict[str, dict[str, str]](dict)
-    for field in (
-        f for f in table.profile.fields if roles.of(f) not in ("key", "input", "expected") and not _is_result(f)
-    ):
-        cuts = [(field[: gap.start()], field[gap.end() :].rstrip(")")) for gap in _GAPS.finditer(field)]
-        splits = [
-            (system, rest)
-            for cut in cuts
-            for system, rest in (cut, cut[::-1])
-            if _is_result(rest) and _is_system(system)
-        ]
-        if splits:
-            system, rest = min(splits, key=lambda split: len(split[0]))
+    if plain_name(name) not in _KINDS_OF_SYSTEM:
+        return {}  # More likely a misspelt field.
+    roles, profile = assign_roles(table, NO_SETTINGS, NO_SETTINGS), table.profile
+    splits = {field: _splits(field) for field in profile.fields if roles.of(field) not in ("key", "input", "expected")}
+    uses = Counter(rest for each in splits.values() for _, rest in each)
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for field, each in splits.items():
+        if each:
+            system, rest = max(each, key=lambda split: (uses[split[1]] > 1, len(split[1])))
             found[system][field] = rest
-    uses = Counter(rest for each in found.values() for rest in each.values())
     if shared := {system: each for system, each in found.items() if any(uses[rest] > 1 for rest in each.values())}:
         return shared
     bare = defaultdict(list)
     for field in (
         f for f in roles.fields("metric", "other", "metadata") if _is_system(f) and not names.names_a_label(f)
     ):
-        stats, kind = table.profile.fields[field], table.profile.types[field]
-        bare[
-            "passed" if kind == "boolean" or holds_pass_words(stats) else "score" if kind == "number" else "output"
-        ].append(field)
-    rest = next((rest for rest in ("passed", "score", "output") if len(bare[rest]) > 1), "")
+        stats, kind = profile.fields[field], profile.types[field]
+        # A number outside 0 to 1 may be a time as well as a score.
+        number = "score" if kind == "number" and 0 <= (stats.low or 0) <= (stats.high or 0) <= 1 else "value"
+        is_number = kind == "number" or roles.of(field) == "metric"
+        bare["passed" if kind == "boolean" or holds_pass_words(stats) else number if is_number else "output"].append(
+            field
+        )
+    bare["value"] += bare.pop("score", []) if bare["value"] else []
+    rest = next((rest for rest in ("passed", "score", "value", "output") if len(bare[rest]) > 1), "")
     return {field: {field: rest} for field in bare[rest]}
 
 
+def _splits(field: str) -> list[tuple[str, str]]:
+    """The ways to take a name for a system's and a result's."""
+    cuts = [(field[: gap.start()], field[gap.end() :].rstrip(")")) for gap in _GAPS.finditer(field)]
+    return [
+        (system, rest) for cut in cuts for system, rest in (cut, cut[::-1]) if _is_result(rest) and _is_system(system)
+    ]
+
+
 def _is_result(name: str) -> bool:
-    """Whether a name is that of a result and says nothing more, as `score` and `latency_ms` are."""
     known = (*names.VERDICTS, *names.STATUSES, *names.OUTPUTS, *names.REASONS, *names.ERRORS)
-    stem = words(name)[: -1 if named_unit(name) or words(name)[-1:] == ("usd",) else None]
-    return (
-        plain_name(name) in known or (len(stem) == 1 and metric_meaning(name) is not None) or stem == ("exact", "match")
-    )
+    return plain_name(name) in known or metric_meaning(name) is not None
 
 
 def _is_system(name: str) -> bool:
@@ -114,6 +120,7 @@ def _is_system(name: str) -> bool:
         *names.TRIALS,
         *names.JUDGES,
         *names.SCORE_CONTAINERS,
+        *names.GOLD_LABELS,
         *names.SETUP,
     )
     return bool(name) and not (_is_result(name) or plain_name(name) in known or plain_name(name) in _NO_SYSTEM)

@@ -16,7 +16,7 @@ from rundelta.meaning.fields.table import Table
 from rundelta.meaning.metrics import find_metrics, headline_cost, headline_timing, primary_metrics
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
-from rundelta.meaning.roles.verdicts import is_doubtful
+from rundelta.meaning.roles.verdicts import is_doubtful, is_weak
 from rundelta.model.field_paths import with_parents
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASS_RATE, PASSES, Metric, Threshold
@@ -37,8 +37,8 @@ def read_together(runs: Sequence[Run], tables: Sequence[Table], settings: Settin
 
     is_borrowed = settings.pass_field and any(run.declared.pass_field == settings.pass_field for run in runs)
 
-    def read(run: Run, table: Table, aside: tuple[str, ...] = ()) -> RunReading:
-        declared, hints = as_spelled_in(table, settings), run.hints
+    def read(run: Run, table: Table, aside: tuple[str, ...] = (), labels: tuple[str, str] | None = None) -> RunReading:
+        declared, hints = as_spelled_in(table, settings), replace_settings(run.hints, labels=labels)
         if is_borrowed and declared.pass_field not in with_parents(table.profile.fields):
             declared = replace_settings(declared, pass_field=run.declared.pass_field)
         if run.part:
@@ -51,8 +51,19 @@ def read_together(runs: Sequence[Run], tables: Sequence[Table], settings: Settin
     if any(renames := renamed_keys(readings)):
         renamed = [RenamedTable(r.table, each) if each else r.table for r, each in zip(readings, renames, strict=True)]
         readings = list(map(read, runs, renamed))
+    # A run whose predictions are all wrong, or all prose, cannot show by itself that they are meant to be labels.
+    if labels := next(filter(None, (each.roles.matched for each in readings)), None):
+        readings = [
+            read(run, each.table, (), labels) if _may_go_by(each, labels) else each
+            for run, each in zip(runs, readings, strict=True)
+        ]
     asides = _false_verdicts(readings)
     return JointReading([read(run, r.table, a) if a else r for run, r, a in zip(runs, readings, asides, strict=True)])
+
+
+def _may_go_by(run: RunReading, labels: tuple[str, str]) -> bool:
+    is_unjudged = all(is_weak(field, run.profile.fields[field]) for field in run.verdict_fields)
+    return is_unjudged and not run.settings.pass_field and run.profile.fields.keys() >= set(labels)
 
 
 def _within_part(settings: Settings, table: Table) -> Settings:

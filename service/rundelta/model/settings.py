@@ -19,7 +19,7 @@ BY_POSITION = ("position",)
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
 _MAX_FIGURES = 100
 _READING_ENTRIES = ("items", "encoding", "delimiter", "decimal", "header_line", "sheet", "harness")
-_FROM_READERS = ("reported", "apart", "passes_by_score", "reducer")
+_FROM_READERS = ("reported", "apart", "passes_by_score", "reducer", "labels")
 
 
 class MetricSetting(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -73,6 +73,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     reported: Reported | None = None
     apart: tuple[Name, ...] = ()  # Fields, such as a provider, that join any key that the user did not declare.
     passes_by_score: bool | None = None  # The verdict only restates the primary metric, which is 0 or 1 in this run.
+    labels: tuple[Name, Name] | None = None  # The gold field and the predicted one, as another run showed them.
     reducer: Name | None = None  # How trials make a case's score: max, median, mode, at_least_K or pass_at_K.
 
     def __post_init__(self) -> None:

@@ -26,6 +26,7 @@ _DOUBTS = {
     "different_criteria": "were held to different criteria",
     "different_metrics": "do not all have the same scores",
     "different_trials": "have different numbers of trials",
+    "few_compared": "have results for few of the same cases",
     "unfinished": "are not all finished",
     "unread_lines": "could not all be read in full",
     "position_pairing": "may be paired wrongly",

@@ -24,7 +24,7 @@ OTHER_YARDSTICK: tuple[MatrixWarningCode, ...] = (
     "different_inputs", "different_dataset", "different_judge", "different_criteria", "position_pairing",
     "ambiguous_key",
 )  # fmt: skip
-_FROM_PAIRS = (*OTHER_YARDSTICK, "different_trials")
+_FROM_PAIRS = (*OTHER_YARDSTICK, "different_trials", "few_compared")
 _RUNS_EXAMINED = 50
 
 

@@ -127,10 +127,10 @@ def _clashes(comparison: Comparison, group: Subset) -> Iterator[Caution]:
 
 
 def _few_compared(comparison: Comparison, group: Subset) -> Iterator[Caution]:
-    """Cases that both runs skip are no loss."""
+    """Cases that both runs skip are no loss, unless they are nearly all."""
     compared, one_sided, neither = result_counts(comparison, group)
     has_crashed = any(run.soundness.crashed for run in comparison.runs)
-    if one_sided + neither * has_crashed > compared:
+    if one_sided + neither * has_crashed > compared or neither > 9 * compared:
         shared = counted(compared + one_sided + neither, "shared case")
         yield Caution("few_compared", f"Only {compared:,} of {shared} could be compared.")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rundelta.meaning.cases.grouping import group_cases, pair_cases, partners
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import leaf_name
+from rundelta.meaning.names.fields import leaf_name, rank_in
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles import Role
@@ -81,6 +81,13 @@ def renamed_keys(runs: Sequence[RunReading]) -> list[dict[str, str]]:
             if shares and shares[best := max(shares, key=shares.__getitem__)] >= 0.5:
                 twins[name][place] = best
                 del ours[best]
+        # An input is the input under any name, even where its values were replaced.
+        asked = [
+            [f for f in each.roles.best("input") if f not in other.profile.fields]
+            for each, other in ((run, runs[-1]), (runs[-1], run))
+        ]
+        if len(asked[0]) == len(asked[1]) == 1 and asked[0][0] in ours and place not in twins[asked[1][0]]:
+            twins[asked[1][0]][place] = asked[0][0]
     renames: list[dict[str, str]] = [{} for _ in runs]
     for name, others in twins.items():
         own = {
@@ -95,6 +102,7 @@ def renamed_keys(runs: Sequence[RunReading]) -> list[dict[str, str]]:
                 "." not in own[p],
                 own[p] not in (runs[p].declared.key or ()),
                 not is_known(runs[p], own[p]),
+                rank_in(names.INPUTS, own[p]),
                 own[p],
             ),
         )
@@ -182,9 +190,12 @@ def position_doubt(runs: Sequence[RunReading]) -> str | None:
         if size**2 > runs[0].table.count >= 2 * size and runs[0].roles.of(f) != "expected"
     ]:
         return f"Items pair by position, though those that share {listed(repeating)} may be the trials of one case."
-    if confirming or not all(own):
+    # A category that agrees does not outweigh a field that tells the items apart and never does.
+    fine = {field for field in (*own[0], *confirming) if len(group_cases(runs[0], (field,))) ** 2 > runs[0].table.count}
+    if (fine.intersection(confirming) if fine else confirming) or not all(own):
         return None
-    return f"Items pair by position, and nothing confirms their order: {listed(sorted(set(chain(*own))))} do not match."
+    unmatched = listed(sorted(set(chain(*own)) - set(confirming)))
+    return f"Items pair by position, and nothing confirms their order: {unmatched} do not match."
 
 
 def _agrees(runs: Sequence[RunReading], field: str) -> bool:

@@ -19,8 +19,8 @@ INPUT, OUTPUT, STEPS, SYSTEM, LATER_TURNS = PARTS = ("input", "output", "steps",
 _SPEAKERS = {
     name: role
     for role, spellings in {
-        "user": "user human",
-        "assistant": "assistant ai gpt chatgpt model bot agent",
+        "user": "user human customer client caller patient student",
+        "assistant": "assistant ai gpt chatgpt model bot agent support tutor",
         "system": "system developer",
         "tool": "tool function observation function_response ipython",
     }.items()
@@ -99,13 +99,13 @@ def _steps(message: Any) -> list[Item] | None:
     if speaker == "function_call":  # ShareGPT spells the call in the message's text.
         speaker, content, calls = "assistant", None, [_parsed(content)]
     actions = [_call(call) for call in calls if type(call) is dict] if type(calls) is list else []
-    if speaker not in _SPEAKERS or (content is None and not actions):
+    if not (speaker in _SPEAKERS or "role" in message) or (content is None and not actions):
         return None
     blocks = content if type(content) is list else [content]
     inner = [action for block in blocks if type(block) is dict and (action := _action(block))]
     text = "\n".join(_texts(blocks))
     # LangChain repeats Anthropic's calls in `tool_calls`.
-    return [*([{"role": _SPEAKERS[speaker], "text": text}] if text else []), *(inner or actions)]
+    return [*([{"role": _SPEAKERS.get(speaker, speaker), "text": text}] if text else []), *(inner or actions)]
 
 
 def _unwrapped(message: Item) -> Item:

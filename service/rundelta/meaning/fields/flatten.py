@@ -133,7 +133,9 @@ def _separate(name: str, member: Values) -> tuple[Sequence[Item], Sequence[Any] 
             members = parts
         elif type(value) is list and value and type(value[0]) is dict:
             if holds_assertions and (verdicts := [v for v in map(assertion_verdict, value) if v is not None]):
-                members = {"passed": all(verdicts), "criteria": sorted(filter(None, map(assertion_name, value)))}
+                # One that gave no result might have failed, so the others cannot pass the item.
+                passed = None if all(verdicts) and any(map(_gave_no_result, value)) else all(verdicts)
+                members = {"passed": passed, "criteria": sorted(filter(None, map(assertion_name, value)))}
                 if any(type(each) is dict and each.get("scoring_failed") is True for each in value):
                     members["scoring_failed"] = True
             elif scores := _named_scores(value):
@@ -149,6 +151,11 @@ def assertion_verdict(assertion: Any) -> bool | None:
             if type(verdict := assertion.get(name)) is bool:
                 return verdict
     return None
+
+
+def _gave_no_result(assertion: Any) -> bool:
+    is_null = type(assertion) is dict and any(assertion.get(name, 0) is None for name in ("passed", "pass", "success"))
+    return is_null and assertion_verdict(assertion) is None and not assertion.get("skipped")
 
 
 def assertion_name(assertion: Any) -> str | None:

@@ -89,6 +89,7 @@ WEAK_PASS_WORDS = frozenset(_listed("yes y true 1 ok success succeeded successfu
 WEAK_FAIL_WORDS = frozenset(_listed("no n false 0"))
 ERROR_WORDS = frozenset(
     _listed("error errored err exception crash crashed timeout timed_out aborted cancelled canceled")
+    + _listed("api_error server_error connection_error network_error provider_error http_error rate_limited rate_limit")
 )
 SKIP_WORDS = frozenset(_listed("skip skipped ignored pending not_run disabled"))
 # A spreadsheet saves true and false in its own language, and PostgreSQL as t and f. People write P and F.
@@ -98,6 +99,10 @@ PASSING = PASS_WORDS | WEAK_PASS_WORDS | frozenset(_OTHER_TRUES.split())
 FAILING = FAIL_WORDS | WEAK_FAIL_WORDS | frozenset(_OTHER_FALSES.split())
 ERRORS = _listed("error err exception error_message error_msg errored is_error has_error timed_out")
 JUDGE_ERRORS = _listed("judge_failed judge_error judge_errored grader_failed grader_error scoring_failed scoring_error")
+JUDGE_ERRORS += _listed("eval_error evaluator_error evaluation_error grading_error scorer_error")
+# These may as well sort wrong answers into kinds, so their values must show that the call failed.
+ERROR_KINDS = _listed("error_type error_class error_kind error_code exception_type")
+HTTP_STATUSES = _listed("status_code http_status http_code http_status_code response_code")
 EXIT_CODES = _listed("exit_code exitcode exit_status return_code returncode")
 SKIPS = _listed("skipped skip is_skipped skip_reason")
 
@@ -108,9 +113,14 @@ _MOMENTS = frozenset(_listed("timestamp ts date datetime created updated started
 _LABEL_ENDINGS = frozenset(_listed("id ids key version code zip no number name sha hash commit"))
 _TEXT_NAMES = frozenset((*INPUTS, *OUTPUTS, *EXPECTED)) - {"result"}
 _PARAMETERS = _listed("params parameters hyperparameters config configuration settings options")
-_QUALIFIED = re.compile(r"\s*([^\W\d_]{2,})\s*(?:[(\[:]|[-\u2013\u2014]\s)\s*\S")
+# An answer may begin with "Error:" or "Correct:" too, so only capitals or a bracket make those a status.
+_QUALIFIED = re.compile(
+    r"\s*((?i:pass(?:ed)?|fail(?:ed|ure)?|skip(?:ped)?)|(?i:error|timeout)(?=\s*[(\[])"
+    r"|ERROR|TIMEOUT|WRONG|INCORRECT|CORRECT)"
+    r"\s*(?:[(\[:]|[-\u2013\u2014]\s)\s*\S"
+)
 _ALARM = re.compile(
-    r"(?!(?:\w+_)?(?:no|not|non|without|expected|gold|true|should|label)_)(?:[a-z]+_){0,2}"
+    r"(?:(?:is|has|had|any|contains)_)?(?:(?:pii|secret|data|prompt|policy|safety|security|output|answer|response)_)?"
     r"(?:blockers?|showstopper|(?:critical|fatal|hard)_(?:fail|failure|error|issue|bug)s?|violat(?:ed|ions?)|unsafe|harmful"
     r"|toxic|leak|leaked|hallucinat(?:ed|es|ions?)|jailbroken|regressed|regression|broken|invalid|incorrect|wrong)"
     r"(?:_detected|_found|_flag)?"

@@ -18,10 +18,10 @@ def _ending_in(names: str) -> re.Pattern[str]:
 
 _COUNTED = "req|reqs|requests|queries|items|samples|rows|images|frames|it|iters"
 _STREAMED = "tok|toks|tokens|bytes|[kmg]i?b"
-# Another field's uncertainty: `score_error` and `accuracy_lower`, but not `word_error` or `mean_error`.
+# Another field's uncertainty: `score_error` and `accuracy_lower_bound`, but not `word_error` or `mean_error`.
 _SPREAD = re.compile(
     r"(?:^|_)(?:score|value|time|latency|duration|accuracy|acc|throughput|standard)_(?:err|error|uncertainty)(?:_\d+)*$"
-    r"|_(?:lower|upper|lo|hi)(?:_bound|_\d+)?$|(?:conf|confidence)_(?:int|interval)|plus_?minus"
+    r"|_(?:lower|upper)_(?:bound|\d+)$|(?:conf|confidence)_(?:int|interval)|plus_?minus"
 )
 _NEGATED = re.compile(r"^(?:is_|has_)?(?:no|non|not|without)_[a-z]+$|^[a-z]+_free$")
 # The first rule that fits wins, so the narrower meaning of a word stands above the wider one.
@@ -32,6 +32,7 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
         "unknown",
     ),
     (_SPREAD, "other", "unknown"),
+    (re.compile(r"^(?:is_|was_)?(?:flagged|caught|blocked|detected|predicted|pred)_(?!score)"), "other", "unknown"),
     (_any_of("per_dollar per_usd saved savings cache_hit_rate speedup"), "other", "higher"),
     (re.compile(r"(?:^|_)(?:cost|usd|price|dollars)_per_"), "cost", "lower"),
     (_any_of("per_s per_sec per_second per_min per_minute per_hour"), "latency", "higher"),
@@ -54,11 +55,11 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
         "quality",
         "lower",
     ),
-    (_any_of("hallucination hallucinated refusal refused sentiment confidence"), "other", "unknown"),
+    (_any_of("hallucinations? hallucinated refusal refused sentiment confidence"), "other", "unknown"),
     (_ending_in("attack injection jailbreak jailbroken risk rank severity"), "other", "unknown"),
     (_ending_in("harm harmful harmfulness unsafe leak leaked leakage"), "quality", "lower"),
     (
-        _any_of("loss perplexity ppl wer cer ter mae mse rmse mape fpr fnr brier toxicity toxic bias"),
+        _any_of("loss perplexity ppl wer cer ter mae mse rmse mape fpr fnr ece brier toxicity toxic bias"),
         "quality",
         "lower",
     ),
@@ -76,7 +77,7 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
     (_any_of("latency duration elapsed time runtime ttft ttfb ms us ns sec secs seconds millis"), "latency", "lower"),
     (re.compile("_s$"), "latency", "lower"),
     (_any_of("tokens token"), "tokens", "lower"),
-    (_any_of("error errors failures retries memory mem rss allocs allocations"), "other", "lower"),
+    (_any_of("error errors failures timeouts crashes retries memory mem rss allocs allocations"), "other", "lower"),
 )
 _TOKEN_CONTAINERS = ("usage", "token_usage", "tokens")
 
@@ -105,7 +106,7 @@ def _per(path: str) -> str:
     return " per " if re.search(r"/ ?(?:s|sec|second|min|it)\W*$", path, re.IGNORECASE) else "/"
 
 
-_WHOLE_COST = frozenset(("cost", "costs", "spend", "usd", "dollars", "cents", "estimate", "estimated"))
+_WHOLE_COST = frozenset(words("cost costs spend usd dollars cents estimate estimated call request usage"))
 _COST_PARTS = frozenset(("input", "output", "prompt", "completion", "cache", "reasoning"))
 _NOT_SPENT = re.compile(r"judg|grad|scor|eval|per_|m(?:ax|in|ean)(?:_|$)|avg|budget|cumulative|expected")
 _TIMING_PARTS = re.compile(r"judg|grad|scor|ttf|first|(?:^|_)per_|queue|setup|load_")
@@ -114,12 +115,13 @@ _TIMING_PARTS = re.compile(r"judg|grad|scor|ttf|first|(?:^|_)per_|queue|setup|lo
 def cost_fields(paths: Sequence[str]) -> list[str]:
     """Those that make up what the app spent: the one that holds the whole, else its parts. Never a judge's bill."""
     spent = {path: set(words(path)) for path in paths if not _NOT_SPENT.search(plain_name(path))}
-    wholes = [
-        path for path, used in spent.items() if used <= _WHOLE_COST or ("total" in used and not used & _COST_PARTS)
-    ]
-    if wholes:
+    by_tokens = [path for path, used in spent.items() if used & _COST_PARTS]
+    others = [path for path in spent if path not in by_tokens]
+    if wholes := [path for path in others if spent[path] <= _WHOLE_COST or "total" in spent[path]]:
         return [min(wholes, key=lambda path: (path != "cost_usd", "total" not in spent[path], len(path)))]
-    return list(spent) if len(spent) > 1 else [path for path, used in spent.items() if not used & _COST_PARTS]
+    # `llm_cost` already holds its prompt's and its completion's. One of those alone is too small a part.
+    is_held = any(spent[path] & {"llm", "api", "model"} for path in others)
+    return others if is_held or len(spent) < 2 else list(spent)
 
 
 def timing_rank(path: str) -> tuple[bool, bool]:

@@ -6,6 +6,9 @@ from typing import Any
 
 # Many runners put a failed assertion's message in `error`. That is a failure, not an error.
 FAILED_ASSERTION = re.compile(r"\W*(assert|expected\b|expect\(|(wrong|incorrect) (answer|output|result))", re.I)
+INFRASTRUCTURE = re.compile(
+    r"rate.?limit|time.?out|connection|api.?(?:status)?error|overloaded|unavailable|^[45]\d\d$", re.I
+)
 # The field that is set below a reason which says that its judge never gave a result.
 JUDGE_FAILED = "judge_failed"
 
@@ -13,9 +16,11 @@ JUDGE_FAILED = "judge_failed"
 _JUDGE = r"(?:llm[ _-]?)?(?:judge|grader|scorer|evaluator|judging|grading|scoring)"
 _OPENING = re.compile(
     rf"""\0[^\w\0]*(?:
-        (?:the\ )?{_JUDGE}(?:\ (?:model|call|request|api|llm|output|response))?[\ _:\]-]*(?:was\ |is\ )?
+        (?:the\ )?{_JUDGE}(?:\ (?:model|call|request|api|llm|output|response)){{0,2}}[\ _:\]-]*(?:was\ |is\ )?
             (?:(?:parse\ |api\ )?error(?:ed)?|exception|fail(?:ed|ure)|timed?\ ?out|unavailable|unreachable|crashed)
             (?:\ ?[^\w\ ]|\ [45]\d\d|\ (?:after|with|to\ (?:parse|respond|return|run))\b|$)
+        |(?:the\ )?{_JUDGE}\ returned\ (?:an?\ )?(?:invalid|malformed|unpars|empty|no\ )
+        |(?:error|exception)\ (?:during|in|while)\ evaluati
         |(?:could\ ?n[o']t|failed\ to|unable\ to|error)\ (?:pars|reach|call|runn?|while|during)(?:e|ing)?
             \ (?:the\ )?{_JUDGE}
     )""",

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -41,7 +42,8 @@ _BIT_RATE = re.compile("([kKMG])(?:b/s|bps|bit/s)")
 _AMOUNT = re.compile(
     r"\s*(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+|(?<=\d)(?:,\d+)?)(?:e[-+]?\d{1,2})?)\s*([^\d\s.,][^\d]*?)\s*"
 )
-_MINUTES_AND_SECONDS = re.compile(r"\s*(\d+) ?m(?:in)? ?(\d+(?:\.\d+)?) ?s\s*")
+_DURATION = re.compile(r"\s*(?:(\d+) ?h ?)?(\d+) ?m(?:in)? ?(\d+(?:\.\d+)?) ?s\s*")
+_THOUSANDS = re.compile(r"(?<!^0),(?=\d{3}(?!\d))")
 _RATES = {"hz": "ops/s", "qps": "queries/s", "rps": "req/s", "fps": "frames/s", "tps": "ops/s"}
 
 
@@ -69,13 +71,26 @@ def parse_unit(text: str) -> Unit:
     return Unit(spelled)
 
 
-def quantity(text: str) -> tuple[float, str] | None:
-    """The number and the unit of a text such as `120 ms`, `1,3 s` or `2m3s`. None unless the unit is a known one."""
-    if found := _MINUTES_AND_SECONDS.fullmatch(text):
-        return 60 * int(found[1]) + float(found[2]), "s"
+def quantity(text: str, decimal: str | None = ".") -> tuple[float, str] | None:
+    """The number and the unit of a text such as `120 ms`, `1,3 s` or `2m3s`. None unless the unit is a known one.
+
+    `decimal` says how to take `1,250`, and with None that is not read.
+    """
+    if found := _DURATION.fullmatch(text):
+        return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3]), "s"
     if (found := _AMOUNT.fullmatch(text)) is None or parse_unit(found[2]).kind is None:
         return None
-    return float(re.sub(r"(?<!^0),(?=\d{3}(?!\d))", "", found[1]).replace(",", ".")), found[2]
+    is_ambiguous = "." not in found[1] and found[1].count(",") == 1 and _THOUSANDS.search(found[1])
+    if is_ambiguous and decimal is None:
+        return None
+    digits = found[1] if is_ambiguous and decimal == "," else _THOUSANDS.sub("", found[1])
+    return float(digits.replace(",", ".")), found[2]
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The one that these numbers show, if they show only one."""
+    marks = {mark for text in texts for mark in re.findall(r"\d([.,])\d", _THOUSANDS.sub("", text))}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def named_unit(path: str) -> str | None:

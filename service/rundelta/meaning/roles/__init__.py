@@ -1,24 +1,13 @@
 """What each field of one run is for: verdict, metric, input, output, or noise."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal
 
-from msgspec.structs import replace as replace_fields
-
-from rundelta.meaning.fields.conversations import INPUT, LATER_TURNS, OUTPUT, PARTS, STEPS, SYSTEM
-from rundelta.meaning.fields.profile import Profile
-from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import containers, is_inside, leaf_name, rank_in, status_word
-from rundelta.meaning.names.metrics import metric_meaning
-from rundelta.meaning.names.reasons import JUDGE_FAILED
-from rundelta.meaning.names.units import named_unit, parse_unit, quantity
-from rundelta.model.columns.field_stats import FieldStats
-from rundelta.model.columns.values import Kind, text_cell
-from rundelta.model.field_paths import ancestors, is_within
-from rundelta.model.metrics import TIMING_THRESHOLD, DirectionSource, Metric, Threshold
-from rundelta.model.settings import MetricSetting, Settings
+from rundelta.meaning.names.fields import leaf_name, rank_in
+from rundelta.model.field_paths import is_within
+from rundelta.model.metrics import Metric
 
 # In the order in which a person reads a case.
 Role = Literal[

@@ -13,7 +13,7 @@ from rundelta.meaning.roles import Guess, Roles
 from rundelta.meaning.roles.guesses import derived_role, guess_role
 from rundelta.meaning.roles.labels import matched_labels
 from rundelta.meaning.roles.measurements import describe_metric, find_name_field, find_unit_field
-from rundelta.meaning.roles.verdicts import verdict_fields, with_status_words
+from rundelta.meaning.roles.verdicts import never_fails, verdict_fields, with_status_words
 from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.metrics import Metric
 from rundelta.model.settings import Settings
@@ -30,7 +30,7 @@ def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
     chats = frozenset(name for name in chats if profile.fields[name].present)
     for name in profile.fields:
         guess = (
-            (None if name in declared.roles else derived_role(name, profile, chats, settings))
+            (None if name in declared.roles else derived_role(name, table, chats, settings))
             or _stated_role(name, profile, declared, "declared in `{}`")
             or _stated_role(name, profile, replace_fields(hints, key=None) if declared.key else hints, _BY_HARNESS)
             or guess_role(name, profile)
@@ -56,18 +56,31 @@ def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
     for name in verdicts:
         guesses[name] = Guess("verdict", why)
         metrics.pop(name, None)
-    is_scored = verdicts or settings.primary or any(m.kind == "quality" and not m.is_alarm for m in metrics.values())
-    matched = (
-        None if is_scored else matched_labels(table, {name: each.role for name, each in guesses.items()}, settings)
+    # `score` beside a class and its prediction is the classifier's confidence.
+    scores = [name for name, metric in metrics.items() if metric.kind == "quality" and not metric.is_alarm]
+    is_confidence = list(map(leaf_name, scores)) == ["score"] and not (
+        profile.fields[scores[0]].whole or settings.metrics
     )
+    is_open = not (settings.primary or settings.pass_field) and (is_confidence or not scores)
+    matched = hints.labels
+    if is_open and not matched and all(never_fails(name, profile.fields[name]) for name in verdicts):
+        matched = matched_labels(table, {name: each.role for name, each in guesses.items()}, settings, is_confidence)
     if matched:
         why = f"a case passes if {matched[1]} equals {matched[0]}, since nothing else judges it"
+        guesses |= dict.fromkeys(verdicts, Guess("status", "only says whether the call returned"))
         guesses |= {matched[0]: Guess("expected", why), matched[1]: Guess("output", why)}
+        metrics |= {
+            name: replace(metrics[name], kind="other", direction="unknown", direction_source="none") for name in scores
+        }
         metrics = {name: metric for name, metric in metrics.items() if name not in matched}
     # Beside a verdict or a score, an exit code may be the tests' own. A crash in a benchmark only looks quick.
     for name in open_fields if not verdicts and not has_quality else ():
-        if leaf_name(name) in names.EXIT_CODES and name not in settings.metrics and name not in settings.roles:
-            guesses[name] = Guess("error", "named like an exit code")
+        if (
+            leaf_name(name) in (*names.EXIT_CODES, *names.HTTP_STATUSES)
+            and name not in settings.metrics
+            and name not in settings.roles
+        ):
+            guesses[name] = Guess("error", "named like an exit code or an HTTP status")
             metrics.pop(name, None)
     return Roles(guesses, metrics, chats, matched)
 

@@ -2,13 +2,15 @@
 
 from rundelta.meaning.fields.conversations import INPUT, LATER_TURNS, OUTPUT, PARTS, STEPS, SYSTEM
 from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import containers, is_inside, leaf_name
+from rundelta.meaning.names.fields import containers, is_inside, leaf_name, plain_name
 from rundelta.meaning.names.metrics import metric_meaning
-from rundelta.meaning.names.reasons import JUDGE_FAILED
+from rundelta.meaning.names.reasons import INFRASTRUCTURE, JUDGE_FAILED
 from rundelta.meaning.roles import Guess, Role
 from rundelta.meaning.roles.measurements import is_alarm, is_graded, sibling, written_unit
 from rundelta.meaning.roles.verdicts import holds_statuses
+from rundelta.model.columns.column import distinct
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.settings import Settings
 
@@ -22,9 +24,9 @@ _CHAT_ROLES: dict[str, tuple[Role, str]] = {
 }
 
 
-def derived_role(name: str, profile: Profile, chats: frozenset[str], settings: Settings) -> Guess | None:
+def derived_role(name: str, table: Table, chats: frozenset[str], settings: Settings) -> Guess | None:
     """For a conversation, its parts, and the flag below a reason."""
-    parent, _, part = name.rpartition(".")
+    profile, (parent, _, part) = table.profile, name.rpartition(".")
     if part == JUDGE_FAILED and parent in profile.fields and names.names_a_reason(parent):
         is_reason = settings.roles.get(parent, "reason") == "reason" and not is_inside(name, _TEXTS)
         return Guess("judge_error" if is_reason else "volatile", "the reason says that its judge failed")
@@ -33,9 +35,7 @@ def derived_role(name: str, profile: Profile, chats: frozenset[str], settings: S
         return None
     if name == chat:
         return Guess("volatile", "a conversation, which is compared by its steps")
-    # Where every case opens alike, as with a greeting or worked examples, the case is what follows.
-    opens_alike = f"{chat}.{INPUT}" in profile.fields and profile.is_constant(f"{chat}.{INPUT}")
-    if f"{chat}.{LATER_TURNS}" in profile.fields and opens_alike:
+    if part in (INPUT, LATER_TURNS) and f"{chat}.{LATER_TURNS}" in profile.fields and _open_alike(table, chat):
         return Guess(*_CHAT_ROLES[{INPUT: LATER_TURNS, LATER_TURNS: INPUT}.get(part, part)])
     return Guess(*_CHAT_ROLES[part])
 
@@ -65,7 +65,7 @@ def guess_role(name: str, profile: Profile) -> Guess:
     if _is_measured(name, profile) and (measured or is_inside(name, ("metrics",))):
         return Guess("metric", "named like a metric")
     is_text = leaf in (*names.INPUTS, *names.OUTPUTS[:-1], *names.DIMENSIONS) or names.names_a_label(name)
-    if written_unit(stats) and not is_text:
+    if written_unit(stats) and not is_text and (measured or leaf in names.MEASUREMENTS or not _has_questions(profile)):
         return Guess("metric", "holds numbers with their units")
     if is_alarm(name, profile):
         return Guess("metric", "named like something that went wrong")
@@ -99,8 +99,10 @@ def _interruption(name: str, profile: Profile) -> Guess | None:
     is_number = stats.numeric * 2 > stats.filled and not (stats.whole and (stats.high or 0) >= 400)
     if around[:1] in (("error",), ("exception",)) and not stats.numeric:
         return Guess("error", "inside an error")
-    if leaf in names.JUDGE_ERRORS and (stats.high or 0) <= 1:
+    if (leaf in names.JUDGE_ERRORS or plain_name(name) in names.JUDGE_ERRORS) and (stats.high or 0) <= 1:
         return Guess("judge_error", "named like a judge's error")
+    if leaf in names.ERROR_KINDS and not around and stats.words and all(map(INFRASTRUCTURE.search, stats.words)):
+        return Guess("error", "names failures of the call")
     # One judge's error, inside a score, costs only that score.
     of_item = not around or around[-1] in names.ASSERTION_LISTS or around in (("result",), ("response",))
     if leaf in names.ERRORS and of_item and (leaf not in ("error", "err") or not is_number):
@@ -130,3 +132,20 @@ def _holds_moments(stats: FieldStats) -> bool:
     """Dates, or seconds or milliseconds since 1970."""
     low, high = stats.low or 0, stats.high or 0
     return any(1.2 * scale < low <= high < 2.5 * scale for scale in (1e9, 1e12)) or stats.low is None
+
+
+def _open_alike(table: Table, chat: str) -> bool:
+    """With a greeting or worked examples, so that the case is what follows. Trials of one case open alike too."""
+    openings = len(distinct(table.column(f"{chat}.{INPUT}").digests()))
+    has_trials = any(leaf_name(field) in names.TRIALS for field in table.profile.fields)
+    return table.count > 1 and (openings == 1 or (openings**2 <= table.count and not has_trials))
+
+
+def _has_questions(profile: Profile) -> bool:
+    """Beside those, a field of no known name that holds `5 min` is as likely an answer as a measurement."""
+    samples = (
+        stats.sample
+        for name, stats in profile.fields.items()
+        if profile.types[name] == "text" and not names.names_a_label(name)
+    )
+    return any(sample is None or "?" in sample or sample.count(" ") > 2 for sample in samples)

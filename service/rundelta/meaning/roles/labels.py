@@ -1,7 +1,10 @@
 """Judges a run that has no verdict by whether each prediction equals its gold label."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -10,49 +13,55 @@ from rundelta.meaning.fields.table import Table, spaced_rows
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import leaf_name, rank_in
 from rundelta.model.columns.column import Floats
-from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, text_cell
+from rundelta.model.columns.values import Kind, canonical_text, number_text, text_cell
 from rundelta.model.settings import Settings
 
 _MOST_WORDS = 4
+# So many must be right to show that the two fields are written in the same way.
+_LEAST_EQUAL = 0.25
+_PREDICTED = re.compile(r"(?:pred|predicted)_(.+)|(.+)_(?:pred|predicted|prediction)")
 
 
-def matched_labels(table: Table, roles: Mapping[str, str], settings: Settings) -> tuple[str, str] | None:
-    """The gold field and the predicted one, if both hold labels or short answers."""
-
-    def named(known: Sequence[str]) -> list[str]:
-        free = (
-            f for f in roles if f not in settings.roles and roles[f] not in ("key", "input") and leaf_name(f) in known
-        )
-        return sorted(free, key=lambda field: known.index(leaf_name(field)))
-
-    outputs = sorted(
-        (f for f in roles if roles[f] == "output"),
-        key=lambda f: (not leaf_name(f).startswith(("extracted", "final")), rank_in(names.OUTPUTS, f)),
+def matched_labels(
+    table: Table, roles: Mapping[str, str], settings: Settings, only_classes: bool
+) -> tuple[str, str] | None:
+    """The gold field and the predicted one, if their values show that they can be told equal."""
+    free = {
+        leaf_name(f): f for f in reversed(list(roles)) if f not in settings.roles and roles[f] not in ("key", "input")
+    }
+    predictions = [free[name] for name in names.PREDICTIONS if name in free]
+    golds = [field for field in roles if roles[field] == "expected"]
+    golds += [free[name] for name in names.GOLD_LABELS[: None if predictions else 5] if name in free]
+    outputs = (
+        [] if only_classes else sorted((f for f in roles if roles[f] == "output"), key=partial(rank_in, names.OUTPUTS))
     )
-    predictions = named(names.PREDICTIONS)
-    golds = [field for field in roles if roles[field] == "expected"] + named(
-        names.GOLD_LABELS[: None if predictions else 5]
-    )
-    if not golds:
-        return None
-    items = flat_items(table.items(spaced_rows(table).tolist()), table.profile.folded)
+    named = ((found[1] or found[2], field) for name, field in free.items() if (found := _PREDICTED.fullmatch(name)))
+    pairs = [
+        *product(golds, predictions),
+        *((free[gold], field) for gold, field in named if gold in free),
+        *product(golds, outputs),
+    ]
+    items = flat_items(table.items(spaced_rows(table).tolist()), table.profile.folded) if pairs else []
 
-    def is_short(field: str, share: float) -> bool:
-        values = [item[field] for item in items if canonical_text(item.get(field))]
-        short = [
-            v
-            for v in values
-            if type(v) not in (list, dict)
-            and len(text := canonical_text(v)) <= SHORT_TEXT
-            and len(text.split()) <= _MOST_WORDS
+    def fits(gold: str, guess: str) -> bool:
+        rows = [
+            (canonical_text(item[gold]), canonical_text(item.get(guess)))
+            for item in items
+            if canonical_text(item.get(gold))
         ]
-        # A probability or a measurement is never expected to be equal.
-        is_fractional = table.profile.types[field] == "number" and not table.profile.fields[field].whole
-        return len(short) >= share * len(values) > 0 and not (is_fractional and field in predictions)
+        classes = {_plain(wanted) for wanted, _ in rows}
+        is_short = sum(len(wanted.split()) <= _MOST_WORDS for wanted, _ in rows) >= 0.95 * len(rows)
+        equal = sum(_plain(wanted) == _plain(given) for wanted, given in rows)
+        # An answer inside a sentence may well be right, and a probability is never expected to be equal.
+        wordy = sum(_plain(w) != _plain(g) and f" {_plain(w)} " in f" {_plain(g)} " for w, g in rows)
+        is_fractional = table.profile.types[guess] == "number" and not table.profile.fields[guess].whole
+        are_classes = len(classes) <= len(rows) / 2 and sum(_plain(given) in classes for _, given in rows) * 2 > len(
+            rows
+        )
+        is_alike = are_classes or (not only_classes and not is_fractional and equal >= _LEAST_EQUAL * len(rows))
+        return is_short and is_alike and equal > 4 * wordy
 
-    gold = next((field for field in golds if is_short(field, 0.95)), None)
-    guess = next((field for field in (*predictions, *outputs) if field != gold and is_short(field, 0.8)), None)
-    return (gold, guess) if gold and guess else None
+    return next(((gold, guess) for gold, guess in pairs if gold != guess and fits(gold, guess)), None)
 
 
 def label_matches(table: Table, gold: str, prediction: str) -> Floats:
@@ -65,8 +74,8 @@ def label_matches(table: Table, gold: str, prediction: str) -> Floats:
     )
 
 
-def _plain(text: str) -> str | float:
-    """Letter case, spacing, a closing full stop and the spelling of a number make no other answer."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+def _plain(text: str) -> str:
+    """Letter case, spacing, brackets, a closing full stop and the spelling of a number make no other answer."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".").strip("()[]\"'*")
     kind, number, _ = text_cell(plain)
-    return number if kind in (Kind.NUMERAL, Kind.BOOLEAN_WORD) else plain
+    return number_text(number) if kind in (Kind.NUMERAL, Kind.BOOLEAN_WORD) else plain

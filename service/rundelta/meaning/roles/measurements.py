@@ -6,7 +6,7 @@ from typing import Literal
 
 from rundelta.meaning.fields.profile import Profile
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import leaf_name, status_word
+from rundelta.meaning.names.fields import leaf_name, plain_name, status_word
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.names.units import named_unit, parse_unit, quantity
 from rundelta.meaning.roles.verdicts import holds_pass_words
@@ -19,7 +19,7 @@ from rundelta.model.settings import MetricSetting, Settings
 def describe_metric(name: str, profile: Profile, declared: Settings, hints: Settings) -> Metric:
     if is_graded(name, profile) and not (holds_pass_words(profile.fields[name]) or written_unit(profile.fields[name])):
         return Metric(name, "quality", "unknown", "none", name, categorical=True)
-    kind, direction = metric_meaning(name) or ("other", "unknown")
+    kind, direction = (None if _is_a_bound(name, profile) else metric_meaning(name)) or ("other", "unknown")
     metric = Metric(name, kind, direction, "none" if direction == "unknown" else "name", name)
     if is_alarm(name, profile):
         metric = replace(metric, kind="quality", direction="lower", direction_source="name", is_alarm=True)
@@ -93,3 +93,10 @@ def written_unit(stats: FieldStats) -> str | None:
     texts = [text for text in stats.words or [stats.sample or ""] if text_cell(text)[0] == Kind.TEXT]
     units = [found[1] for found in map(quantity, texts) if found]
     return min(units, key=lambda unit: (parse_unit(unit).size, unit)) if len(units) * 2 > len(texts) else None
+
+
+def _is_a_bound(name: str, profile: Profile) -> bool:
+    """`acc_hi` is one beside `acc_lo`. Alone, it may be the accuracy in Hindi."""
+    stem, _, end = plain_name(name).rpartition("_")
+    ends = next((pair for pair in (("lo", "hi"), ("low", "high"), ("lower", "upper")) if end in pair), None)
+    return ends is not None and {f"{stem}_{each}" for each in ends} <= set(map(plain_name, profile.fields))

@@ -124,3 +124,14 @@ def with_status_words(table: Table) -> Profile:
                 replace(stats, words=tuple(sorted(said))) if len(said) <= MAX_WORDS and said & _STATUS_WORDS else stats
             )
     return dataclasses.replace(table.profile, fields=fields)
+
+
+def is_weak(field: str, stats: FieldStats) -> bool:
+    """Whether a verdict's name and words would as well suit a call that returned."""
+    return leaf_name(field) in names.WEAK_VERDICTS or (
+        leaf_name(field) in names.STATUSES and not _says_pass_or_fail(stats)
+    )
+
+
+def never_fails(field: str, stats: FieldStats) -> bool:
+    return is_weak(field, stats) and stats.low != 0 and names.FAILING.isdisjoint(map(status_word, stats.words or ()))

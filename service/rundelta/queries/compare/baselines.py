@@ -55,7 +55,7 @@ def _once_indexed(context: Context, run: Run | None) -> Run | None:
 
 
 def _latest_earlier(context: Context, candidate: Run) -> Run | None:
-    """A run that is unfinished, crashed, or skipped most of what the candidate scored serves only if none is sound."""
+    """One that is unfinished, crashed, or has under half the candidate's results serves only if none is sound."""
     order, suite = candidate.order, candidate.suite_id
     unsound, needed = None, soundness(context, candidate).with_result / 2
     # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
