@@ -17,7 +17,7 @@ def statuses(compared):
     return list(compared.statuses().values())
 
 
-@pytest.mark.parametrize(("flag", "fine", "failed"), [("judge_failed", False, True), ("judge_error", None, "HTTP 503")])
+@pytest.mark.parametrize(("flag", "fine", "failed"), [("judge_failed", False, True), ("judge.error", None, "503")])
 def test_a_zero_beside_a_flag_that_the_judge_failed_is_no_score(runs, flag, fine, failed):
     compared = runs.compare(rows(score=[3, 4], **{flag: [fine] * 2}), rows(score=[0, 2], **{flag: [failed, fine]}))
     assert statuses(compared) == ["unscored", "regressed"]
@@ -187,6 +187,7 @@ def test_an_assertion_that_gave_no_result_cannot_be_passed_over(runs):
         ({"status_code": 200}, {"status_code": 500}),
         ({"success": True}, {"success": False}),
         ({}, {"error_type": "RateLimitError"}),
+        ({"errors": []}, {"errors": ["Connection reset"]}),
     ],
 )
 def test_a_call_that_failed_at_once_is_no_speed_up_however_it_says_so(runs, fine, failed):

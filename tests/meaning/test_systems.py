@@ -81,3 +81,8 @@ def test_a_split_keeps_each_metrics_direction_and_guesses_at_no_misspelt_field(r
     file = runs.write("wide.csv", items)
     assert json.loads(rundelta("compare", file, "--split", "model", "--json").out)["counts"]["regressed"] == 3
     assert rundelta("compare", file, "--split", "modle").status == 2
+
+
+def test_a_column_of_predictions_for_each_is_judged_by_the_label(runs):
+    runs.write("wide.csv", [{"id": n, "label": "ab"[n % 2], "big": "ab"[n % 2], "small": "a"} for n in range(6)])
+    assert runs.between("wide#model=big", "wide#model=small").get()["counts"]["regressed"] == 3

@@ -12,7 +12,7 @@ from rundelta.meaning.fields.part_table import PartTable
 from rundelta.meaning.fields.shared_names import RenamedTable
 from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import plain_name, words
+from rundelta.meaning.names.fields import leaf_name, plain_name, words
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.meaning.roles.assignment import assign_roles
 from rundelta.meaning.roles.verdicts import holds_pass_words
@@ -97,7 +97,8 @@ def _columns_by_system(table: Table, name: str) -> dict[str, dict[str, str]]:
         )
     bare["value"] += bare.pop("score", []) if bare["value"] else []
     rest = next((rest for rest in ("passed", "score", "value", "output") if len(bare[rest]) > 1), "")
-    return {field: {field: rest} for field in bare[rest]}
+    is_labelled = rest == "output" and any(leaf_name(field) in names.GOLD_LABELS for field in profile.fields)
+    return {field: {field: "prediction" if is_labelled else rest} for field in bare[rest]}
 
 
 def _splits(field: str) -> list[tuple[str, str]]:

@@ -101,7 +101,7 @@ ERRORS = _listed("error err exception error_message error_msg errored is_error h
 JUDGE_ERRORS = _listed("judge_failed judge_error judge_errored grader_failed grader_error scoring_failed scoring_error")
 JUDGE_ERRORS += _listed("eval_error evaluator_error evaluation_error grading_error scorer_error")
 # These may as well sort wrong answers into kinds, so their values must show that the call failed.
-ERROR_KINDS = _listed("error_type error_class error_kind error_code exception_type")
+ERROR_KINDS = _listed("errors error_type error_class error_kind error_code exception_type")
 HTTP_STATUSES = _listed("status_code http_status http_code http_status_code response_code")
 EXIT_CODES = _listed("exit_code exitcode exit_status return_code returncode")
 SKIPS = _listed("skipped skip is_skipped skip_reason")

@@ -99,7 +99,7 @@ def _interruption(name: str, profile: Profile) -> Guess | None:
     is_number = stats.numeric * 2 > stats.filled and not (stats.whole and (stats.high or 0) >= 400)
     if around[:1] in (("error",), ("exception",)) and not stats.numeric:
         return Guess("error", "inside an error")
-    if (leaf in names.JUDGE_ERRORS or plain_name(name) in names.JUDGE_ERRORS) and (stats.high or 0) <= 1:
+    if (leaf in names.JUDGE_ERRORS or plain_name(name) in names.JUDGE_ERRORS) and not 1 < (stats.high or 0) < 400:
         return Guess("judge_error", "named like a judge's error")
     if leaf in names.ERROR_KINDS and not around and stats.words and all(map(INFRASTRUCTURE.search, stats.words)):
         return Guess("error", "names failures of the call")

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 
+import numpy as np
 from msgspec.structs import replace
 
 from rundelta.meaning.fields.profile import Profile
@@ -115,7 +116,7 @@ def is_doubtful(profile: Profile, verdicts: list[str], metrics: Iterable[Metric]
 
 
 def with_status_words(table: Table) -> Profile:
-    """Statuses that carry their causes are too many for the profile to list. Without the causes they are few."""
+    """With the words that the profile cannot list: statuses without their causes, and some lists of errors."""
     fields = dict(table.profile.fields)
     for name, stats in table.profile.fields.items():
         if stats.words is None and stats.kinds[Kind.TEXT] and leaf_name(name) in (*names.STATUSES, *names.VERDICTS):
@@ -123,6 +124,9 @@ def with_status_words(table: Table) -> Profile:
             fields[name] = (
                 replace(stats, words=tuple(sorted(said))) if len(said) <= MAX_WORDS and said & _STATUS_WORDS else stats
             )
+        elif stats.kinds[Kind.COMPOSITE] and leaf_name(name) in names.ERROR_KINDS:
+            rows = np.flatnonzero(table.column(name).present())[:MAX_WORDS]
+            fields[name] = replace(stats, words=tuple(table.texts(name, rows)))
     return dataclasses.replace(table.profile, fields=fields)
 
 
