@@ -1,6 +1,6 @@
 """What describes a run as a whole: its model, its dataset, its judge, and where its costs come from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -124,6 +124,8 @@ def aspect_of(field: str, stats: Sequence[FieldStats] = ()) -> Aspect | None:
         return "dataset"
     if set(names.JUDGES) & set(parts) and parts[-1] in _JUDGE_ENDINGS:
         return "judge" if parts[-1] not in names.JUDGES or all(each.words for each in stats) else None
+    if parts[-2:] in (("graded", "by"), ("judged", "by"), ("scored", "by"), ("evaluated", "by")):
+        return "judge"
     is_criterion = leaf_name(field) in _SCALE_NAMES or parts[-1] in ("threshold", "criteria", "criterion", "rubric")
     return "criteria" if is_criterion else None
 
@@ -143,7 +145,7 @@ def dataset_version(metadata: Mapping[str, Any]) -> str | None:
     return canonical_text(next(found, None)) or None
 
 
-def field_named(name: str, fields: Mapping[str, Any]) -> str | None:
+def field_named(name: str, fields: Collection[str]) -> str | None:
     """`model` will do for `Model`, `model_name` and `config.model`, but never for `judge.model`."""
     if name in fields:
         return name

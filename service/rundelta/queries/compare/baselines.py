@@ -7,9 +7,20 @@ from rundelta.model.problems import Problem
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
+from rundelta.queries.runs.naming import find_part
 
 
 def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:
+    """For one system of a file, it is the same system in the file's baseline."""
+    found = _find_file(context, context.service.index.get(candidate.file_id) or candidate)
+    return (
+        find_part(context, found, candidate.part)
+        if isinstance(found, Run) and candidate.part and not found.part
+        else found
+    )
+
+
+def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
     """The view file's, else the suite's pinned one, else its last sound run.
 
     A baseline that was named and is missing is a problem. Another is never put in its place.
@@ -44,7 +55,7 @@ def _once_indexed(context: Context, run: Run | None) -> Run | None:
 
 
 def _latest_earlier(context: Context, candidate: Run) -> Run | None:
-    """A run that is unfinished, crashed, or skipped most of what the candidate scored serves only if none is sound."""
+    """One that is unfinished, crashed, or has under half the candidate's results serves only if none is sound."""
     order, suite = candidate.order, candidate.suite_id
     unsound, needed = None, soundness(context, candidate).with_result / 2
     # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
