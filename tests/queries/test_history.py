@@ -102,6 +102,13 @@ def test_a_step_names_its_run_and_what_changed_there(runs):
     assert change["metadata"] == [{"field": "model", "baseline": "old", "candidate": "new"}]
 
 
+def test_a_field_that_is_constant_by_chance_is_no_metadata(runs):
+    for run in range(8):
+        items = verdicts("P" * 8 + ("FFFF" if run >= 4 else "PPPP"))
+        runs.write(f"run-{run}.ndjson", [item | {"tone": "calm" if item["passed"] else "rude"} for item in items])
+    assert [(each["run"], each["metadata"]) for each in changes(runs)] == [("run-4", [])]
+
+
 def test_a_changed_set_of_cases_is_not_a_step(runs):
     def some(name, letters):
         return {f"{name}{n}": letters for n in range(8)}

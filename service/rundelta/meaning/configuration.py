@@ -62,9 +62,9 @@ class Configuration:
         """A `config` label speaks for all that was tested, but not for the judge or the dataset."""
         every = self.table.profile.fields
         recorded: dict[str, Any] = {
-            f: every[f].only_digest for f in self.roles.fields("metadata") if not is_per_run(f, every[f].sample)
+            f: every[f].only_digest for f in self.roles.fields("metadata") if not _is_per_run(f, every[f].sample)
         }
-        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not is_per_run(f, v)}
+        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not _is_per_run(f, v)}
         measures = {field: value for field, value in recorded.items() if aspect_of(field)}
         if label:
             return Likeness(*[hash((label, *sorted(measures.items())))] * 2)
@@ -74,6 +74,13 @@ class Configuration:
         return Likeness(
             hash(frozenset(recorded.items())) if recorded != measures else None, hash(frozenset(setup.items()))
         )
+
+    def changes_to(self, later: "Configuration") -> list[tuple[str, Any, Any]]:
+        """Leaves out what always differs, and what is the same in all of one run's items only by chance."""
+        varying = {field for run in (self, later) for field in run.table.profile.fields if field not in run.constants}
+        changes = metadata_changes(self.constants | self.stated, later.constants | later.stated)
+        varying -= self.stated_fields.keys() | later.stated_fields.keys()
+        return [change for change in changes if change[0] not in varying and not _is_per_run(change[0], change[2])]
 
     def value(self, field: str) -> Any:
         """What is stated, or else the one value that the items give."""
@@ -105,7 +112,7 @@ def cost_class(source: Any) -> CostClass:
     return "unavailable" if source == "unavailable" else "real" if is_billed else "estimate"
 
 
-def is_per_run(field: str, value: Any) -> bool:
+def _is_per_run(field: str, value: Any) -> bool:
     """Whether it only says which run this is, or when it was."""
     is_named = names.names_a_moment(field) or names.names_a_per_run_id(field) or leaf_name(field) in _RUN_LABELS
     # A model's name may be a date, and is no time of day.

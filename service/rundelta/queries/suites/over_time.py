@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from rundelta.analysis.history.cases import STATES, flaky_cases, in_order, judged
 from rundelta.analysis.history.steps import MOST_SEARCHED, Step, case_steps, is_benchmark, metric_steps
 from rundelta.analysis.history.timeline import Timeline
-from rundelta.meaning.configuration import is_per_run, metadata_changes
 from rundelta.model.columns.column import Indices
 from rundelta.model.field_paths import resolve
 from rundelta.model.problems import counted
@@ -153,14 +152,15 @@ def _changes(timeline: Timeline) -> list[ChangePoint]:
     whole = [step for step in metric_steps(timeline) if not (step.cases == 1 and own and step.metric == own[0].metric)]
 
     @cache
-    def metadata(column: int) -> dict[str, Any]:
-        configuration = timeline.members[column].reading().configuration
-        return configuration.constants | configuration.stated
+    def metadata(before: int, after: int) -> list[MetadataChange]:
+        changes = (
+            timeline.members[before].reading().configuration.changes_to(timeline.members[after].reading().configuration)
+        )
+        return [MetadataChange(*each) for each in changes[:_METADATA_LISTED]]
 
     def described(step: Step, key: str | None) -> ChangePoint:
         change = step.change
         previous, first, last = (timeline.members[at].run for at in (change.previous, change.first, change.last))
-        changed = metadata_changes(metadata(change.previous), metadata(change.last))
         return ChangePoint(
             metric=step.metric.name,
             key=key,
@@ -176,7 +176,7 @@ def _changes(timeline: Timeline) -> list[ChangePoint]:
             unit=step.metric.unit,
             cases=step.cases,
             signal="changed" if step.is_worse is None else "regressed" if step.is_worse else "improved",
-            metadata=[MetadataChange(*each) for each in changed if not is_per_run(each[0], each[2])][:_METADATA_LISTED],
+            metadata=metadata(change.previous, change.last),
         )
 
     steps = [*((step, None) for step in whole), *sorted(zip(own, keys, strict=True), key=lambda each: each[1])]
