@@ -12,10 +12,10 @@ from rundelta.stats.series.changes import Change, Series, find_changes, grain_of
 from rundelta.stats.series.panel import common_level, sides
 
 MOST_SEARCHED = 5000
-# The chances of any false finding. What /changes shows of one suite must stay under 5% in all.
+# The chances of any false finding. A suite's must stay under 5% in all, though real noise is never quite normal.
 _FOR_METRICS = 0.03
-_FOR_CASES = 0.04
-_FOR_METRICS_BESIDE_CASES = 0.01
+_FOR_CASES = 0.027
+_FOR_METRICS_BESIDE_CASES = 0.005
 
 
 class Step(NamedTuple):

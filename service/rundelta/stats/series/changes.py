@@ -17,7 +17,7 @@ _MEMORIES = (0.0, 0.5, 0.8)
 _MEMORY_SHARES = np.array([0.5, 0.35, 0.15])
 _PRIOR_WEIGHT = 0.3  # In series.
 # A few series say little of how much they drift, so the bar for each is set as if there were this many more.
-_DOUBT_OF_DRIFT = 3
+_DOUBT_OF_DRIFT = 2
 # In units of twice the log likelihood: what a slide, and each step beyond the first, must fit better by.
 _SLIDE_DOUBT = 4
 _STEP_DOUBT = 6
