@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from support.command import fake_browser, rundelta
+from support.command import answer, fake_browser, refusal, rundelta
 from support.daemon import COMMAND, PATIENCE, clean_environment, eventually
 from support.files import as_ndjson, verdicts, write_run
 
@@ -28,9 +28,7 @@ def both(folder):
 
 
 def as_json(*arguments):
-    done = rundelta("compare", *arguments, "--json")
-    assert done.status == 0, done.err
-    return json.loads(done.out)
+    return answer("compare", *arguments)
 
 
 def test_it_prints_in_the_order_of_a_report_and_leaves_nothing_behind(both, folder, tmp_path):
@@ -48,7 +46,7 @@ def test_it_prints_in_the_order_of_a_report_and_leaves_nothing_behind(both, fold
 def test_json_is_the_daemons_reply_without_its_links(runs):
     compared = runs.compare(verdicts("PPF", score=0.5, cost_usd=1), verdicts("PFP", score=0.75, cost_usd=2))
     served, offline = compared.get(), as_json(runs.folder / "run-41.ndjson", runs.folder / "run-42.ndjson")
-    assert offline.keys() == served.keys() | {"gate"}
+    assert offline.keys() == served.keys() | {"gate", "notes"}
     for name in ("status", "complete", "comparable", "counts", "deltas", "pairing", "assessment", "attribution"):
         assert offline[name] == served[name]
     assert offline["regressions"] == [served["regressions"][0] | {"trace_url": None}]
@@ -100,14 +98,15 @@ def test_a_blocked_comparison_is_never_a_success(both, folder):
         (["a.ndjson", "a.ndjson", "--json", "--markdown"], "not both"),
         (["a.ndjson", "a.ndjson", "--allow", "unscored"], "needs --fail-on"),
         (["a.ndjson"], "Give two runs"),
+        (["-", "-"], "only one of them as -"),
+        (["a.ndjson", "a.ndjson", "--split", "model"], "Give no second run"),
+        (["a.ndjson", "main:a.ndjson"], "is in no git repository"),
+        (["a.ndjson", "a.ndjson#model=a", "--history", "."], "follows whole files"),
     ],
 )
 def test_a_mistake_exits_with_2_and_says_what_to_do(both, folder, arguments, said):
     (folder / "notes.txt").write_text("Hello")
-    done = rundelta("compare", *arguments)
-    assert (done.status, done.out) == (2, "")
-    assert said in done.err
-    assert "Traceback" not in done.err
+    assert said in refusal("compare", *arguments)
 
 
 def test_flags_beat_view_files_and_folder_settings(folder):
@@ -184,7 +183,7 @@ def test_sigterm_leaves_nothing_behind(folder, tmp_path):
 
 
 def test_a_log_gets_lines_of_progress(both, monkeypatch):
-    monkeypatch.setattr("rundelta.cli.scratch._SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr("rundelta.cli.scratch.index._SECONDS_BETWEEN_LOG_LINES", 0)
     done = rundelta("compare", *both, "--json")
     assert done.err.splitlines()[-1] == "Reading a.ndjson (100%), b.csv.gz (100%)"
     assert json.loads(done.out)["complete"]

@@ -99,7 +99,9 @@ def test_the_skill_says_when_to_use_it():
     assert 0 < len(header["description"]) <= 1024
 
 
-@pytest.mark.parametrize(("name", "page"), [("compare", "cli"), ("runs", "cli"), ("show", "cli"), ("report", "matrix")])
+@pytest.mark.parametrize(
+    ("name", "page"), [*((name, "cli") for name in ("compare", "history", "runs", "show")), ("report", "matrix")]
+)
 def test_every_option_is_on_the_page(name, page):
     named = set(re.findall(r"--[a-z-]+", (PROJECT / f"docs/{page}.md").read_text()))
     assert {flag for each in commands.commands[name].params for flag in each.opts if flag.startswith("--")} <= named

@@ -1,6 +1,7 @@
 """The `rundelta` command, in the test's own process, which saves a second or two of imports for each call."""
 
 import io
+import json
 import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -43,3 +44,17 @@ def fake_browser(folder):
     program.write_text(f'#!/bin/sh\nprintf %s "$1" > "{opened}"\n')
     program.chmod(0o755)
     return str(program), opened
+
+
+def answer(*arguments, **variables):
+    """The JSON of a command that must succeed."""
+    done = rundelta(*arguments, "--json", **variables)
+    assert done.status == 0, done.err
+    return json.loads(done.out)
+
+
+def refusal(*arguments, **variables):
+    """What a command that must fail says."""
+    done = rundelta(*arguments, **variables)
+    assert (done.status, done.out, "Traceback" in done.err) == (2, "", False), done
+    return done.err

@@ -7,6 +7,7 @@ import click
 from rundelta import __version__
 from rundelta.cli.commands.clients import mcp, runs, show
 from rundelta.cli.commands.compare import compare
+from rundelta.cli.commands.history import history
 from rundelta.cli.commands.report import report
 from rundelta.cli.commands.serve import serve
 from rundelta.cli.output import WENT_WRONG, CommandFailed, remark
@@ -16,6 +17,7 @@ _EXAMPLES = """\b
 Examples:
   rundelta compare run-41.ndjson run-42.ndjson
   rundelta compare main.json branch.json --fail-on regression
+  rundelta history results.jsonl
   rundelta serve ~/runs
   rundelta show run 42 --open
 
@@ -24,7 +26,7 @@ Exit status: 0 done, 1 a --fail-on policy failed, 2 anything else went wrong.
 
 
 @click.group(
-    commands=[compare, serve, runs, show, mcp, report],
+    commands=[compare, history, serve, runs, show, mcp, report],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=_EXAMPLES,
 )

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from rundelta.analysis.gate.policies import parse_policy
 from rundelta.cli.output import CommandFailed
+from rundelta.cli.scratch.pair import SIDES, Pair
 from rundelta.meaning.systems import systems_in
-from rundelta.model.problems import Refusal, listed
+from rundelta.model.problems import Refusal, excerpt, listed
 from rundelta.queries.compare.export import export
 from rundelta.queries.compare.gate import check_gate
 from rundelta.queries.compare.summary import compare_runs
@@ -26,7 +27,7 @@ from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import Finding, Gate, Summary
 from rundelta.replies.text import markdown
 
-# Both runs were named, so a view file's `compare` was neither needed nor looked for.
+# The baseline was named, or found without the index, which knows only the folders that it was given.
 _ABOUT_DECLARED_BASELINES = ("baseline_missing", "baseline_outside")
 _SEE_A_ROUTE = re.compile(r': see /[^"]*$')
 _AS_FLAGS = {"with key= ": "with --key ", "where=": "--where ", "fail_on=": "--fail-on ", " as 5%25": ""}
@@ -36,18 +37,28 @@ _AS_FLAGS = {"with key= ": "with --key ", "where=": "--where ", "fail_on=": "--f
 class Outcome:
     summary: Summary
     gate: Gate | None
+    pair: Pair
 
     def as_json(self) -> dict[str, Any]:
         """The reply of /compare, with null for each link to a daemon, and the reply of /gate as `gate`."""
         reply: dict[str, Any] = msgspec.to_builtins(self.summary)
         for finding in (*reply["regressions"], *reply["fixes"]):
             finding["trace_url"] = finding["trace_url"] or None
-        for run in filter(None, (reply["baseline"], reply["candidate"])):
-            run["url"] = None
-        return reply | {"gate": msgspec.to_builtins(self.gate)}
+        for side in filter(reply.get, SIDES):
+            reply[side] |= {"url": None, "commit": msgspec.to_builtins(self.pair.commits.get(side))}
+        return reply | {"gate": msgspec.to_builtins(self.gate), "notes": self.pair.notes}
+
+    def origin_lines(self, quoted: Callable[[str], str] = str, plain: Callable[[str], str] = str) -> list[str]:
+        commits = [
+            f"The {side} is from commit {commit.short} of {commit.date.astimezone():%Y-%m-%d}: "
+            + quoted(excerpt(commit.subject, 100))
+            for side, commit in self.pair.commits.items()
+        ]
+        return [*commits, *map(plain, self.pair.notes)]
 
     def as_markdown(self) -> str:
-        text = markdown.as_markdown(self.summary, with_links=False)
+        heading, rest = markdown.as_markdown(self.summary, with_links=False).split("\n\n", 1)
+        text = "\n\n".join([heading, *self.origin_lines(markdown.code, markdown.prose), rest])
         if self.gate is None:
             return text
         policies = ", ".join(map(markdown.code, self.gate.policies))
@@ -87,18 +98,18 @@ def two_systems(context: Context, run_id: str, field: str) -> tuple[str, str]:
 
 def compare(
     context: Context,
-    ids: tuple[str, str],
+    pair: Pair,
     settings: Mapping[str, Any],
     policies: tuple[str, ...],
     allow: tuple[Any, ...],
 ) -> Outcome:
     try:
-        summary = context.retrying(lambda: compare_runs(context, *ids, CompareQuery(**settings)))
+        summary = context.retrying(lambda: compare_runs(context, *pair.ids, CompareQuery(**settings)))
         query = GateQuery(**settings, fail_on=policies, allow=allow)
-        gate = context.retrying(lambda: check_gate(context, *ids, query)) if policies else None
+        gate = context.retrying(lambda: check_gate(context, *pair.ids, query)) if policies else None
     except Refusal as refusal:
         raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
-    return Outcome(_without_links(summary), gate)
+    return Outcome(_without_links(summary), gate, pair)
 
 
 def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, Any], path: Path | None) -> Path:

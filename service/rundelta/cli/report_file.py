@@ -7,7 +7,7 @@ from typing import Any
 
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed, harmless, remark, write
-from rundelta.cli.scratch import scratch_folder
+from rundelta.cli.scratch.index import scratch_folder
 from rundelta.model.problems import counted
 from rundelta.queries.matrix.parameters import ReportQuery
 from rundelta.queries.matrix.report import make_report

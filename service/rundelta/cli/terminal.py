@@ -37,31 +37,36 @@ def progress_bars() -> Progress:
     )
 
 
-def print_comparison(summary: Summary) -> None:
-    _print(_comparison(summary))
+def print_comparison(summary: Summary, origins: Iterable[str] = ()) -> None:
+    """`origins` are lines on where the runs came from."""
+    heading, *rest = _comparison(summary)
+    print_parts([heading, *map(as_text, origins), *rest])
 
 
 def print_run(run: RunSummary) -> None:
     passing = "" if run.pass_rate is None else f", {run.pass_rate:.1%} pass"
-    heading = _text(f"{run.name}: {_state(run)}, {counted(run.items, 'item')}{passing}", "bold")
-    problems = (_text(line, "yellow") for line in summary_parts.run_problem_lines(run))
-    _print([heading, *problems, _text("It has no baseline to be compared with."), _link(run.url)])
+    heading = as_text(f"{run.name}: {_state(run)}, {counted(run.items, 'item')}{passing}", "bold")
+    problems = (as_text(line, "yellow") for line in summary_parts.run_problem_lines(run))
+    print_parts([heading, *problems, as_text("It has no baseline to be compared with."), _link(run.url)])
 
 
 def print_runs(page: RunPage) -> None:
-    table = _table(["Run", "Suite", "Modified", "State", "Items", "Passed", "Id"], right=("Items", "Passed"))
+    table = new_table(["Run", "Suite", "Modified", "State", "Items", "Passed", "Id"], right=("Items", "Passed"))
     for run in page.runs:
-        modified = datetime.fromisoformat(run.modified).astimezone().strftime("%Y-%m-%d %H:%M")
         problems = len(run.problems) + run.more_problems
         state = _state(run) + (f", {counted(problems, 'problem')}" if problems else "")
         passed = "" if run.pass_rate is None else f"{run.pass_rate:.1%}"
-        names, facts = (run.path, run.suite.name, modified), (f"{run.items:,}", passed, run.id)
-        table.add_row(*map(_text, names), _text(state, _STATE_STYLES.get(run.state, "")), *map(_text, facts))
+        names, facts = (run.path, run.suite.name, local_time(run.modified)), (f"{run.items:,}", passed, run.id)
+        table.add_row(*map(as_text, names), as_text(state, _STATE_STYLES.get(run.state, "")), *map(as_text, facts))
     more = page.total - len(page.runs)
-    _print([table, *([_text(f"…and {more:,} more. Raise --limit, or narrow the list.", "dim")] if more else [])])
+    print_parts([table, *([as_text(f"…and {more:,} more. Raise --limit, or narrow the list.", "dim")] if more else [])])
 
 
-def _print(parts: Iterable[RenderableType]) -> None:
+def local_time(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def print_parts(parts: Iterable[RenderableType]) -> None:
     console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
     with console.capture() as captured:
         for part in parts:
@@ -69,7 +74,7 @@ def _print(parts: Iterable[RenderableType]) -> None:
     write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
 
 
-def _text(text: str, style: str = "") -> Text:
+def as_text(text: str, style: str = "") -> Text:
     return Text(harmless(text), style)
 
 
@@ -78,7 +83,7 @@ def _link(text: str) -> Text:
     return Text(harmless(text), no_wrap=True)
 
 
-def _table(headings: list[str], right: Iterable[str]) -> Table:
+def new_table(headings: list[str], right: Iterable[str]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
         table.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
@@ -90,19 +95,19 @@ def _state(run: RunSummary) -> str:
 
 
 def _comparison(summary: Summary) -> Iterator[RenderableType]:
-    yield _text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
-    yield _text(summary.note, "" if summary.comparable else "yellow")
-    yield from (_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
-    yield from (_text(line, "yellow") for line in summary_parts.problem_lines(summary))
+    yield as_text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
+    yield as_text(summary.note, "" if summary.comparable else "yellow")
+    yield from (as_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
+    yield from (as_text(line, "yellow") for line in summary_parts.problem_lines(summary))
     if summary.pairing:
-        yield _text(summary.pairing.reason, "dim")
-    yield from ("", _text(summary.assessment, "bold"))
+        yield as_text(summary.pairing.reason, "dim")
+    yield from ("", as_text(summary.assessment, "bold"))
     yield from _cases("Regressions", summary.regressions, summary.counts.regressed, "red", summary)
     yield from _cases("Fixes", summary.fixes, summary.counts.fixed, "green", summary)
     if summary.deltas:
         yield from ("", _metrics(summary.deltas))
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
-        yield from ("", _text(summary.tradeoff.reading))
+        yield from ("", as_text(summary.tradeoff.reading))
     yield from _differences(summary)
     yield from ("", _link(f"Next: {summary.next_step}"))
     if summary.compare_url:
@@ -112,33 +117,33 @@ def _comparison(summary: Summary) -> Iterator[RenderableType]:
 def _cases(title: str, findings: list[Finding], total: int, colour: str, summary: Summary) -> Iterator[RenderableType]:
     if not findings:
         return
-    yield from ("", _text(f"{title} ({total:,})", f"bold {colour}"))
+    yield from ("", as_text(f"{title} ({total:,})", f"bold {colour}"))
     for finding in findings:
         remarks = [finding.assertion or "", *summary_parts.case_remarks(summary, finding)]
-        key = _text(finding.dataset_item_id, "bold")
-        yield Text.assemble("- ", key, "  ", _text(" ".join(filter(None, remarks)), "dim"))
+        key = as_text(finding.dataset_item_id, "bold")
+        yield Text.assemble("- ", key, "  ", as_text(" ".join(filter(None, remarks)), "dim"))
         *before, output = summary_parts.outputs(finding) or [""]
         lines = {"input": finding.input, "before": "".join(before), "output": output, "reason": finding.reason}
         for label, said in lines.items():
             if said and said != finding.dataset_item_id:
-                yield Padding(Text.assemble((f"{label}: ", "dim"), _text(said)), (0, 0, 0, 4), expand=False)
+                yield Padding(Text.assemble((f"{label}: ", "dim"), as_text(said)), (0, 0, 0, 4), expand=False)
     if total > len(findings):
-        yield _text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
+        yield as_text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
 
 
 def _metrics(rows: list[Delta]) -> Table:
     figures = ["Baseline", "Candidate", "Delta", "95% interval"]
-    table = _table(["Metric", *figures, "Signal"], right=figures)
+    table = new_table(["Metric", *figures, "Signal"], right=figures)
     for row in rows:
         *texts, signal = summary_parts.metric_label(row), *summary_parts.metric_cells(row)
-        table.add_row(*map(_text, texts), _text(signal, _SIGNAL_STYLES.get(signal, "dim")))
+        table.add_row(*map(as_text, texts), as_text(signal, _SIGNAL_STYLES.get(signal, "dim")))
     return table
 
 
 def _differences(summary: Summary) -> Iterator[RenderableType]:
     if not summary.metadata_diff:
         return
-    yield from ("", _text("What differs", "bold"))
-    yield from (_text(f"- {name}: {before} → {after}") for name, before, after in summary_parts.differences(summary))
+    yield from ("", as_text("What differs", "bold"))
+    yield from (as_text(f"- {name}: {before} → {after}") for name, before, after in summary_parts.differences(summary))
     if more := len(summary.metadata_diff[summary_parts.DIFFERENCES_LISTED :]):
-        yield _text(f"…and {more} more; --json lists them.", "dim")
+        yield as_text(f"…and {more} more; --json lists them.", "dim")

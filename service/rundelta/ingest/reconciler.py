@@ -41,6 +41,7 @@ class Reconciler:
         self.roots = roots
         self.sidecars = Sidecars(roots)
         self.show_files: set[bytes] = set()
+        self.is_frozen = False  # Set by a command that has arranged the records itself.
         self._catalog = catalog
         self._indexer = indexer
         self._state = state if any(root != state and is_below(state, root) for root in roots) else None
@@ -56,7 +57,7 @@ class Reconciler:
     def scan(self, root: bytes, folder: bytes, recursive: bool = True) -> None:
         """Look at each file that seems to differ from its record, and at each recorded file that seems gone."""
         suspects = []
-        for sighting, names in self.survey.walk(root, folder, recursive):
+        for sighting, names in () if self.is_frozen else self.survey.walk(root, folder, recursive):
             listed = sighting.folder
             shown = sighting.listing.files.keys() & SHOW_FILES
             self.show_files.update(joined(root, joined(listed, name)) for name in shown)
@@ -119,7 +120,7 @@ class Reconciler:
     def _needs_work(self, root: bytes, relative: bytes) -> bool:
         known = self._catalog.index.get(run_id(root, relative))
         is_stalled = known is not None and not known.up_to_date and known.id not in self._indexer.backlog
-        return is_stalled or self._on_disk(root, relative, known) != known
+        return not self.is_frozen and (is_stalled or self._on_disk(root, relative, known) != known)
 
     def _record(self, root: bytes, relatives: list[bytes]) -> None:
         for start in range(0, len(relatives), _SAVED_AT_ONCE):

@@ -11,6 +11,9 @@ _EXAMPLES = """\b
 Examples:
   rundelta compare run-41.ndjson run-42.ndjson
   rundelta compare main/results.json results.json --key question --open
+  rundelta compare results.jsonl
+  rundelta compare main:results.jsonl results.jsonl --history nightly/
+  ./run-evals | rundelta compare baseline.csv -
   rundelta compare results.csv --split model
   rundelta compare a.csv b.csv --markdown --fail-on regression
   rundelta compare a.csv b.csv --fail-on 'pass_rate<0.9' --fail-on 'cost_usd>+10%'
@@ -32,8 +35,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("baseline", type=_PATH)
-@click.argument("candidate", type=_PATH, required=False)
+@click.argument("first", metavar="[BASELINE]")
+@click.argument("second", metavar="CANDIDATE", required=False)
+@click.option("--history", type=_PATH, help="Learn noise and flakiness from a folder of runs, or a file's commits.")
 @click.option("--split", metavar="FIELD", help="Compare the two systems in one file, such as its two values of model.")
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print it as Markdown, for a pull request.")
@@ -53,43 +57,51 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--ignore", multiple=True, metavar="FIELD", help="A field whose differences are no change. Repeatable.")
 @click.option("--where", multiple=True, metavar="CONDITION", help="Only cases such as category=billing. Repeatable.")
 def compare(
-    baseline: Path,
-    candidate: Path | None,
+    first: str,
+    second: str | None,
+    history: Path | None,
     as_json: bool,
     as_markdown: bool,
     opens: bool,
     html: Path | None,
     **settings: Any,
 ) -> int:
-    """Compare two runs on disk. Needs no daemon.
+    """Compare two runs. Needs no daemon.
 
-    BASELINE and CANDIDATE are result files or run directories. Every delta is candidate minus baseline.
+    Each is a result file, a run directory, REV:path in git, a pipe, or - for standard input. A run that is named alone
+    is compared with the run before it. Every delta is candidate minus baseline.
     """
     if as_json and as_markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
     fail_on, allow = settings.pop("fail_on"), settings.pop("allow")
     split = settings.pop("split")
-    if (candidate is None) == (split is None):
-        raise click.UsageError("Give two runs, or one file and --split.")
+    if split and (second or history):
+        raise click.UsageError("--split compares the systems in one file. Give no second run, and no --history.")
+    if "" in (first, second) or (first == second == "-"):
+        raise click.UsageError("Give each run a name that is not empty, and only one of them as -.")
     if allow and not fail_on:
         raise click.UsageError("--allow loosens a policy, so it needs --fail-on.")
 
     from rundelta.cli import offline, terminal
-    from rundelta.cli.scratch import scratch_index
+    from rundelta.cli.scratch.index import open_scratch
+    from rundelta.cli.scratch.pair import read_pair
 
     offline.check_policies(fail_on)
-    with scratch_index(baseline, candidate or baseline) as (context, ids):
-        ids = offline.two_systems(context, ids[0], split) if split else ids
-        outcome = offline.compare(context, ids, settings, fail_on, allow)
+    with open_scratch() as scratch:
+        pair = read_pair(scratch, first if second or split else None, second or first, history)
+        context = scratch.comparing()
+        if split:
+            pair.ids = offline.two_systems(context, pair.ids[0], split)
+        outcome = offline.compare(context, pair, settings, fail_on, allow)
         is_blocked = outcome.summary.status == "blocked"
-        page = offline.write_page(context, ids, settings, html) if (opens or html) and not is_blocked else None
+        page = offline.write_page(context, pair.ids, settings, html) if (opens or html) and not is_blocked else None
 
     if as_json:
         write_json(outcome.as_json())
     elif as_markdown:
         write(outcome.as_markdown())
     else:
-        terminal.print_comparison(outcome.summary)
+        terminal.print_comparison(outcome.summary, outcome.origin_lines())
     for line in outcome.gate_lines():
         remark(line)
     if page:

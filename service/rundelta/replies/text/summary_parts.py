@@ -6,7 +6,7 @@ from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.deltas import Delta
 from rundelta.replies.runs import RunSummary
-from rundelta.replies.summary import Finding, Summary
+from rundelta.replies.summary import Finding, MetadataChange, Summary
 from rundelta.replies.text.sentences import figure
 
 DIFFERENCES_LISTED = 8
@@ -41,7 +41,11 @@ def case_remarks(summary: Summary, finding: Finding) -> Iterator[str]:
 
 def differences(summary: Summary) -> Iterator[tuple[str, str, str]]:
     """The first few fields that describe a whole run and differ, each with both values."""
-    for change in summary.metadata_diff[:DIFFERENCES_LISTED]:
+    return changed_values(summary.metadata_diff)
+
+
+def changed_values(changes: list[MetadataChange]) -> Iterator[tuple[str, str, str]]:
+    for change in changes[:DIFFERENCES_LISTED]:
         before, after = (excerpt(canonical_text(value), 60) or "none" for value in (change.baseline, change.candidate))
         yield excerpt(change.field, 120), before, after
 

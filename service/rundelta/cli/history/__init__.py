@@ -1,0 +1,1 @@
+"""What `rundelta history` finds, and how it is shown."""

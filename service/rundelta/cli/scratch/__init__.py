@@ -1,0 +1,1 @@
+"""Finds the runs that a command names, on disk, in git or in a pipe, and indexes them with no daemon."""
