@@ -9,9 +9,11 @@ import zstandard
 from rundelta.cli.scratch.pipes import from_pipe
 from rundelta.cli.scratch.places import Spare
 from rundelta.model.limits import Limits
+from support.binary_files import as_workbook
 from support.command import answer, refusal
 from support.daemon import COMMAND, clean_environment
 from support.files import SPELLERS, as_ndjson, verdicts, write_run
+from support.harness_logs import zipped
 
 RUN = verdicts("PF")
 PARQUET = (Path(__file__).parents[1] / "fixtures/parquet/pandas.parquet").read_bytes()
@@ -42,6 +44,8 @@ def test_standard_input_and_process_substitution(tmp_path):
         (as_ndjson(RUN).encode("utf-16"), "run.ndjson"),
         (gzip.compress(as_ndjson(RUN).encode()), "run.ndjson"),
         (zstandard.compress(PARQUET), "run.parquet"),
+        (as_workbook(results=[["id", "passed"], ["a", True]]), "run.xlsx"),
+        (zipped([("header.json", {})]), "run.eval"),
         ('<?xml version="1.0"?><testsuite/>', "run.xml"),
         ("goarch: amd64\nBenchmarkParse-8 \t 100\t 12.5 ns/op\nPASS\n", "run.txt"),
         ("judges:\n  polite: {}\nper_case:\n  a: {}\n", "summary.yaml"),

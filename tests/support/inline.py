@@ -23,17 +23,20 @@ from rundelta.store.packing import unpack_frame
 from support.daemon import PATIENCE
 
 
-@contextmanager
-def in_process(folder, state, worker=perform, **settings):
-    """`worker` turns a job into messages. Nothing watches or scans until the test says so."""
-
+def threads_for_workers(worker=perform):
     class Worker:
         perform = staticmethod(worker)
         start = stop = interrupt = staticmethod(lambda: None)
 
+    return patch("rundelta.ingest.indexer.WorkerProcess", Worker)
+
+
+@contextmanager
+def in_process(folder, state, worker=perform, **settings):
+    """`worker` turns a job into messages. Nothing watches or scans until the test says so."""
     folder.mkdir(exist_ok=True)
     config = Config(folders=(folder,), state=state, **{"settle": 0, "workers": 1} | settings)
-    with patch("rundelta.ingest.indexer.WorkerProcess", Worker), open_service(config) as service:
+    with threads_for_workers(worker), open_service(config) as service:
         yield service
 
 

@@ -35,7 +35,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("first", metavar="[BASELINE]")
+@click.argument("first", metavar="[BASELINE]", default="")
 @click.argument("second", metavar="CANDIDATE", required=False)
 @click.option("--history", type=_PATH, help="Learn noise and flakiness from a folder of runs, or a file's commits.")
 @click.option("--split", metavar="FIELD", help="Compare the two systems in one file, such as its two values of model.")
@@ -77,8 +77,10 @@ def compare(
     split = settings.pop("split")
     if split and (second or history):
         raise click.UsageError("--split compares the systems in one file. Give no second run, and no --history.")
-    if "" in (first, second) or (first == second == "-"):
-        raise click.UsageError("Give each run a name that is not empty, and only one of them as -.")
+    if "" in (first, second):
+        raise click.UsageError("Give one run or two. An empty name, as from a variable that is not set, is none.")
+    if first == second == "-":
+        raise click.UsageError("Standard input holds one run, so give only one of them as -.")
     if allow and not fail_on:
         raise click.UsageError("--allow loosens a policy, so it needs --fail-on.")
 

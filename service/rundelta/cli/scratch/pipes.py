@@ -37,7 +37,9 @@ def from_pipe(given: str, side: str, spare: Spare) -> Place:
     except OSError as error:
         raise CommandFailed(f"Cannot save {given}: {error.strerror}. Check the pipe, and the room in TMPDIR.") from None
     except Unreadable as error:
-        raise CommandFailed(f"Cannot read {given}. {error.problem.detail} {error.problem.next_step}") from None
+        advice = "Unpack it first." if error.problem.code == "not_text" else error.problem.next_step
+        cause = error.problem.detail.replace("Despite its name, the file", "It")
+        raise CommandFailed(f"Cannot read what came through {given}. {cause} {advice}") from None
     path.parent.mkdir(exist_ok=True)
     return replace(locate(saved.rename(path), spare, name), origin=None)
 

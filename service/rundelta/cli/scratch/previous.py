@@ -8,7 +8,7 @@ from rundelta.cli.scratch.commits import DEEPEN, FilePast, content, in_commit
 from rundelta.cli.scratch.git import Repository
 from rundelta.cli.scratch.index import Scratch
 from rundelta.cli.scratch.places import Place, Spare, locate, whole_run, without_numbers
-from rundelta.cli.scratch.series import arrange, folder_series
+from rundelta.cli.scratch.series import arrange, folder_series, with_results
 from rundelta.ingest.folders.view_files import Sidecars
 from rundelta.model.runs import Run, View
 from rundelta.queries.compare.baselines import find_baseline
@@ -67,8 +67,8 @@ def in_its_folder(scratch: Scratch, place: Place, past: FilePast) -> tuple[Run, 
         service.reconciler.look_at(run.root, map(os.fsencode, beside))
     ids = [each.id for each in service.index.files() if (each.root, each.folder) == (run.root, run.folder)]
     scratch.read({f"the runs beside {place.label}": ids})
-    members = [each for each in service.index.newest_first(run.suite_id) if each.id in ids]
-    series = folder_series(context, run.suite_name, [each for each in members if each.items or each == run], folder)
+    members = with_results(context, (each for each in service.index.newest_first(run.suite_id) if each.id in ids))
+    series = folder_series(context, run.suite_name, [*(each for each in members if each.id != run.id), run], folder)
     arrange(context, series.name, series.line)
     found = find_baseline(context, scratch.run_at(place))
     # Where commits may be missing, only a file that is one of a numbered row can be trusted to have no earlier self.

@@ -16,8 +16,8 @@ from rundelta.cli.scratch.order import DATE, HASH, Dated, in_order_of_commits, i
 from rundelta.cli.scratch.places import Place, locate, settings_root, without_numbers
 from rundelta.model.problems import counted, listed
 from rundelta.model.runs import Run, printable
-from rundelta.queries.compare.baselines import soundness
 from rundelta.queries.context import Context
+from rundelta.queries.runs.descriptions import run_figures
 from rundelta.readers.registry import DIRECTORY_FILE
 
 _NUMBERED = re.compile(r"((run|build|nightly)[\W_]?)?\d[\d\W_]*", re.IGNORECASE)
@@ -81,7 +81,7 @@ class FolderHistory:
         ids = [run.id for run in files if run.root == root and self._folder in run.location.parents]
         self._scratch.read({str(self._given): ids})
         runs = [run for run in map(context.service.index.get, ids) if run and not run.ignored]
-        readable = [run for run in runs if _is_readable(run) and _has_results(context, run)]
+        readable = with_results(context, runs)
         name, chosen = self._choose(_suites(readable, self._folder), suite, like)
         series = folder_series(context, name, chosen, self._folder)
         kept = {run.id for run in readable}
@@ -136,8 +136,9 @@ def arrange(context: Context, suite: str, line: Sequence[Dated]) -> str:
         run, latest = each.run, min(int(each.seconds * 1e9), latest - 1)
         view = replace(run.view, own=replace(run.view.own, suite=suite))
         runs.append(replace(run, view=view, stamp=replace(run.stamp, modified_ns=latest)))
+    others = {run.id for run in service.index.newest_first(runs[0].suite_id)} - {run.id for run in runs}
     with service.catalog.lock:
-        service.catalog.save(runs)
+        service.catalog.save(runs, others)
     return runs[0].suite_id
 
 
@@ -183,10 +184,14 @@ def _is_readable(run: Run) -> bool:
     return run.state != "failed" and run.items > 0
 
 
-def _has_results(context: Context, run: Run) -> bool:
-    """A data set beside the runs has none. A run that crashed is still a run."""
-    found = soundness(context, run)
-    return found.with_result > 0 or found.crashed
+def with_results(context: Context, runs: Iterable[Run]) -> list[Run]:
+    """A data set beside the runs has no metric. Neither may a run that crashed, but that is still a run."""
+    readable = list(filter(_is_readable, runs))
+    with context.service.index.snapshot() as snapshot:
+        found = [run_figures(context, snapshot, run, with_means=True) for run in readable]
+    if not any(own.means for own in found):
+        return readable
+    return [run for run, own in zip(readable, found, strict=True) if own.means or own.soundness.crashed]
 
 
 def _why(run: Run) -> str:
