@@ -44,6 +44,8 @@ def test_ten_overwrites_all_compare_after_kill_9_and_a_deleted_index(start):
     assert [(each["version"], each["pass_rate"]) for each in versions] == [(10 - n, n / 10) for n in range(10)]
     assert daemon.get("/runs")["total"] == 1
     assert daemon.get(f"/compare/{FILE}")["baseline"]["name"] == "results@9"
+    (case,) = daemon.get("/suites/runs/cases", q="c4")["cases"]
+    assert (len(case["outcomes"]), case["state"], case["since"]) == (10, "broken", "results@5")
     groups = daemon.get("/matrix", runs="results@1,results@2,results")["groups"]
     assert [group["name"] for group in groups] == ["results@1", "results@2", "results"]
     assert daemon.show("compare results@2 and results@5").json()["baseline"]["name"] == "results@2"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
@@ -29,6 +29,16 @@ _LONGEST_CONSTANT = 1000
 _DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
 _JUDGE_ENDINGS = (*names.JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
 _SCALE_NAMES = ("max_score", "score_max", "max_points", "points_possible", "out_of")
+# Words for what people vary on purpose, as against a commit or a machine's load, which differ anyway.
+_SETUP_WORDS = frozenset((MODEL, PROVIDER, "prompt", "temperature", "agent", "variant", "config", "effort"))
+_RUN_LABELS = ("run", "run_name", "run_number", "run_index", "experiment_name", "seed", "repeat", "attempt")
+
+
+class Likeness(NamedTuple):
+    """Digests that tell how far two runs are the same experiment."""
+
+    recorded: int | None  # Equal for repeats. None if the run records nothing of what it tested.
+    setup: int  # Equal for runs of one model, prompt, judge and dataset, whatever their code.
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,30 @@ class Configuration:
         fields = self.roles.fields("metadata")
         values = field_values(self.table.items([0]), self.table.profile.folded) if fields else {}
         return {field: shortened(values[field][0]) for field in fields if field in values}
+
+    def likeness(self, label: str | None) -> Likeness:
+        """A `config` label speaks for all that was tested, but not for the judge or the dataset."""
+        every = self.table.profile.fields
+        recorded: dict[str, Any] = {
+            f: every[f].only_digest for f in self.roles.fields("metadata") if not _is_per_run(f, every[f].sample)
+        }
+        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not _is_per_run(f, v)}
+        measures = {field: value for field, value in recorded.items() if aspect_of(field)}
+        if label:
+            return Likeness(*[hash((label, *sorted(measures.items())))] * 2)
+        setup = measures | {
+            field: value for field, value in recorded.items() if _SETUP_WORDS.intersection(words(field))
+        }
+        return Likeness(
+            hash(frozenset(recorded.items())) if recorded != measures else None, hash(frozenset(setup.items()))
+        )
+
+    def changes_to(self, later: "Configuration") -> list[tuple[str, Any, Any]]:
+        """Leaves out what always differs, and what is the same in all of one run's items only by chance."""
+        varying = {field for run in (self, later) for field in run.table.profile.fields if field not in run.constants}
+        changes = metadata_changes(self.constants | self.stated, later.constants | later.stated)
+        varying -= self.stated_fields.keys() | later.stated_fields.keys()
+        return [change for change in changes if change[0] not in varying and not _is_per_run(change[0], change[2])]
 
     def value(self, field: str) -> Any:
         """What is stated, or else the one value that the items give."""
@@ -78,6 +112,13 @@ def cost_class(source: Any) -> CostClass:
     return "unavailable" if source == "unavailable" else "real" if is_billed else "estimate"
 
 
+def _is_per_run(field: str, value: Any) -> bool:
+    """Whether it only says which run this is, or when it was."""
+    is_named = names.names_a_moment(field) or names.names_a_per_run_id(field) or leaf_name(field) in _RUN_LABELS
+    # A model's name may be a date, and is no time of day.
+    return is_named or (isinstance(value, str) and ":" in value and names.looks_like_timestamp(value))
+
+
 def is_cost_source(field: str) -> bool:
     return leaf_name(field) == _COST_SOURCE
 
@@ -90,6 +131,8 @@ def aspect_of(field: str, stats: Sequence[FieldStats] = ()) -> Aspect | None:
         return "dataset"
     if set(names.JUDGES) & set(parts) and parts[-1] in _JUDGE_ENDINGS:
         return "judge" if parts[-1] not in names.JUDGES or all(each.words for each in stats) else None
+    if parts[-2:] in (("graded", "by"), ("judged", "by"), ("scored", "by"), ("evaluated", "by")):
+        return "judge"
     is_criterion = leaf_name(field) in _SCALE_NAMES or parts[-1] in ("threshold", "criteria", "criterion", "rubric")
     return "criteria" if is_criterion else None
 

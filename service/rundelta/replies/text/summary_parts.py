@@ -6,7 +6,7 @@ from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.deltas import Delta
 from rundelta.replies.runs import RunSummary
-from rundelta.replies.summary import Finding, Summary
+from rundelta.replies.summary import Finding, MetadataChange, Summary
 from rundelta.replies.text.sentences import figure
 
 DIFFERENCES_LISTED = 8
@@ -29,17 +29,23 @@ def run_problem_lines(run: RunSummary, already_said: str = "") -> Iterator[str]:
 
 
 def case_remarks(summary: Summary, finding: Finding) -> Iterator[str]:
-    """How far the case moved, and whether only its judge did. They hold no text from a run."""
+    """How far the case moved, whether only its judge did, and its past. They hold no text from a run."""
     before, after = finding.baseline, finding.candidate
     if summary.status == "compared" and before is not None and after is not None and {before, after} != {0, 1}:
         yield f"{'pass rate ' if finding.measure == 'pass_rate' else ''}{figure(before)} → {figure(after)}"
     if summary.attribution and finding.dataset_item_id in summary.attribution.judge:
         yield "(same output, so the judge moved)"
+    if finding.past:
+        yield f"({finding.past.text})"
 
 
 def differences(summary: Summary) -> Iterator[tuple[str, str, str]]:
     """The first few fields that describe a whole run and differ, each with both values."""
-    for change in summary.metadata_diff[:DIFFERENCES_LISTED]:
+    return changed_values(summary.metadata_diff)
+
+
+def changed_values(changes: list[MetadataChange]) -> Iterator[tuple[str, str, str]]:
+    for change in changes[:DIFFERENCES_LISTED]:
         before, after = (excerpt(canonical_text(value), 60) or "none" for value in (change.baseline, change.candidate))
         yield excerpt(change.field, 120), before, after
 

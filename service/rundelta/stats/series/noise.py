@@ -1,0 +1,54 @@
+"""How far a figure moves by chance, learned from moves among which some were real."""
+
+import math
+
+import numpy as np
+
+from rundelta.model.columns.column import Floats
+
+FEWEST_MOVES = 7
+_WIDTH = 2.0  # In standard deviations of a move.
+_OUTLYING = 3.3
+_BEYOND_THE_ERROR = 1.5
+_SPANS = range(2, 8)
+# Mean squares of those sums, against one move's: 1 for independent noise, and over 4 where every move is real.
+_MOST_GROWTH = 1.35
+_MOST_DRIFT = 2.2
+
+
+def usual_move(moves: Floats, error: float = 0.0, drifts: bool = False) -> float | None:
+    """What about nine in ten moves stay within when nothing changes. None if these moves, in order, cannot say.
+
+    `error` is the standard error that the sampled cases alone give a move.
+    Every doubt is settled towards a smaller figure, since a large one hides real changes.
+    """
+    moves = moves[np.isfinite(moves)]
+    if len(moves) < FEWEST_MOVES:
+        return None
+    unit = float(np.abs(moves).max())
+    if not unit:
+        return 0.0
+    moves = moves / unit
+    is_small = np.abs(moves) <= _largest_by_chance(np.sort(np.abs(moves)))
+    small = moves[is_small]
+    if len(small) < FEWEST_MOVES - 2:
+        return None
+    spread = math.sqrt(float((small**2).mean()))
+    # A paired test allows for that error already, and a high estimate of the same thing must not overrule it.
+    if spread * unit < _BEYOND_THE_ERROR * error:
+        return _WIDTH * min(spread * unit, error)
+    # Noise comes back and real changes add up, so several moves in a row must not go much further than one.
+    sums = np.concatenate([np.convolve(np.where(is_small, moves, np.nan), np.ones(count), "valid") for count in _SPANS])
+    sums = sums[~np.isnan(sums)]
+    if len(sums) and (sums**2).mean() > (_MOST_DRIFT if drifts else _MOST_GROWTH) * spread**2:
+        return None
+    return _WIDTH * spread * unit
+
+
+def _largest_by_chance(sizes: Floats) -> float:
+    """A forward search: from the smallest sizes up, until one is far beyond those before it."""
+    spreads = np.sqrt((sizes**2).cumsum() / np.arange(1, len(sizes) + 1))
+    # The smallest of some normal values understate their spread, by about the share of them that is taken.
+    shares = np.arange(1, len(sizes)) / len(sizes)
+    is_beyond = (sizes[1:] > _OUTLYING * spreads[:-1] / np.sqrt(shares)) & (shares >= 0.4)
+    return float(sizes[is_beyond.argmax()] if is_beyond.any() else sizes[-1])
