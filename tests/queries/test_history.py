@@ -58,7 +58,7 @@ def test_each_case_has_a_state_and_the_run_where_it_began(runs):
     assert flaky(runs) == {"coin": (5, 11)}
 
     runs.write("run-11.ndjson", [{"id": "once", "passed": True}])
-    assert cases(runs)["once"] == ("passing", "run-0")
+    assert cases(runs)["once"] == ("passing", "run-11")  # Its failure stays, as run-11@1.
 
 
 @pytest.mark.parametrize(

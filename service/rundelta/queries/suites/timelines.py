@@ -76,4 +76,4 @@ def open_timeline(
 def contents(run: Run) -> tuple[int, int, bytes]:
     """Changes whenever what the run means can."""
     assert run.revision
-    return run.revision.id, run.revision.edition, msgspec.json.encode((run.view.own, run.view.folder))
+    return run.revision.id, run.revision.edition, msgspec.json.encode((run.name, run.view.own, run.view.folder))
