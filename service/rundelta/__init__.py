@@ -1,3 +1,3 @@
 """Watch folders of eval and benchmark runs, and serve paired comparisons."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

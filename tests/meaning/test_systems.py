@@ -39,7 +39,7 @@ def test_a_part_is_a_run_in_any_route(runs, field, extension):
     summary = compared.get()
     assert flips(summary) == (["1", "3"], ["2"])
     assert flips(runs.daemon.get(summary["compare_url"])) == flips(summary)
-    assert [(row["run"], row["pass_rate"]) for row in summary["trend"]][-1] == (f"all#{field}=new/2 #1", 0.5)
+    assert [row["pass_rate"] for row in summary["trend"]] == [0.75, 0.5]
     assert runs.daemon.get(summary["regressions"][0]["trace_url"])["output"].startswith("new/2")
     assert (len(compared.pairs(limit=1)), compared.keys(q="old says 3")) == (4, ["Is 3 odd?"])
     assert (runs.run(old)["items"], runs.run(old)["pass_rate"], runs.run(new)["pass_rate"]) == (4, 0.75, 0.5)

@@ -3,11 +3,23 @@
 from bisect import bisect_left
 
 from rundelta.meaning.reading import Soundness
+from rundelta.model.limits import MB
 from rundelta.model.problems import Problem, Refusal
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
 from rundelta.queries.runs.naming import find_part, find_run
+from rundelta.stats.series.flips import RECENT
+
+_MOST_BYTES_AWAITED = 50 * MB
+
+
+def await_earlier(context: Context, candidate: Run) -> None:
+    """For the suite's small earlier runs. An answer should not depend on which of them was indexed first."""
+    suite = context.service.index.newest_first(candidate.suite_id)
+    unread = [run for run in suite if not run.up_to_date and run.order < candidate.order][:RECENT]
+    if unread and sum(run.stamp.size for run in unread) <= _MOST_BYTES_AWAITED:
+        context.service.await_indexed(unread, context.deadline)
 
 
 def find_baseline(context: Context, candidate: Run) -> Run | Problem | None:

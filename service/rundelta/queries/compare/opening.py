@@ -21,7 +21,7 @@ from rundelta.model.metrics import PASS_RATE, Threshold
 from rundelta.model.problems import Problem, Refusal, bad_parameter, counted, excerpt
 from rundelta.model.runs import Run
 from rundelta.model.settings import NO_SETTINGS, Settings
-from rundelta.queries.compare.baselines import find_baseline
+from rundelta.queries.compare.baselines import await_earlier, find_baseline
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Cursor, Held
 from rundelta.queries.parameters import CompareQuery, given
@@ -108,6 +108,8 @@ def open_comparison(
     for side, held in enumerate(cursor.runs if cursor else ()):
         names[side] = held.run if names[side] in (AUTO, NEWEST) else names[side]
     baseline, candidate = _find_runs(context, *names)
+    if not (cursor and cursor.runs):
+        await_earlier(context, candidate)
     with context.service.index.snapshot() as snapshot:
         found = in_snapshot(snapshot, baseline) if isinstance(baseline, Run) else None
         opened = OpenComparison(context, snapshot, query, found, in_snapshot(snapshot, candidate))

@@ -21,7 +21,7 @@ from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparis
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
-from rundelta.queries.suites.earlier import Earlier, await_earlier
+from rundelta.queries.suites.earlier import Earlier
 from rundelta.queries.suites.history import earlier_runs, noise_floor, recent_trend
 from rundelta.replies.deltas import Counts
 from rundelta.replies.runs import RunSummary
@@ -60,9 +60,6 @@ def compare_runs(context: Context, baseline: str, candidate: str, query: Compare
 
     A comparison that is `blocked` is still a 200, with one next step.
     """
-    with open_comparison(context, baseline, candidate, query) as opened:
-        if not await_earlier(context, opened.candidate):
-            return summarise(opened)
     with open_comparison(context, baseline, candidate, query) as opened:
         return summarise(opened)
 

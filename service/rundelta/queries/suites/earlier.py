@@ -8,10 +8,8 @@ from rundelta.analysis.history.past import Pasts, learned_floor
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.analysis.pair.comparison import BASELINE
 from rundelta.model.columns.column import Indices
-from rundelta.model.limits import MB
 from rundelta.model.runs import Run
 from rundelta.queries.compare.opening import OpenComparison
-from rundelta.queries.context import Context
 from rundelta.queries.suites.timelines import contents, examined, open_timeline
 from rundelta.replies.summary import NoiseFloor
 from rundelta.stats.series.flips import RECENT
@@ -21,17 +19,6 @@ from rundelta.store.bodies import FileChanged
 # So that a summary of large runs does not wait for many more of them.
 _MOST_ITEMS = 1_500_000
 _MOST_VALUES = 6_000_000
-_MOST_BYTES_AWAITED = 50 * MB
-
-
-def await_earlier(context: Context, candidate: Run) -> bool:
-    """Whether there were small earlier runs to wait for. An answer should not depend on which was indexed first."""
-    order, suite = candidate.order, context.service.index.records.with_versions(candidate.suite_id)
-    unread = [run for run in suite if not run.up_to_date and run.order < order][:RECENT]
-    if not unread or sum(run.stamp.size for run in unread) > _MOST_BYTES_AWAITED:
-        return False
-    context.service.await_indexed(unread, context.deadline)
-    return True
 
 
 class Earlier:

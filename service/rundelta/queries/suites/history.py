@@ -31,6 +31,11 @@ def suite_runs(context: Context, suite_id: str) -> list[Run]:
     return [run for run in context.service.index.records.with_versions(suite_id) if run.items and run.state != "failed"]
 
 
+def _fellows(opened: OpenComparison) -> list[Run]:
+    """The past of whole files is not that of one system in them."""
+    return [] if opened.candidate.part else suite_runs(opened.context, opened.candidate.suite_id)
+
+
 def suite_figures(
     context: Context, snapshot: Snapshot, runs: list[Run], asked: Settings = NO_SETTINGS
 ) -> dict[str, Figures]:
@@ -60,9 +65,9 @@ def _under(names: Iterable[str], own: Figures) -> dict[str, float | None]:
 def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[TrendRow]:
     """The suite's last few runs up to the candidate, so that a later run does not change an old comparison."""
     context, candidate, metrics = opened.context, opened.candidate, list(opened.compared().metrics)[:_TREND_METRICS]
-    members = suite_runs(context, candidate.suite_id)
+    members = _fellows(opened)
     earlier = (run for run in members if run.id != candidate.id and run.order < candidate.order)
-    runs = [candidate, *islice(earlier, TREND_RUNS - 1)][::-1]
+    runs = list(opened.runs) if candidate.part else [candidate, *islice(earlier, TREND_RUNS - 1)][::-1]
     if any(run.id not in known for run in runs):
         asked = NO_SETTINGS if all(shared_settings([run]) == opened.settings for run in runs) else opened.settings
         known = suite_figures(context, opened.snapshot, runs, asked) | known
@@ -70,7 +75,7 @@ def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[Tren
 
 
 def earlier_runs(opened: OpenComparison) -> Earlier:
-    return Earlier(opened, suite_runs(opened.context, opened.candidate.suite_id))
+    return Earlier(opened, _fellows(opened))
 
 
 def noise_floor(opened: OpenComparison, earlier: Earlier | None = None) -> list[NoiseFloor]:
@@ -84,7 +89,7 @@ def _between_repeats(opened: OpenComparison) -> list[NoiseFloor]:
     Repeats of the compared runs' own configurations speak first. The compared pair itself never counts.
     """
     repeats: dict[str, list[Run]] = defaultdict(list)
-    for run in suite_runs(opened.context, opened.candidate.suite_id):
+    for run in _fellows(opened):
         if run.declared.config and run.state == "ready":
             repeats[run.declared.config].append(run)
     own = [label for label in repeats if any(label == run.declared.config for run in opened.runs)]
