@@ -11,7 +11,8 @@ import pytest
 from rundelta.model.problems import CannotStart, Refusal
 from rundelta.queries.compare.pairs import list_pairs
 from rundelta.queries.compare.summary import compare_runs
-from rundelta.queries.parameters import CompareQuery, PairsQuery
+from rundelta.queries.parameters import CompareQuery, PairsQuery, RunsQuery
+from rundelta.queries.runs.listing import list_runs
 from rundelta.store.state import Pin
 from support.daemon import COMMAND, clean_environment, eventually
 from support.files import append, verdicts, write_run
@@ -90,7 +91,7 @@ def test_a_damaged_index_is_set_aside_and_the_same_request_is_answered(damage, p
     DAMAGE[damage](state / "index.db")
     with in_process(folder, state) as service:
         assert statuses(service) == ["unchanged", "regressed", "unchanged"]
-        assert contents(service)
+        assert [run.pass_rate for run in ask(service, list_runs, RunsQuery(q="a.nd")).runs] == [2 / 3]
         assert service.indexer.last_error is None
         assert service.state.pins() == {"suite": Pin("id", "a.ndjson")}
     assert (state / "index.db.damaged").exists()

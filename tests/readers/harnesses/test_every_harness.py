@@ -14,11 +14,11 @@ from support.files import append
 from support.inline import in_process, read_file, settle
 
 DOCUMENTS = {
-    "inspect": logs.inspect_log([logs.inspect_sample(name, "C") for name in "ab"]),
+    "inspect": logs.inspect_log([logs.inspect_sample("a", "C"), logs.inspect_sample("b", "P")]),
     "promptfoo": logs.promptfoo_export([logs.promptfoo_result(name, "F") for name in "ab"]),
     "lm-eval": logs.lm_eval_rows({"a": (1, 1), "b": (0, 1)})[:2],
     "deepeval": logs.deepeval_run({"a": 1, "b": 0}),
-    "opik": logs.opik_experiment("run", {"a": {"equals": 1}, "b": {"equals": 0}}),
+    "opik": logs.opik_experiment("run", {"a": {"equals": 1}, "b": {"equals": 1}}),
     "opik-suite": logs.opik_report({"a": "P", "b": "F"}, (1, 1)),
     "langfuse": {"data": [logs.langfuse_item("run", name, 1) for name in "ab"]},
     "pytest-benchmark": logs.pytest_benchmark_report({"a": [1.0], "b": [2.0]}),
