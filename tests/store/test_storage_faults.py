@@ -91,7 +91,7 @@ def test_a_damaged_index_is_set_aside_and_the_same_request_is_answered(damage, p
     DAMAGE[damage](state / "index.db")
     with in_process(folder, state) as service:
         assert statuses(service) == ["unchanged", "regressed", "unchanged"]
-        assert [run.pass_rate for run in ask(service, list_runs, RunsQuery(q="a.nd")).runs] == [2 / 3]
+        assert [run.pass_rate for run in ask(service, list_runs, RunsQuery(q="a.nd", wait=30)).runs] == [2 / 3]
         assert service.indexer.last_error is None
         assert service.state.pins() == {"suite": Pin("id", "a.ndjson")}
     assert (state / "index.db.damaged").exists()

@@ -22,22 +22,21 @@ _ITEMS_SAMPLED = 5
 _LONGEST_RUN_SECONDS = 3 * 86400  # Items that lie further apart carry the dates of their cases.
 
 
-def own_times(runs: Sequence[tuple[Table, Mapping[str, Any]]]) -> list[float | None]:
-    """Seconds since 1970 for each run, given as its items and what it states.
+def own_times(found: Sequence[Mapping[str, float]]) -> list[float | None]:
+    """Seconds since 1970 for each run, given its `moments`.
 
     The field that best tells the runs apart is taken. One that is the same in all of them dates something else.
     """
-    found = [dict(_moments(*run)) for run in runs]
     seen = defaultdict(list)
-    for moments in found:
-        for field, seconds in moments.items():
+    for own in found:
+        for field, seconds in own.items():
             seen[field].append(seconds)
     distinct = {field: len(set(all_)) for field, all_ in seen.items() if len(all_) == 1 or len(set(all_)) > 1}
-    best = (max(filter(distinct.get, moments), key=distinct.__getitem__, default="") for moments in found)
-    return [moments.get(field) for moments, field in zip(found, best, strict=True)]
+    best = (max(filter(distinct.get, own), key=distinct.__getitem__, default="") for own in found)
+    return [own.get(field) for own, field in zip(found, best, strict=True)]
 
 
-def _moments(table: Table, stated: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+def moments(table: Table, stated: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
     texts = {field: [str(each[0])] for field, each in field_values([dict(stated)], ()).items() if _may_date(field)}
     for field in filter(_may_date, table.profile.fields):
         if field not in texts and len(rows := np.flatnonzero(table.column(field).present())):

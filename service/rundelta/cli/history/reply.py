@@ -7,14 +7,14 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from rundelta.cli.output import CommandFailed
-from rundelta.cli.scratch.git import Commit
 from rundelta.cli.scratch.index import open_scratch
-from rundelta.cli.scratch.order import Basis, Dated
 from rundelta.cli.scratch.series import arrange, open_history
+from rundelta.model.commits import Commit
 from rundelta.model.problems import closest, excerpt, listed
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import timestamp
+from rundelta.queries.suites.order import Basis, Dated
 from rundelta.queries.suites.over_time import CasesQuery, ChangesQuery, suite_cases, suite_changes
 from rundelta.replies.history import CaseHistory, ChangePoint, HistoryRun
 from rundelta.replies.runs import Suite

@@ -9,8 +9,9 @@ from pathlib import Path
 from xxhash import xxh3_128
 
 from rundelta.cli.output import CommandFailed
-from rundelta.cli.scratch.git import FOLDER, LINK, Commit, Entry, Repository, lfs_object
+from rundelta.cli.scratch.git import FOLDER, LINK, Entry, Repository, lfs_object
 from rundelta.cli.scratch.places import SETTINGS_FILE, Place, Spare, files_beside, locate, settings_root, whole_run
+from rundelta.model.commits import Commit
 from rundelta.model.limits import MB
 from rundelta.model.runs import printable
 from rundelta.readers.registry import DIRECTORY_FILE

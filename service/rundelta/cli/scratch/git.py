@@ -12,9 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from msgspec import Struct
-
 from rundelta.cli.output import CommandFailed
+from rundelta.model.commits import Commit
 from rundelta.model.problems import excerpt
 
 LINK, FOLDER = "120000", "040000"
@@ -27,18 +26,6 @@ _LOG = ("log", "-z", "--first-parent", "-m", "--root", "--no-show-signature", "-
 _FORMAT = "--format=%x00%H %h %ct %P%x00%s"
 _ENTRY = re.compile(rb"\0(\w+) (\w+) (\d*) ([\w ]*)\0([^\0]*)\0\n?((?:[^\0]+\0)*)")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})")
-
-
-class Commit(Struct, frozen=True):
-    hash: str
-    short: str
-    date: datetime
-    subject: str
-    parents: tuple[str, ...]  # A shallow clone's oldest commit shows none.
-
-    @property
-    def seconds(self) -> float:
-        return self.date.timestamp()
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch import previous
 from rundelta.cli.scratch.commits import FilePast, at_revision, content
-from rundelta.cli.scratch.git import Commit
 from rundelta.cli.scratch.index import Scratch
-from rundelta.cli.scratch.order import Dated
 from rundelta.cli.scratch.pipes import from_pipe, is_pipe
 from rundelta.cli.scratch.places import Place, Spare, locate
 from rundelta.cli.scratch.series import Series, arrange, named_suite, open_history
+from rundelta.model.commits import Commit
 from rundelta.model.runs import Part, Run, printable, split_part
 from rundelta.queries.context import Context
 from rundelta.queries.runs.naming import find_part
+from rundelta.queries.suites.order import Dated
 
 SIDES = ("baseline", "candidate")
 

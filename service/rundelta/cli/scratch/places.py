@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rundelta.cli.output import CommandFailed
-from rundelta.cli.scratch.git import Commit, lfs_object
+from rundelta.cli.scratch.git import lfs_object
 from rundelta.ingest.folders.paths import is_skipped, is_skipped_name
 from rundelta.ingest.folders.view_files import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX
+from rundelta.model.commits import Commit
 from rundelta.model.limits import Limits
 from rundelta.model.runs import printable, run_id
 from rundelta.readers.registry import DIRECTORY_FILE, TEXT_FORMAT, run_file

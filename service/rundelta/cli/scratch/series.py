@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch.commits import DEEPEN, FilePast, content
 from rundelta.cli.scratch.index import Scratch
-from rundelta.cli.scratch.order import DATE, HASH, Dated, in_order_of_commits, in_order_of_files
+from rundelta.cli.scratch.order import in_order_of_commits, in_order_of_files
 from rundelta.cli.scratch.places import Place, locate, settings_root, without_numbers
+from rundelta.meaning.path_order import DATE, HASH
 from rundelta.model.problems import counted, listed
 from rundelta.model.runs import Run, printable
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import run_figures
+from rundelta.queries.suites.order import Dated, doubts
 from rundelta.readers.registry import DIRECTORY_FILE
 
 _NUMBERED = re.compile(r"((run|build|nightly)[\W_]?)?\d[\d\W_]*", re.IGNORECASE)
@@ -119,12 +121,7 @@ def folder_series(context: Context, name: str, runs: Sequence[Run], folder: Path
         replace(run, name=str(_folder_of(run, folder) / run.name)) if places[run.name] > 1 else run for run in runs
     ]
     line = in_order_of_files(context, named, folder)
-    unsure = [each.run.name for each in line if each.basis == "guess"]
-    note = (
-        f"The order of {listed(unsure)} is a guess: their times tie, and their paths do not tell. "
-        "Put a date or a number in their names, or a `timestamp` in their items."
-    )
-    return Series(name, line, [note] if unsure[1:] else [])
+    return Series(name, line, doubts(line))
 
 
 def arrange(context: Context, suite: str, line: Sequence[Dated]) -> str:

@@ -1,7 +1,5 @@
 """Chooses the baseline for a run that was named alone."""
 
-from bisect import bisect_left
-
 from rundelta.meaning.reading import Soundness
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem, Refusal
@@ -9,15 +7,22 @@ from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
 from rundelta.queries.runs.naming import find_part, find_run
+from rundelta.queries.suites.order import made_before, own_moments
 from rundelta.stats.series.flips import RECENT
 
 _MOST_BYTES_AWAITED = 50 * MB
+_MOST_AWAITED = 1000
 
 
 def await_earlier(context: Context, candidate: Run) -> None:
     """For the suite's small earlier runs. An answer should not depend on which of them was indexed first."""
     suite = context.service.index.newest_first(candidate.suite_id)
-    unread = [run for run in suite if not run.up_to_date and run.order < candidate.order][:RECENT]
+    if all(run.up_to_date for run in suite):
+        return
+    # Where runs record their own times, one that is unread may be earlier whatever its file says.
+    has_own_time = bool(own_moments(context, candidate))
+    earlier = suite if has_own_time else made_before(context, candidate, suite)
+    unread = [run for run in earlier if not run.up_to_date][: _MOST_AWAITED if has_own_time else RECENT]
     if unread and sum(run.stamp.size for run in unread) <= _MOST_BYTES_AWAITED:
         context.service.await_indexed(unread, context.deadline)
 
@@ -75,7 +80,7 @@ def _once_indexed(context: Context, run: Run | None) -> Run | None:
 
 def _latest_earlier(context: Context, candidate: Run) -> Run | None:
     """One that is unfinished, crashed, or has under half the candidate's results serves only if none is sound."""
-    order, suite = candidate.order, candidate.suite_id
+    suite = candidate.suite_id
     unsound, needed = None, soundness(context, candidate).with_result / 2
     # A harness's run names its suite inside the file, so an unread one may yet turn out to belong.
     scope, service = suite if candidate.hints.suite is None else None, context.service
@@ -87,9 +92,11 @@ def _latest_earlier(context: Context, candidate: Run) -> Run | None:
     ]
     service.await_indexed(rewritten, context.deadline)
     service.await_versions()
+    await_earlier(context, candidate)
     members = service.index.records.with_versions(scope)
-    for listed in members[bisect_left(members, True, key=lambda run: run.order < order) :]:
-        if (listed.revision and listed.suite_id != suite) or listed.is_copy_of(candidate):
+    members = members if scope else [run for run in members if not run.revision or run.suite_id == suite]
+    for listed in made_before(context, candidate, members):
+        if listed.is_copy_of(candidate):
             continue
         run = _once_indexed(context, listed)
         if run is None or run.suite_id != suite:

@@ -1,5 +1,7 @@
 """Pages of cases, each with its items in every run that was asked for."""
 
+from itertools import takewhile
+
 import msgspec
 import numpy as np
 
@@ -90,8 +92,8 @@ def _neighbour(context: Context, run: Run) -> Run | None:
         return baseline
     unread = [member for member in context.service.index.newest_first(run.suite_id) if not member.items]
     context.service.await_indexed(unread, context.deadline)
-    later = (each for each in reversed(suite_runs(context, run.suite_id)) if each.order > run.order)
-    return next((each for each in later if is_usable(context, each)), None)
+    later = list(takewhile(lambda each: each.id != run.id, suite_runs(context, run.suite_id)))
+    return next((each for each in reversed(later) if is_usable(context, each)), None)
 
 
 def _beside_neighbour(context: Context, snapshot: Snapshot, run: Run, neighbour: Run | None) -> JointReading | None:

@@ -18,6 +18,7 @@ from rundelta.queries.runs.descriptions import timestamp
 from rundelta.queries.runs.naming import find_run, kept_as, matches
 from rundelta.queries.runs.show_phrases import Phrase, readings
 from rundelta.queries.service import Service
+from rundelta.queries.suites.order import made_before
 from rundelta.replies.summary import Shown
 from rundelta.store.state import ShowRequest
 
@@ -38,7 +39,7 @@ def show(context: Context, text: str | None, run: str | int | None, other: str |
     phrase = next((each for each in phrases if _known(context, each.candidate) and not each.baseline), phrases[-1])
     candidate = _find(context, phrase.candidate)
     baseline = _find(context, phrase.baseline) if phrase.baseline else None
-    if baseline and phrase.older_is_baseline and baseline.order > candidate.order:
+    if baseline and phrase.older_is_baseline and made_before(context, baseline, [candidate]):
         baseline, candidate = candidate, baseline
     # A show file still waiting for its run is an older request, and must not win later.
     act_on_show_files(context.service, overruled=True)

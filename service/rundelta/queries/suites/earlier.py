@@ -22,13 +22,10 @@ _MOST_VALUES = 6_000_000
 
 
 class Earlier:
-    def __init__(self, opened: OpenComparison, suite: list[Run]) -> None:
-        """`suite` is the candidate's, newest first."""
+    def __init__(self, opened: OpenComparison, earlier: list[Run]) -> None:
+        """`earlier` are of the candidate's suite, newest first."""
         self._opened, candidate = opened, opened.candidate
-        order = candidate.order
-        before = (
-            run for run in suite if run.id != candidate.id and run.order < order and not run.is_copy_of(candidate)
-        )
+        before = (run for run in earlier if not run.is_copy_of(candidate))
         # As the snapshot has them, since the index may have moved on.
         self._runs = examined(filter(None, (opened.snapshot.run(run.id) for run in before)), RECENT, _MOST_ITEMS)
         self.identity = tuple(map(contents, self._runs))

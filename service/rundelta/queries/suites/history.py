@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import combinations
 
 from rundelta.analysis.pair.warnings import metadata_cautions
 from rundelta.meaning.configuration import metadata_changes
@@ -16,6 +16,7 @@ from rundelta.queries.compare.opening import OpenComparison
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import modified, run_figures, unchanged_in
 from rundelta.queries.suites.earlier import Earlier
+from rundelta.queries.suites.order import made_before, suite_line
 from rundelta.replies.runs import TrendRow
 from rundelta.replies.summary import ONLY_WARN, NoiseFloor
 from rundelta.store.bodies import FileChanged
@@ -28,12 +29,20 @@ _REPEATS_EXAMINED = 20
 
 def suite_runs(context: Context, suite_id: str) -> list[Run]:
     """The runs that have items to show, newest first."""
+    return [each.run for each in reversed(suite_line(context, _with_items(context, suite_id)))]
+
+
+def _with_items(context: Context, suite_id: str) -> list[Run]:
     return [run for run in context.service.index.records.with_versions(suite_id) if run.items and run.state != "failed"]
 
 
 def _fellows(opened: OpenComparison) -> list[Run]:
     """The past of whole files is not that of one system in them."""
-    return [] if opened.candidate.part else suite_runs(opened.context, opened.candidate.suite_id)
+    return [] if opened.candidate.part else _with_items(opened.context, opened.candidate.suite_id)
+
+
+def _before(opened: OpenComparison) -> list[Run]:
+    return made_before(opened.context, opened.candidate, _fellows(opened))
 
 
 def suite_figures(
@@ -65,9 +74,7 @@ def _under(names: Iterable[str], own: Figures) -> dict[str, float | None]:
 def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[TrendRow]:
     """The suite's last few runs up to the candidate, so that a later run does not change an old comparison."""
     context, candidate, metrics = opened.context, opened.candidate, list(opened.compared().metrics)[:_TREND_METRICS]
-    members = _fellows(opened)
-    earlier = (run for run in members if run.id != candidate.id and run.order < candidate.order)
-    runs = list(opened.runs) if candidate.part else [candidate, *islice(earlier, TREND_RUNS - 1)][::-1]
+    runs = list(opened.runs) if candidate.part else [candidate, *_before(opened)[: TREND_RUNS - 1]][::-1]
     if any(run.id not in known for run in runs):
         asked = NO_SETTINGS if all(shared_settings([run]) == opened.settings for run in runs) else opened.settings
         known = suite_figures(context, opened.snapshot, runs, asked) | known
@@ -75,7 +82,7 @@ def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[Tren
 
 
 def earlier_runs(opened: OpenComparison) -> Earlier:
-    return Earlier(opened, _fellows(opened))
+    return Earlier(opened, _before(opened))
 
 
 def noise_floor(opened: OpenComparison, earlier: Earlier | None = None) -> list[NoiseFloor]:
