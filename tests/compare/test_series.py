@@ -63,3 +63,28 @@ def test_plain_timelines(letters, state, since):
 def test_configurations_that_take_turns_are_not_flakiness():
     turns = [0, 1] * 8
     assert judge(np.array([turns], np.float32), turns, turns).states[0] == State.PASSING
+
+
+@pytest.mark.parametrize(
+    ("cases", "flaky"),
+    [
+        (["PPPFF"] * 6, []),
+        (["PPPPF"], []),
+        (["PF", "FP"], []),
+        (["PPPFF", "PPPPF", "PFFFF"], []),
+        (["PPPFF", "FFPPP"], []),
+        (["PPPPF", "PFPFP"], ["PFPFP"]),
+        (["PPPFF"] * 6 + ["PFPFP", "FPPFP", "FFPPP"], ["PFPFP", "FPPFP", "FFPPP"]),
+        (["PPF", "FPP", "PFF"], ["PPF", "FPP", "PFF"]),
+    ],
+)
+def test_among_few_repeats_one_flip_is_flaky_only_beside_other_noise(cases, flaky):
+    same = [0] * len(cases[0])
+    states = judge(np.array([[each == "P" for each in case] for case in cases], np.float32), same, same).states
+    assert [case for case, state in zip(cases, states, strict=True) if state == State.FLAKY] == flaky
+
+
+def test_four_repeats_show_a_dozen_coins_to_be_flaky():
+    tosses = np.random.default_rng(1).integers(0, 2, (100, 12, 4)).astype(np.float32)
+    states = np.array([judge(each, [0] * 4, [0] * 4).states for each in tosses])
+    assert ((states == State.FLAKY) == (tosses.std(axis=2) > 0)).all()

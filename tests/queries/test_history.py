@@ -64,13 +64,13 @@ def test_each_case_has_a_state_and_the_run_where_it_began(runs):
 @pytest.mark.parametrize(
     ("recorded", "expected"),
     [
-        (lambda run: {"model": "m", "timestamp": f"2026-01-0{run + 1}T10:00:00Z", "run_id": f"r{run}"}, {"a", "b"}),
-        (lambda run: {}, {"b"}),
+        (lambda run: {"model": "m", "timestamp": f"2026-01-0{run + 1}T10:00:00Z", "run_id": f"r{run}"}, {"a", "b", "d"}),
+        (lambda run: {}, {"b", "d"}),
         (lambda run: {"model": f"m{run}"}, set()),
     ],
 )
 def test_repeats_are_runs_that_record_the_same_configuration(runs, recorded, expected):
-    write_history(runs, recorded, a="PPFF", b="PFPF", c="PPPP")
+    write_history(runs, recorded, a="PPFF", b="PFPF", c="PPPP", d="FPFP")
     assert set(flaky(runs)) == expected
 
 

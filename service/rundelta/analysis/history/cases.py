@@ -23,7 +23,9 @@ def judged(timeline: Timeline) -> Judgement:
 def _judge(timeline: Timeline) -> Judgement:
     results = timeline.results
     if timeline.joint.is_pass_or_fail:
-        return judge(results, timeline.groups(attrgetter("recorded")), timeline.groups(attrgetter("setup")))
+        groups = timeline.groups(attrgetter("recorded"))
+        labelled = {group for group, each in zip(groups, timeline.members, strict=True) if each.run.declared.config}
+        return judge(results, groups, timeline.groups(attrgetter("setup")), labelled)
     found = Judgement.of_unchanged(~np.isnan(results), State.MEASURED)
     for step in case_steps(timeline):  # Each case's last step is what it is left with.
         if step.is_worse is not None:

@@ -1,7 +1,7 @@
 """Tells what broke from what only flips. Rows are cases and columns are times; a value is the share that passed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -19,6 +19,7 @@ _ORDERLY = 0.01  # The chance, at most, that a flaky case flips as seldom as one
 _ORDERS = 15  # One flip is a step if its passes and failures could have come in this many orders.
 _STRAY = 0.15  # The share of a steady stretch that may go the other way.
 _FEW_REPEATS = 5
+_TOGETHER = 0.05  # Cases that flip at one repeat are no noise if it would send so many there less often than this.
 _SETTLED = 10
 _LOPSIDED = 0.001
 _CELLS_AT_ONCE = 1 << 20
@@ -51,10 +52,10 @@ class Judgement:
         return cls(states, known.argmax(axis=1), np.zeros_like(counts), np.minimum(counts, RECENT), counts)
 
 
-def judge(shares: Shares, groups: Sequence[int], setups: Sequence[int]) -> Judgement:
+def judge(shares: Shares, groups: Sequence[int], setups: Sequence[int], labelled: Collection[int] = ()) -> Judgement:
     """Columns with one number in `groups` are repeats. Those that differ in `setups` are meant to give other results.
 
-    NaN is no result, and is passed over.
+    The `labelled` groups are declared repeats, and the others only look so. NaN is no result, and is passed over.
     """
     found = Judgement.of_unchanged(~np.isnan(shares), State.PASSING)
     low, high = np.fmin.reduce(shares, axis=1, initial=1), np.fmax.reduce(shares, axis=1, initial=0)
@@ -62,8 +63,10 @@ def judge(shares: Shares, groups: Sequence[int], setups: Sequence[int]) -> Judge
     mixed = np.flatnonzero((low < 1) & (high > 0))
     if len(mixed):
         columns = _Columns(shares[mixed], groups, setups)
-        for rows in np.array_split(mixed, 1 + len(mixed) * shares.shape[1] // _CELLS_AT_ONCE):
-            for whole, part in zip(vars(found).values(), _judge_mixed(shares[rows], columns), strict=True):
+        noise = _noise_of_repeats(shares[mixed], np.array(groups), columns.repeated, labelled)
+        pieces = 1 + len(mixed) * shares.shape[1] // _CELLS_AT_ONCE
+        for rows, own in zip(np.array_split(mixed, pieces), np.array_split(noise, pieces), strict=True):
+            for whole, part in zip(vars(found).values(), _judge_mixed(shares[rows], own, columns), strict=True):
                 whole[rows] = part
     return found
 
@@ -77,7 +80,6 @@ class _Columns:
         self.repeated = places.copy()  # The last column that each one repeats, or itself.
         for place, group in enumerate(groups):
             self.repeated[place], latest[group] = latest.get(group, place), place
-        self.repeats = np.bincount(groups)[groups]
         filled = np.maximum.accumulate(np.where(np.isnan(shares).all(axis=0), 0, places))
         self.shifts = _lopsided(shares - shares[:, np.append(0, filled[:-1])])
         # Whatever they record, runs are no repeats if their cases went one way together.
@@ -90,7 +92,30 @@ def _lopsided(moves: Shares) -> Indices:
     return np.where(2 * special().bdtr(np.minimum(up, down), up + down, 0.5) < _LOPSIDED, np.sign(up - down), 0)
 
 
-def _judge_mixed(shares: Shares, columns: _Columns) -> tuple[Indices, ...]:
+def _noise_of_repeats(shares: Shares, groups: Indices, repeated: Indices, labelled: Collection[int]) -> Flags:
+    """The results that differ from the repeat before by chance, where repeats are too few for a case to show it alone.
+
+    People edit code and prompts and record only the model, so one flip that holds is noise only among other noise.
+    """
+    noise, sizes = np.zeros(shares.shape, np.bool_), np.bincount(groups)
+    for group in np.flatnonzero((sizes > 1) & (sizes <= _FEW_REPEATS)).tolist():
+        own = np.flatnonzero(groups == group)
+        moves = np.nan_to_num(np.floor(shares[:, own] + 0.5) - np.floor(shares[:, repeated[own]] + 0.5))
+        flips = np.count_nonzero(moves, axis=1)
+        is_noise = (flips > 1)[:, None] | (group in labelled)
+        ways = np.array([moves == 1, moves == -1])
+        once = ways[:, flips == 1].sum(axis=1)  # By way and by repeat, the cases whose only flip that is.
+        is_scattered = once.any(axis=1).all() and np.count_nonzero(once) > 2
+        if is_scattered or np.count_nonzero(flips > 1) > 1:
+            # Noise gives a case's results in any order, and just one of those orders is this flip.
+            chances = [1 / math.comb(len(own), max(1, place)) for place in range(len(own))]
+            is_usual = special().bdtrc(once - 1, np.count_nonzero(flips), chances) >= _TOGETHER
+            is_noise = is_noise | (ways & is_usual[:, None]).any(axis=0)
+        noise[:, own] = is_noise & (moves != 0)
+    return noise
+
+
+def _judge_mixed(shares: Shares, noise: Flags, columns: _Columns) -> tuple[Indices, ...]:
     # From here on each row holds its results newest first, without gaps.
     width, rows = shares.shape[1], np.arange(len(shares))
     order = width - 1 - np.argsort(np.isnan(shares[:, ::-1]), axis=1, kind="stable")
@@ -127,7 +152,7 @@ def _judge_mixed(shares: Shares, columns: _Columns) -> tuple[Indices, ...]:
         (flipped > 2)
         | ((flipped == 2) & ~(own & is_meant).any(axis=1) & (counts < _SETTLED) & ~is_step)
         | (split & present).any(axis=1)
-        | (differs & present & ((flipped > 1)[:, None] | (columns.repeats[order] <= _FEW_REPEATS))).any(axis=1)
+        | (differs & present & ((flipped > 1)[:, None] | noise[rows[:, None], order])).any(axis=1)
     )
     earlier = known & (age >= streak[:, None]) & (age < streak[:, None] + RECENT)
     usual = 1 - np.where(earlier, strays, 0).sum(axis=1) / np.maximum(1, earlier.sum(axis=1))
