@@ -159,3 +159,16 @@ def test_compare_learns_from_a_files_commits():
     write_run(Path("r.jsonl"), [*night(8)[:-1], night(8)[-1] | {"passed": False}])
     assert pasts("r.jsonl", "--history", "r.jsonl") == [("c11", "steady for 8 runs")]
     assert pasts("HEAD~1:r.jsonl", "--history", "r.jsonl")[0] == ("c0", "steady for 6 runs")
+
+
+def test_history_stops_where_positions_mean_other_cases():
+    for number in range(1, 11):
+        # A row is put in at the top from the seventh run on, and the last run breaks one case.
+        items = [{"passed": n % 3 > 0 and (number, n) != (10, 1)} for n in range(-(number > 6), 12)]
+        write_run(Path(f"runs/run-{number}.jsonl"), items, LONG_AGO + 60 * number)
+    found = answer("history", "runs")
+    assert (found["counts"], len(found["runs"])) == ({"failing": 5, "passing": 8}, 4)
+    assert "run-6 and run-7 are not comparable" in found["notes"][0]
+    assert {past for _, past in pasts("runs/run-7.jsonl", "--history", "runs")} == {None}
+    assert {past for _, past in pasts("runs/run-2.jsonl", "runs/run-10.jsonl", "--history", "runs")} == {None}
+    assert pasts("runs/run-10.jsonl", "--history", "runs") == [("2", "steady for 3 runs")]

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from rundelta.analysis.history.positions import misalignment
 from rundelta.meaning.cases.grouping import Cases, case_values, group_cases, key_digests
 from rundelta.meaning.cases.key_text import key_texts, possible_digests
 from rundelta.meaning.configuration import Likeness
@@ -50,11 +52,15 @@ class Member:
 
 
 class Timeline:
-    def __init__(self, members: Sequence[Member], joint: JointReading) -> None:
-        """`joint` is of enough of the runs to stand for all. If few cases recur, the oldest runs are left out."""
+    def __init__(self, members: Sequence[Member], joint: JointReading, is_growing: bool = False) -> None:
+        """`joint` is of enough of the runs to stand for all. `is_growing` is about the newest.
+
+        The oldest runs are left out if few cases recur, or if their positions mean other cases.
+        """
         self.joint, self.members, self._key = joint, list(members), joint.key.fields
         self._memo = joint.runs[0].memo
-        self._cases = [self._of_run(member, "cases", self._digests) for member in members]
+        self.doubt = joint.key.doubt if self._key else self._start_where_aligned(is_growing)
+        self._cases = [self._of_run(member, "cases", self._digests) for member in self.members]
         while True:
             sets = dict(self._cases)
             self.digests = distinct(np.concatenate([np.zeros(0, np.uint64), *sets.values()]))
@@ -64,6 +70,29 @@ class Timeline:
             self.members, self._cases = self.members[half:], self._cases[half:]
         self._rows = {name: locate(digests, self.digests) for name, digests in sets.items()}
         self._identity = (joint.identity, *(member.identity for member in self.members))
+
+    def _start_where_aligned(self, is_growing: bool) -> str | None:
+        """Drops the runs before the last pair that position cannot compare, and says why."""
+
+        def check(older: Member, newer: Member, is_unfinished: bool) -> str:
+            return misalignment(older.reading(), newer.reading(), is_unfinished)
+
+        sound = [(place, each) for place, each in enumerate(self.members) if not each.traits.crashed]
+        for (start, newer), (_, older) in pairwise(reversed(sound)):
+            is_unfinished = is_growing and newer is self.members[-1]
+            name = ("misalignment", older.identity, newer.identity, is_unfinished)
+            if why := self._memo.get(name, partial(check, older, newer, is_unfinished)):
+                self.members = self.members[start:]
+                return (
+                    f"Items pair by position, and {older.run.name} and {newer.run.name} are not comparable that way, "
+                    f"so the history starts at {newer.run.name}. {why} Give each item an id, or name a `key`."
+                )
+        return None
+
+    def is_aligned_with(self, run: RunReading, is_unfinished: bool) -> bool:
+        """Whether another run's cases can be looked up here."""
+        sound = [each for each in self.members if not each.traits.crashed]
+        return bool(self._key) or not sound or not misalignment(sound[-1].reading(), run, is_unfinished)
 
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self._memo.get(("timeline", self._identity, name), compute)

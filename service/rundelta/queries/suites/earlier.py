@@ -40,7 +40,9 @@ class Earlier:
         if len(self._runs) > 1 and opened.complete:
             with suppress(FileChanged):
                 found = open_timeline(opened.context, opened.snapshot, self._runs, opened.settings, opened.runs)
-                if [m.name for m in found.joint.deciding] == [m.name for m in opened.compared().deciding]:
+                pair = opened.compared()
+                is_alike = [m.name for m in found.joint.deciding] == [m.name for m in pair.deciding]
+                if is_alike and all(map(found.is_aligned_with, pair.runs, pair.awaiting)):
                     return found
         return None
 

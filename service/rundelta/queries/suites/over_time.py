@@ -63,8 +63,8 @@ def _open_suite(context: Context, name: str) -> Iterator[_OpenSuite]:
             run.state != "indexing" and not run.is_copy_of(runs[0]) for run in usable[usable.index(runs[0]) :]
         ):
             notes.append(f"Only the newest {counted(len(runs), 'run')} of {len(usable):,} could be examined.")
-        if timeline and (doubt := timeline.joint.key.doubt):
-            notes.append(doubt)
+        if timeline and timeline.doubt:
+            notes.append(timeline.doubt)
         if timeline and not timeline.joint.is_pass_or_fail:
             notes += _unsearched(timeline)
         yield _OpenSuite(suite, runs, timeline, notes, all_indexed(members))

@@ -70,7 +70,7 @@ def open_timeline(
             member(run, (contents(run), reading.identity), partial(joint.runs.__getitem__, place))
             for place, (run, reading) in enumerate(zip(runs, joint.runs, strict=False))
         ]
-    return Timeline(members, joint)
+    return Timeline(members, joint, runs[-1].state != "ready" or context.service.catalog.is_growing(runs[-1]))
 
 
 def contents(run: Run) -> tuple[int, int, bytes]:
