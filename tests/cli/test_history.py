@@ -172,3 +172,21 @@ def test_history_stops_where_positions_mean_other_cases():
     assert {past for _, past in pasts("runs/run-7.jsonl", "--history", "runs")} == {None}
     assert {past for _, past in pasts("runs/run-2.jsonl", "runs/run-10.jsonl", "--history", "runs")} == {None}
     assert pasts("runs/run-10.jsonl", "--history", "runs") == [("2", "steady for 3 runs")]
+
+
+def test_a_score_is_steady_if_its_fall_dwarfs_its_jitter():
+    jitter = [0.8, 0.81, 0.79, 0.8, 0.78, 0.81, 0.8, 0.82, 0.79, 0.81]
+    scores = {
+        "jitters": [*jitter, 0.78],
+        "swings": [0.9, 0.2] * 4 + [0.3, 0.9, 0.1],
+        "falls": [*jitter, 0.5],
+        "rose": [0.4, 0.41, 0.39, *jitter[3:], 0.6],
+    }
+    for run in range(11):
+        write_run(Path(f"runs/{run}.csv"), [{"id": k, "score": v[run]} for k, v in scores.items()], LONG_AGO + 60 * run)
+    assert pasts("runs/10.csv", "--history", "runs") == [
+        ("falls", "steady for 10 runs"),
+        ("rose", "steady for 7 runs"),
+        ("swings", "moves in 9 of 10 runs"),
+        ("jitters", "moves in 9 of 10 runs"),
+    ]

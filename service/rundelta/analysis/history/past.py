@@ -9,8 +9,9 @@ import numpy as np
 from rundelta.analysis.history.cases import STATES, judged
 from rundelta.analysis.history.steps import goes_by_ratio, may_drift
 from rundelta.analysis.history.timeline import Timeline
+from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.analysis.pair.movement import Move, find_moves
-from rundelta.model.columns.column import Digests, Floats, locate
+from rundelta.model.columns.column import Floats, Indices, locate
 from rundelta.model.metrics import Metric
 from rundelta.model.problems import counted
 from rundelta.replies.deltas import Delta
@@ -19,12 +20,16 @@ from rundelta.stats.series.flips import State
 from rundelta.stats.series.noise import usual_move
 
 _STEADY_AFTER_A_FLIP = 5
+# A move dwarfs some values if it is this many times their range, and if noise would go so far with about this chance.
+_DWARFS = 3
+_BY_CHANCE = 0.001
 
 
 class Pasts:
-    """Of some cases, given by their digests."""
+    """Of some pairs that a comparison's baseline has."""
 
-    def __init__(self, timeline: Timeline, digests: Digests) -> None:
+    def __init__(self, timeline: Timeline, comparison: Comparison, pairs: Indices) -> None:
+        digests = comparison.cases[BASELINE].digests[pairs]
         self._timeline, self._rows = timeline, locate(digests, timeline.digests)
         rows = self._rows[self._rows >= 0]
         # Each case's state, results, flips and streak. One that the earlier runs lack has no results.
@@ -37,7 +42,8 @@ class Pasts:
         else:
             for place, metric in enumerate(timeline.joint.deciding):
                 own = np.flatnonzero(self._rows >= 0)[timeline.deciders[rows] == place]
-                self._facts[:, own] = _movement(timeline.results[self._rows[own]], metric)
+                before, after = (each[pairs[own]] for each in comparison.values(comparison.deciding[place]))
+                self._facts[:, own] = _movement(timeline.results[self._rows[own]], metric, before, after)
         states, runs, flips, streak = self._facts
         is_calm = (streak >= 2) & ((flips == 0) | (streak >= _STEADY_AFTER_A_FLIP))
         self.is_steady = is_calm & np.isin(states, (State.PASSING, State.FIXED, State.MEASURED))
@@ -60,10 +66,18 @@ class Pasts:
         return Past(STATES[state], bool(self.is_steady[place]), runs, flips, streak, text)
 
 
-def _movement(values: Floats, metric: Metric) -> list[Floats]:
-    """With no verdict to flip, a move is what would have made the case a regression or a fix."""
+def _movement(values: Floats, metric: Metric, before: Floats, after: Floats) -> list[Floats]:
+    """With no verdict to flip, a move is what would have made the case a regression or a fix.
+
+    Among the latest values, those that the present move from `before` to `after` dwarfs are level.
+    """
     values = np.take_along_axis(values, np.argsort(~np.isnan(values), axis=1, kind="stable"), axis=1)[:, ::-1]
     runs, moved = (~np.isnan(values)).sum(axis=1), find_moves(values[:, 1:], values[:, :-1], metric) > Move.LEVEL
+    present = np.minimum(np.abs(after - before), np.abs(after - values[:, 0]))
+    ranges = (np.maximum.accumulate(values, axis=1) - np.minimum.accumulate(values, axis=1))[:, 1:]
+    times = np.maximum(_DWARFS, _BY_CHANCE ** (-1 / np.arange(1, values.shape[1])))
+    is_dwarfed = present[:, None] / times > ranges
+    moved &= ~np.logical_or.accumulate(is_dwarfed[:, ::-1], axis=1)[:, ::-1]
     streak = np.minimum(runs, np.append(moved, np.ones((len(values), 1), np.bool_), axis=1).argmax(axis=1) + 1)
     return [np.full(len(values), State.MEASURED), runs, moved.sum(axis=1), streak]
 

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 from rundelta.analysis.history.past import Pasts, learned_floor
 from rundelta.analysis.history.timeline import Timeline
-from rundelta.analysis.pair.comparison import BASELINE
 from rundelta.model.columns.column import Indices
 from rundelta.model.runs import Run
 from rundelta.queries.compare.opening import OpenComparison
@@ -51,7 +50,7 @@ class Earlier:
         if not len(pairs) or not self.timeline:
             return None
         with suppress(FileChanged):
-            return Pasts(self.timeline, self._opened.compared().cases[BASELINE].digests[pairs])
+            return Pasts(self.timeline, self._opened.compared(), pairs)
         return None
 
     def noise_floors(self) -> Iterator[NoiseFloor]:
