@@ -190,3 +190,19 @@ def test_a_score_is_steady_if_its_fall_dwarfs_its_jitter():
         ("swings", "moves in 9 of 10 runs"),
         ("jitters", "moves in 9 of 10 runs"),
     ]
+
+
+def test_compare_says_when_a_history_gives_no_past():
+    for number in range(3):
+        write_run(Path(f"other/{number}.csv"), [{"id": "x", "passed": True}], LONG_AGO + 60 * number)
+    write_run(Path("old.csv"), verdicts("PP"))
+    write_run(Path("new.csv"), verdicts("PF"))
+    (note,) = answer("compare", "old.csv", "new.csv", "--history", "other")["notes"]
+    assert note.startswith("other gives no regression a past.")
+
+
+def test_a_folder_of_one_tracked_run_points_to_its_commits():
+    commit({"my runs/r.csv": verdicts("P")})
+    assert "Git holds" not in rundelta("history", ".").out
+    commit({"my runs/r.csv": verdicts("F")})
+    assert answer("history", ".")["notes"][0].endswith("run `rundelta history 'my runs/r.csv'`.")

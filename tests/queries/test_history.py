@@ -64,7 +64,10 @@ def test_each_case_has_a_state_and_the_run_where_it_began(runs):
 @pytest.mark.parametrize(
     ("recorded", "expected"),
     [
-        (lambda run: {"model": "m", "timestamp": f"2026-01-0{run + 1}T10:00:00Z", "run_id": f"r{run}"}, {"a", "b", "d"}),
+        (
+            lambda run: {"model": "m", "timestamp": f"2026-01-0{run + 1}T10:00:00Z", "run_id": f"r{run}"},
+            {"a", "b", "d"},
+        ),
         (lambda run: {}, {"b", "d"}),
         (lambda run: {"model": f"m{run}"}, set()),
     ],

@@ -31,6 +31,10 @@ Every policy also fails on a run that is unreadable or unfinished, and on a case
 
 Exit status: 0 done, 1 a policy failed, 2 anything else went wrong.
 """
+_NO_PAST = (
+    "{} gives no regression a past. That takes two earlier runs that have these cases, pair with these runs and are "
+    "judged the same way, within 1.5 million items. Check that it is this suite's history."
+)
 _PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -95,6 +99,8 @@ def compare(
         if split:
             pair.ids = offline.two_systems(context, pair.ids[0], split)
         outcome = offline.compare(context, pair, settings, fail_on, allow)
+        if history and (found := outcome.summary.regressions) and not any(each.past for each in found):
+            pair.notes.append(_NO_PAST.format(history))
         is_blocked = outcome.summary.status == "blocked"
         page = offline.write_page(context, pair.ids, settings, html) if (opens or html) and not is_blocked else None
 

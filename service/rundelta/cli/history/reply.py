@@ -1,18 +1,24 @@
 """The history of a folder or a file: the daemon's replies about a suite, whole."""
 
+import os
+import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from rundelta.cli.output import CommandFailed
+from rundelta.cli.scratch.commits import FilePast
 from rundelta.cli.scratch.git import Commit
 from rundelta.cli.scratch.index import open_scratch
 from rundelta.cli.scratch.order import Basis, Dated
-from rundelta.cli.scratch.series import arrange, open_history
+from rundelta.cli.scratch.places import Spare, locate
+from rundelta.cli.scratch.previous import last_that_differs
+from rundelta.cli.scratch.series import FolderHistory, arrange, open_history
 from rundelta.model.problems import closest, excerpt, listed
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, printable
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import timestamp
 from rundelta.queries.suites.over_time import CasesQuery, ChangesQuery, suite_cases, suite_changes
@@ -43,6 +49,8 @@ def read_history(path: Path, suite: str | None, key: str | None) -> History:
         source = open_history(scratch, path)
         scratch.open(source.places, source.folders)
         series = source.read(suite)
+        if isinstance(source, FolderHistory) and len(series.line) == 1:
+            series.notes += _only_in_git(series.line[0].run, scratch.spare)
         context = scratch.comparing()
         suite_id = arrange(context, series.name, series.line)
         page = context.retrying(lambda: suite_cases(context, suite_id, CasesQuery(limit=sys.maxsize, key=key)))
@@ -55,6 +63,16 @@ def read_history(path: Path, suite: str | None, key: str | None) -> History:
     notes = [*series.notes, *([f"Not all of {listed(unfinished)} could be read."] if unfinished else []), steps.note]
     changes = [each for each in steps.changes if key is None or each.key in (None, key)]
     return History(page.suite, runs, page.cases, changes, page.counts, page.pass_or_fail, list(filter(None, notes)))
+
+
+def _only_in_git(run: Run, spare: Spare) -> list[str]:
+    """A folder's one run may be a file that each run overwrites."""
+    with suppress(CommandFailed):
+        place = locate(run.location, spare)
+        if last_that_differs(place, FilePast(place, spare)):
+            path = printable(os.fsencode(os.path.relpath(run.location.parent if run.is_directory else run.location)))
+            return [f"Git holds earlier runs of {path}. To see them, run `rundelta history {shlex.quote(path)}`."]
+    return []
 
 
 def _ordered(run: HistoryRun, dated: Dated) -> OrderedRun:
