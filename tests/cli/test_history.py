@@ -159,3 +159,50 @@ def test_compare_learns_from_a_files_commits():
     write_run(Path("r.jsonl"), [*night(8)[:-1], night(8)[-1] | {"passed": False}])
     assert pasts("r.jsonl", "--history", "r.jsonl") == [("c11", "steady for 8 runs")]
     assert pasts("HEAD~1:r.jsonl", "--history", "r.jsonl")[0] == ("c0", "steady for 6 runs")
+
+
+def test_history_stops_where_positions_mean_other_cases():
+    for number in range(1, 11):
+        # A row is put in at the top from the seventh run on, and the last run breaks one case.
+        items = [{"passed": n % 3 > 0 and (number, n) != (10, 1)} for n in range(-(number > 6), 12)]
+        write_run(Path(f"runs/run-{number}.jsonl"), items, LONG_AGO + 60 * number)
+    found = answer("history", "runs")
+    assert (found["counts"], len(found["runs"])) == ({"failing": 5, "passing": 8}, 4)
+    assert "run-6 and run-7 are not comparable" in found["notes"][0]
+    assert {past for _, past in pasts("runs/run-7.jsonl", "--history", "runs")} == {None}
+    assert {past for _, past in pasts("runs/run-2.jsonl", "runs/run-10.jsonl", "--history", "runs")} == {None}
+    assert pasts("runs/run-10.jsonl", "--history", "runs") == [("2", "steady for 3 runs")]
+
+
+def test_a_score_is_steady_if_its_fall_dwarfs_its_jitter():
+    jitter = [0.8, 0.81, 0.79, 0.8, 0.78, 0.81, 0.8, 0.82, 0.79, 0.81]
+    scores = {
+        "jitters": [*jitter, 0.78],
+        "swings": [0.9, 0.2] * 4 + [0.3, 0.9, 0.1],
+        "falls": [*jitter, 0.5],
+        "rose": [0.4, 0.41, 0.39, *jitter[3:], 0.6],
+    }
+    for run in range(11):
+        write_run(Path(f"runs/{run}.csv"), [{"id": k, "score": v[run]} for k, v in scores.items()], LONG_AGO + 60 * run)
+    assert pasts("runs/10.csv", "--history", "runs") == [
+        ("falls", "steady for 10 runs"),
+        ("rose", "steady for 7 runs"),
+        ("swings", "moves in 9 of 10 runs"),
+        ("jitters", "moves in 9 of 10 runs"),
+    ]
+
+
+def test_compare_says_when_a_history_gives_no_past():
+    for number in range(3):
+        write_run(Path(f"other/{number}.csv"), [{"id": "x", "passed": True}], LONG_AGO + 60 * number)
+    write_run(Path("old.csv"), verdicts("PP"))
+    write_run(Path("new.csv"), verdicts("PF"))
+    (note,) = answer("compare", "old.csv", "new.csv", "--history", "other")["notes"]
+    assert note.startswith("other gives no regression a past.")
+
+
+def test_a_folder_of_one_tracked_run_points_to_its_commits():
+    commit({"my runs/r.csv": verdicts("P")})
+    assert "Git holds" not in rundelta("history", ".").out
+    commit({"my runs/r.csv": verdicts("F")})
+    assert answer("history", ".")["notes"][0].endswith("run `rundelta history 'my runs/r.csv'`.")

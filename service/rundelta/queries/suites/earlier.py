@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 from rundelta.analysis.history.past import Pasts, learned_floor
 from rundelta.analysis.history.timeline import Timeline
-from rundelta.analysis.pair.comparison import BASELINE
 from rundelta.model.columns.column import Indices
 from rundelta.model.runs import Run
 from rundelta.queries.compare.opening import OpenComparison
@@ -37,7 +36,9 @@ class Earlier:
         if len(self._runs) > 1 and opened.complete:
             with suppress(FileChanged):
                 found = open_timeline(opened.context, opened.snapshot, self._runs, opened.settings, opened.runs)
-                if [m.name for m in found.joint.deciding] == [m.name for m in opened.compared().deciding]:
+                pair = opened.compared()
+                is_alike = [m.name for m in found.joint.deciding] == [m.name for m in pair.deciding]
+                if is_alike and all(map(found.is_aligned_with, pair.runs, pair.awaiting)):
                     return found
         return None
 
@@ -46,7 +47,7 @@ class Earlier:
         if not len(pairs) or not self.timeline:
             return None
         with suppress(FileChanged):
-            return Pasts(self.timeline, self._opened.compared().cases[BASELINE].digests[pairs])
+            return Pasts(self.timeline, self._opened.compared(), pairs)
         return None
 
     def noise_floors(self) -> Iterator[NoiseFloor]:
