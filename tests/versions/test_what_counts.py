@@ -9,7 +9,7 @@ from rundelta.ingest import blocks
 from rundelta.ingest.versions import chronicle, keeper
 from rundelta.model.problems import Refusal
 from rundelta.queries.parameters import PageQuery
-from rundelta.queries.suites.listing import suite_trend
+from rundelta.queries.suites.listing import pin_baseline, suite_trend
 from support.binary_files import as_parquet, as_workbook
 from support.files import append, as_ndjson, verdicts, write_run
 from support.versions import FILE
@@ -60,6 +60,49 @@ def test_an_append_a_touch_and_the_same_bytes_again_make_none(bench):
     bench.write("FF")
     assert bench.history() == {2: "FF", 1: "PFP"}
     assert len(bench.copies()) == 2
+
+
+def rename_onto(bench, content, name=FILE):
+    write_run(bench.folder / f".{name}", content).replace(bench.folder / name)
+    bench.look()
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        (FILE, ["rename PPPFF"]),
+        (FILE, ["rename PPP", "write PPPFF"]),
+        (FILE, ["rename PPP", "half PPPF", "write PPPFF"]),
+        (FILE, ["write ", "write PPPFF"]),
+        (FILE, ["write P", "write PPPFF"]),
+        (FILE, ["write P", "write PPP", "write PPPFF"]),
+        (FILE, ["rm ", "write PPPFF"]),
+        ("a.json", ["write PPPFF"]),
+    ],
+)
+def test_a_pin_does_not_pass_to_a_longer_run_with_the_same_start(bench, name, steps):
+    bench.write("PPP", name=name)
+    bench.ask(pin_baseline, "runs", name)
+    for how, results in (step.split(" ") for step in steps):
+        if how == "rename":
+            rename_onto(bench, verdicts(results))
+        elif how == "rm":
+            (bench.folder / name).unlink()
+            bench.look()
+        else:
+            bench.write(as_ndjson(verdicts(results))[:-9] if how == "half" else results, name=name)
+    assert bench.history(name) == {2: "PPPFF", 1: "PPP"}
+    assert bench.compare(name).baseline.path == f"{name}@1"
+    assert [each.held for each in bench.versions(name)] == [False, True]
+
+
+def test_a_run_that_grows_by_renames_is_one_run_even_if_noted_while_unfinished(bench):
+    for results in ("P", "PF"):
+        rename_onto(bench, verdicts(results))
+    rename_onto(bench, as_ndjson(verdicts("PFP"))[:-9])
+    bench.note(FILE, "Early")
+    rename_onto(bench, verdicts("PFPP"))
+    assert (bench.history(), bench.notes(FILE)) == ({1: "PFPP"}, ["Early"])
 
 
 def test_gzip_makes_none_by_storing_another_time(bench):

@@ -36,6 +36,8 @@ class Version(Struct, frozen=True, omit_defaults=True, kw_only=True):
     copy: str | None = None
     companions: dict[str, str] = {}  # The copy of each, by its name.
     is_short: bool = False  # The file went on to grow past the copy.
+    is_unfinished: bool = False  # It was no whole run, and is kept for its pin or note.
+    is_sealed: bool = False  # It was written again while pinned or noted, so what follows it is another run's.
     loss: Loss | None = None
     deleted_at: float | None = None  # On a path's last version, while there is no file.
 

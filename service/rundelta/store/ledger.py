@@ -48,7 +48,7 @@ class Ledger:
         """The version that a file's served items belong to, as far as is known without looking at the file."""
         last, read = self.last(run.whole_path), run.revision.source if run.revision else run.stamp
         known = self.get(run.reading_id) if run.items else None  # An append can spoil the whole file.
-        return last if last and (last.stamp == read or (known and known.id == last.id)) else None
+        return last if last and (last.stamp == read or (known and known.id == last.id and not last.is_sealed)) else None
 
     def alike(self, stamp: Stamp) -> list[Version]:
         """Those that a file may be under another name: of its inode, or of its size and time."""

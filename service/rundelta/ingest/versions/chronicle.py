@@ -32,6 +32,12 @@ class Chronicle:
         self._state = state
         self._ledger = ledger
         self._copies = copies
+        self._emptied: set[bytes] = set()  # Paths whose next bytes are no append, even if the inode is the same.
+
+    def note_emptied(self, path: bytes) -> None:
+        """The file was deleted or cut short. Any thread may call it."""
+        if self._ledger.last(path):
+            self._emptied.add(path)
 
     def fits(self, run: Run) -> bool:
         return run.stamp.size <= self._config.max_version_mb * MB
@@ -50,6 +56,8 @@ class Chronicle:
         """Gives the other paths whose histories changed. With `insists`, even an unfinished or erased run is kept."""
         run, moved_from = capture.run, []
         last = self._ledger.last(run.whole_path)
+        if last and run.stamp.size < last.stamp.size:
+            self.note_emptied(run.whole_path)
         is_open = last and (last.companions or run.is_directory or time.time() - last.seen_at < _BELONGS_SECONDS)
         if run.items and (insists or is_open or capture.may_be_moved or self.is_behind(run)):
             try:
@@ -93,15 +101,16 @@ class Chronicle:
     def _enter(self, content: Content, insists: bool) -> None:
         run = content.run
         *_, before, last = None, None, *self._ledger.history(run.whole_path)
-        merged = None
-        if last is None or not self._continues(content, last):
+        merged, is_sealed = None, last is not None and self._is_sealed(content, last)
+        if last is None or not self._continues(content, last) or (is_sealed and self._outgrows(content, last)):
             if run.state != "ready" and not insists:
                 return
             version = self._next(run, last)
-        elif before and before.items > last.items and self._continues(content, before):
-            version, merged = before, last  # What looked like a new run was the same one, half written again.
+        elif before and before.items > last.items and self._is_again(content, before):
+            # What looked like a new run was the same one, half written again.
+            version, merged = replace(before, is_sealed=self._is_held_whole(before)), last
         else:
-            version = last
+            version = replace(last, is_sealed=is_sealed)
         is_written = version.stamp.modified_ns != run.stamp.modified_ns or version.stamp.size != run.stamp.size
         is_new = version.id not in (each.id for each in (before, last) if each)
         if is_written or is_new or insists:
@@ -113,7 +122,28 @@ class Chronicle:
         else:
             version = self._copied(content, version, is_written or is_new or insists, before)
         text, stem = (content.text, content.stem) if self.fits(run) else (None, None)
-        self._save(run, replace(version, stamp=run.stamp, items=run.items, text=text, stem=stem), merged)
+        version = replace(version, stamp=run.stamp, items=run.items, is_unfinished=run.state != "ready")
+        self._save(run, replace(version, text=text, stem=stem), merged)
+        self._emptied.discard(run.whole_path)
+
+    def _is_held_whole(self, version: Version) -> bool:
+        return not version.is_unfinished and version.id in self._state.held_runs()
+
+    def _is_sealed(self, content: Content, version: Version) -> bool:
+        """A longer run that starts alike looks just like a checkpoint. A pin or a note must not pass to it."""
+        run = content.run
+        if version.text is None or not self.fits(run) or not self._is_held_whole(version):
+            return False
+        is_replaced = version.stamp.inode != run.stamp.inode or run.whole_path in self._emptied
+        return version.is_sealed or is_replaced or not content.begins_with(version.text)
+
+    def _outgrows(self, content: Content, version: Version) -> bool:
+        run = content.run
+        return run.items > version.items or (run.state != "ready" and content.text != version.text)
+
+    def _is_again(self, content: Content, version: Version) -> bool:
+        is_same = self._continues(content, version)
+        return is_same and not (self._is_held_whole(version) and self._outgrows(content, version))
 
     def _next(self, run: Run, last: Version | None) -> Version:
         # Links already hold the reading's id. It is taken only if a power cut made the index give it out twice.

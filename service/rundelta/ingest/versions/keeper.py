@@ -70,7 +70,7 @@ class Keeper:
         return cause and f"Versions cannot be kept: {cause}. Make room in the state folder; it is tried again."
 
     def start(self) -> None:
-        self._catalog.on_read, self._catalog.on_removed = self._ask, self._ask_for_twins
+        self._catalog.on_read, self._catalog.on_removed = self._ask, self._note_removal
         self._chronicle.tidy()
         self.upkeep()
         self._thread.start()
@@ -170,6 +170,10 @@ class Keeper:
     def _may_have_moved(self, run: Run) -> bool:
         alike = self._ledger.alike(run.stamp)
         return any(each.stamp.inode == run.stamp.inode or not self._catalog.index.get(each.file) for each in alike)
+
+    def _note_removal(self, left: Run) -> None:
+        self._chronicle.note_emptied(left.whole_path)
+        self._ask_for_twins(left)
 
     def _ask_for_twins(self, left: Run) -> None:
         """A file's new name may have been seen before its old one was seen to be gone."""
