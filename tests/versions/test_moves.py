@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from rundelta.queries.parameters import ListQuery
 from rundelta.queries.runs.show import current_show, show
-from rundelta.queries.suites.listing import pin_baseline
+from rundelta.queries.suites.listing import list_suites, pin_baseline, unpin_baseline
 from support.files import append, as_ndjson, verdicts, write_run
 from support.versions import FILE
 
@@ -137,3 +138,20 @@ def test_a_start_with_other_folders_loses_nothing(bench):
     for folder in (bench.folder / "team", bench.folder):
         bench.start(folder)
         assert (bench.history(), bench.notes("results@1")) == ({2: "PF", 1: "PP"}, ["Kept"])
+
+
+def test_a_pin_holds_whichever_folder_above_it_is_watched(bench):
+    team = bench.folder / "team"
+    bench.write("PP", "PF", "FP", "FF", name=f"team/{FILE}")
+    bench.ask(pin_baseline, "team", "results@1")
+    bench.start(team)
+    assert bench.compare().baseline.name == "results@1"
+    assert bench.ask(list_suites, ListQuery()).suites[0].baseline == bench.run("results@1").id
+    bench.ask(pin_baseline, "team", "results@2")
+    bench.start()
+    assert bench.compare().baseline.name == "results@2"
+    team.rename(team.with_name("crew"))
+    assert bench.compare().baseline.path == f"crew/{FILE}@2"
+    bench.start(team.with_name("crew"))
+    bench.ask(unpin_baseline, "crew")
+    assert (bench.compare().baseline.name, bench.service.state.pins()) == ("results@3", {})

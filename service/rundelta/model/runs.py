@@ -243,6 +243,19 @@ def run_id(root: bytes, relative: bytes) -> str:
     return _short_hash(root + b"\0" + relative, 6)
 
 
+def folder_suite_ids(folder: bytes) -> list[str]:
+    """The ids that a folder's suite has, one for each folder at or above it that might be the watched one."""
+    names = folder.rstrip(b"/").split(b"/")
+    splits = ((b"/".join(names[:at]) or b"/", b"/".join(names[at:])) for at in range(len(names), 0, -1))
+    return [_short_hash(root + b"\0" + below, 4) for root, below in splits]
+
+
+def suite_ids(run: Run) -> list[str]:
+    """Its suite's id, then those that the suite has while another folder is watched."""
+    ids = folder_suite_ids(run.root.rstrip(b"/") + b"/" + run.folder)
+    return list(dict.fromkeys([run.suite_id, *(ids if run.suite_id in ids else ())]))
+
+
 def _short_hash(data: bytes, size: int) -> str:
     return blake2b(data, digest_size=size).hexdigest()
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
@@ -71,6 +71,10 @@ class NoteFilter:
         return " AND ".join(conditions) or "1", [*given.values(), *(self.matrix or ()), *(self.runs or ())]
 
 
+def _marks(values: Sequence[str]) -> str:
+    return ", ".join("?" * len(values))
+
+
 def damaged(path: Path, error: Exception) -> CannotStart:
     next_step = "Restore it from a backup, or move it away to start without it."
     return CannotStart(f"{path} cannot be opened ({error}). {next_step}")
@@ -131,12 +135,24 @@ class State:
     def pin(self, suite: str, pin: Pin) -> None:
         self._run("INSERT OR REPLACE INTO pins VALUES (?, ?, ?)", suite, *astuple(pin))
 
-    def move_pin(self, suite: str, to: str) -> None:
-        """Unless that suite has a pin of its own."""
-        self._run("UPDATE OR IGNORE pins SET suite = ? WHERE suite = ?", to, suite)
+    def pin_of(self, suite_ids: Sequence[str]) -> Pin | None:
+        """Of one suite, under the first of its ids that has one."""
+        rows = self._run(f"SELECT suite, run, path FROM pins WHERE suite IN ({_marks(suite_ids)})", *suite_ids)
+        return next((Pin(*row[1:]) for row in sorted(rows, key=lambda row: suite_ids.index(row[0]))), None)
 
-    def unpin(self, suite: str) -> None:
-        self._run("DELETE FROM pins WHERE suite = ?", suite)
+    def repin(self, suite_ids: Sequence[str], pin: Pin | None) -> None:
+        """Leaves none under the suite's other ids, where it would come back when another folder is watched."""
+        with self.transaction():
+            self._run(f"DELETE FROM pins WHERE suite IN ({_marks(suite_ids)})", *suite_ids)
+            if pin:
+                self.pin(suite_ids[0], pin)
+
+    def move_pin(self, suite_ids: Sequence[str], to: Sequence[str]) -> None:
+        """Unless that suite has a pin of its own."""
+        with self.transaction():
+            if (pin := self.pin_of(suite_ids)) and not self.pin_of(to):
+                self.repin(suite_ids, None)
+                self.repin(to, pin)
 
     def add_note(self, note: StoredNote) -> StoredNote:
         values = asdict(note)

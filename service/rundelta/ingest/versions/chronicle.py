@@ -13,7 +13,7 @@ from rundelta.ingest.versions.content import Capture, Changed, Content
 from rundelta.ingest.versions.moves import find_origin, hand_on, is_gone
 from rundelta.model.daemon.config import Config
 from rundelta.model.limits import MB
-from rundelta.model.runs import Run, View, printable
+from rundelta.model.runs import Run, View, folder_suite_ids, printable, suite_ids
 from rundelta.model.versions import Version
 from rundelta.store.copies import Copies
 from rundelta.store.ledger import Ledger
@@ -82,8 +82,10 @@ class Chronicle:
             return []
         twin = last if last and last.stamp.size == run.stamp.size and self._continues(content, last) else None
         self._copies.doubt(twin.copies if twin else ())
-        if is_gone(os.path.dirname(os.path.dirname(origin.path) if run.is_directory else origin.path)):
-            self._state.move_pin(origin.suite, run.suite_id)  # The suite's whole folder has a new name.
+        folder = os.path.dirname(os.path.dirname(origin.path) if run.is_directory else origin.path)
+        if is_gone(folder):  # The suite's whole folder has a new name.
+            ids = folder_suite_ids(folder)
+            self._state.move_pin([origin.suite, *(ids if origin.suite in ids else ())], suite_ids(run))
         hand_on(self._ledger, origin, run, twin)
         return [origin.path]
 

@@ -164,8 +164,9 @@ class Keeper:
         is_rewrite = bool(first and first.run.reading_id != run.reading_id)
         is_news = not current and bool(history or self._may_have_moved(run) or not self._chronicle.fits(run))
         is_unshelved = len(history) > 1 and not self._catalog.index.records.versions_of(run.id)
+        has_new_id = bool(current and current.file != run.id)  # Another folder above it is watched.
         due = max(time.monotonic() + (0 if capture.held else _HEAD_START_SECONDS), self._rests.get(path, 0))
-        self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved, due)
+        self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved or has_new_id, due)
 
     def _may_have_moved(self, run: Run) -> bool:
         alike = self._ledger.alike(run.stamp)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from rundelta.meaning.reading import Soundness
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem, Refusal
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, suite_ids
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
 from rundelta.queries.runs.naming import find_part, find_run
@@ -50,7 +50,7 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
         if candidate.view.compare_path is not None:
             service.reconciler.look_at(candidate.root, [candidate.view.compare_path])
         return _once_indexed(context, declared_baseline(context, candidate)) or missing_baseline(candidate)
-    if pin := service.state.pins().get(candidate.suite_id):
+    if pin := service.state.pin_of(suite_ids(candidate)):
         try:
             if (pinned := find_run(context, pin.run)).id != candidate.id:
                 return pinned

@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from rundelta.model.problems import Refusal, closest, excerpt
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, suite_ids
 from rundelta.queries.compare.baselines import is_usable
 from rundelta.queries.context import Context
 from rundelta.queries.paging import page_of
@@ -42,8 +42,8 @@ def suite_of(context: Context, newest: Run) -> Suite:
         return describe_suite(newest, run_figures(context, snapshot, newest))
 
 
-def _summary(context: Context, runs: list[Run], pins: dict[str, Pin]) -> SuiteSummary:
-    suite, pin = suite_of(context, runs[0]), pins.get(runs[0].suite_id)
+def _summary(context: Context, runs: list[Run]) -> SuiteSummary:
+    suite, pin = suite_of(context, runs[0]), context.service.state.pin_of(suite_ids(runs[0]))
     return SuiteSummary(
         **asdict(suite), runs=len(runs), newest=runs[0].id, baseline=context.service.id_now(pin.run) if pin else None
     )
@@ -55,8 +55,7 @@ def list_suites(context: Context, query: ListQuery) -> SuitePage:
         context.service.await_all(context.deadline)
     suites = list(context.service.index.records.suites().values())
     page, following = page_of(context, "/suites", query, suites)
-    pins = context.service.state.pins()
-    return SuitePage([_summary(context, runs, pins) for runs in page], len(suites), following)
+    return SuitePage([_summary(context, runs) for runs in page], len(suites), following)
 
 
 def suite_trend(context: Context, name: str, query: PageQuery) -> TrendPage:
@@ -84,12 +83,12 @@ def pin_baseline(context: Context, name: str, run_name: str) -> SuiteSummary:
         raise Refusal(409, "wrong_suite", detail, "Pin a run of this suite, or give both the same `suite` setting.")
     if run.state != "indexing" and not is_usable(context, run):
         raise Refusal(409, "unusable_run", f"{run.path} has no results to compare with.", "Pin another run.")
-    context.service.state.pin(run.suite_id, Pin(context.service.hold(run), run.path))
-    return _summary(context, runs, context.service.state.pins())
+    context.service.state.repin(suite_ids(run), Pin(context.service.hold(run), run.path))
+    return _summary(context, runs)
 
 
 def unpin_baseline(context: Context, name: str) -> SuiteSummary:
     """Unpin the suite's baseline."""
     runs = find_suite(context, name)
-    context.service.state.unpin(runs[0].suite_id)
-    return _summary(context, runs, {})
+    context.service.state.repin(suite_ids(runs[0]), None)
+    return _summary(context, runs)
