@@ -26,7 +26,7 @@ from support.daemon import PATIENCE
 def threads_for_workers(worker=perform):
     class Worker:
         perform = staticmethod(worker)
-        start = stop = interrupt = staticmethod(lambda: None)
+        start = warm_up = stop = interrupt = staticmethod(lambda: None)
 
     return patch("rundelta.ingest.indexer.WorkerProcess", Worker)
 

@@ -63,10 +63,11 @@ class Backlog:
                 self._waiting[task.run_id] = task
                 self._enqueue(task)
 
-    def take(self, lane: Lane, timeout: float | None, patience: float = 0) -> Task | None:
+    def take(self, lane: Lane, timeout: float | None, patience: float = 0, claims: bool = True) -> Task | None:
         """None after `timeout` seconds with nothing to do, or once closed.
 
         With `patience`, a task is left for that many seconds to the lane's other workers.
+        Without `claims`, it stays queued.
         """
         with self._changed:
             queue = self._queues[lane]
@@ -77,6 +78,8 @@ class Backlog:
                     heapq.heappop(queue)
                 elif (early := task.queued + patience - time.monotonic()) > 0:
                     self.pause(early)
+                elif not claims:
+                    return task
                 else:
                     heapq.heappop(queue)
                     self._active[task.run_id] = self._waiting.pop(task.run_id)

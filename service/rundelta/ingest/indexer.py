@@ -109,7 +109,13 @@ class Indexer:
             self._is_warm.wait()
             self.backlog.pause(patience)
         idle_seconds: float | None = _STAND_BY_SECONDS if is_kept_warm else _IDLE_SECONDS
+        is_cold = bool(patience)
         while not self.backlog.closed:
+            # A file that waited for this worker's start could be overwritten meanwhile, while the first one sat idle.
+            if is_cold and self.backlog.take(lane, None, patience, claims=False):
+                is_cold = False
+                with suppress(WorkerDied, OSError):  # Its first job tries again.
+                    worker.warm_up()
             task = self.backlog.take(lane, idle_seconds, patience)
             if task is None and is_kept_warm:
                 idle_seconds = None
@@ -117,6 +123,7 @@ class Indexer:
                     worker.start()
             elif task is None:
                 worker.stop()
+                is_cold = bool(patience)
             elif self._attempt(task, worker):
                 self.backlog.move_to_large_lane(task)
             else:

@@ -47,7 +47,11 @@ class WorkerProcess:
                     score.write("500")
             return self._process
 
-    def perform(self, job: Job) -> Generator[Message, None, None]:
+    def warm_up(self) -> None:
+        """Returns once the process could take a job at once."""
+        list(self.perform(None))
+
+    def perform(self, job: Job | None) -> Generator[Message, None, None]:
         """The job's messages. Leaving early ends the process, which is still at work on the job."""
         process = self.start()
         assert process.stdin and process.stdout

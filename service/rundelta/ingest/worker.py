@@ -19,6 +19,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     from rundelta.ingest.job import perform
+    from rundelta.ingest.messages import Unchanged
     from rundelta.model.daemon.log_lines import line_handler
 
     logging.basicConfig(handlers=[line_handler(sys.stderr, os.environ)])
@@ -30,7 +31,8 @@ def main() -> None:
     gc.freeze()
     gc.disable()
     while True:
-        for message in perform(jobs.get()):
+        job = jobs.get()
+        for message in perform(job) if job else [Unchanged()]:  # No job asks whether we have started.
             pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
         gc.collect()

@@ -76,11 +76,13 @@ class Watcher:
             yield_on_timeout=True,
             force_polling=False,
         )
-        for number, changes in enumerate(batches):
+        # Whatever was written before a watch took hold sent no event. A new folder's may do so after its first scan.
+        unseen = {self.root}
+        for changes in batches:
             self.trouble, self._failures = None, 0
-            paths = {os.fsencode(path) for _, path in changes}
-            # Whatever was written before the watch took hold sent no event.
-            self._report(paths if number else [self.root, *paths])
+            self._report(unseen | {os.fsencode(path) for _, path in changes})
+            added = (os.fsencode(path) for change, path in changes if change == watchfiles.Change.added)
+            unseen = set(filter(os.path.isdir, added))
             if (watchfiles.Change.deleted, os.fsdecode(self.root)) in changes or self._identity() != identity:
                 return
             if folders and self._folders(self.root) != folders:
