@@ -90,6 +90,7 @@ def test_a_blocked_comparison_is_never_a_success(both, folder):
     ("arguments", "said"),
     [
         (["a.ndjson", "gone.json"], "Cannot read gone.json: No such file"),
+        (["a.ndjson@1", "a.ndjson"], "A name with @N is a version, which only a daemon keeps"),
         (["a.ndjson", "."], "is a folder with no summary.yaml"),
         (["a.ndjson", "notes.txt"], "notes.txt is not a run"),
         (["a.ndjson", "a.ndjson", "--fail-on", "regresion"], '"regresion" is not a policy'),

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 from itertools import combinations
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -89,6 +89,16 @@ def test_links_stay_with_what_was_compared_until_it_is_forgotten(runs):
     assert "erased on request" in daemon.refusal(summary["compare_url"])["detail"]
     assert runs.run(FILE)["items"] == 3
     assert rundelta("forget", "no-such-run", "--url", daemon.url).status == 2
+
+
+def test_forget_means_the_file_that_is_or_was_in_the_current_folder(runs, monkeypatch):
+    paths = [runs.write(f"{folder}/twin.jsonl", verdicts("PF")) for folder in ("k1", "k2", "k3")]
+    for path in paths:
+        runs.daemon.get(f"/runs/{quote(str(path), safe='')}/versions")
+    paths[0].unlink()
+    for path in paths[:2]:
+        monkeypatch.chdir(path.parent)
+        assert rundelta("forget", path.name, "--url", runs.daemon.url).out == f"Erased 1 version of {path}.\n"
 
 
 def test_a_runs_page_lists_its_versions(runs, page):  # noqa: F811

@@ -5,8 +5,11 @@ import shutil
 
 import pytest
 
+from rundelta.model.problems import Refusal
+from rundelta.queries.notes import NotesQuery, list_notes
 from rundelta.queries.parameters import ListQuery
 from rundelta.queries.runs.show import current_show, show
+from rundelta.queries.runs.versions import erase_versions
 from rundelta.queries.suites.listing import list_suites, pin_baseline, unpin_baseline
 from support.files import append, as_ndjson, verdicts, write_run
 from support.versions import FILE
@@ -155,3 +158,23 @@ def test_a_pin_holds_whichever_folder_above_it_is_watched(bench):
     bench.start(team.with_name("crew"))
     bench.ask(unpin_baseline, "crew")
     assert (bench.compare().baseline.name, bench.service.state.pins()) == ("results@3", {})
+
+
+def test_a_note_on_an_erased_version_has_the_path_that_its_file_moved_to(bench):
+    bench.write("PP", "PF", "FF")
+    bench.note("results@2", "Mine")
+    (bench.folder / FILE).rename(bench.folder / "z.jsonl")
+    bench.ask(erase_versions, "z@2")
+    assert [note.path for note in bench.ask(list_notes, NotesQuery()).notes] == ["z.jsonl@2"]
+
+
+def test_versions_that_are_not_served_are_said_to_be_kept(bench):
+    bench.write("PP", "PF", name=f"team/{FILE}")
+    path = bench.folder / "team" / FILE
+    bench.start(bench.folder / "other")
+    for cause in ("is not in a watched folder", "was deleted"):
+        for name in (FILE, "results@1", f"team/{FILE}", str(path)):
+            with pytest.raises(Refusal) as raised:
+                bench.versions(name)
+            assert raised.value.detail == f"{path} {cause}. The daemon keeps 2 versions of it."
+        path.unlink(missing_ok=True)

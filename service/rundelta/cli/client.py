@@ -22,6 +22,10 @@ T = TypeVar("T")
 _TIMEOUT_SECONDS = 180
 
 
+class Unserved(CommandFailed):
+    """The daemon knows the file, which is deleted or not watched."""
+
+
 class Client:
     """Every failure is a CommandFailed that says what to do."""
 
@@ -87,6 +91,8 @@ class Client:
             return CommandFailed(f"The daemon at {self.url} {cause}. Set RUNDELTA_TOKEN or RUNDELTA_TOKEN_FILE.")
         if failure.code == "run_not_found" and failure.closest:
             return CommandFailed(f"{failure.detail} The closest names: {', '.join(failure.closest)}.")
+        if failure.code == "run_not_found" and failure.candidates:
+            return Unserved(f"{failure.detail} {failure.next_step}")
         runs = ", ".join(f"{run.path} ({run.id})" for run in failure.candidates or ())
         return CommandFailed(f"{failure.detail}{f' They are: {runs}.' if runs else ''} {failure.next_step}")
 

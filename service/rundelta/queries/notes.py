@@ -206,6 +206,6 @@ def delete_note(context: Context, note_id: int) -> Note:
 def _shown(context: Context, note: StoredNote) -> Note:
     kind = "section" if note.section else "comment" if note.score is None else "score"
     key_fields = note.key_fields and msgspec.json.decode(note.key_fields)
-    run = context.service.holder(note.run) if note.run else None
-    place = {"run": run.id, "path": run.path} if run else {}
+    service = context.service
+    place = {"run": service.id_now(note.run), "path": service.path_now(note.run) or note.path} if note.run else {}
     return msgspec.convert(asdict(note) | place | {"kind": kind, "key_fields": key_fields}, Note)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rundelta.ingest.catalog import Catalog
-from rundelta.ingest.folders.paths import is_below
+from rundelta.ingest.folders.paths import below, is_below
 from rundelta.ingest.folders.watcher import Watcher
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.reconciler import Reconciler
@@ -20,7 +20,8 @@ from rundelta.model.daemon.events import Feed
 from rundelta.model.limits import MB
 from rundelta.model.memo import Memo
 from rundelta.model.problems import CannotStart
-from rundelta.model.runs import Run, by_id
+from rundelta.model.runs import Run, by_id, printable
+from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.store.copies import FOLDER
 from rundelta.store.database import cannot_open, claimed
 from rundelta.store.index import Index, IndexDamaged
@@ -129,6 +130,18 @@ class Service:
 
     def id_now(self, any_id: str) -> str:
         return run.id if (run := self.holder(any_id)) else any_id
+
+    def path_now(self, any_id: str) -> str | None:
+        """Where a content's file is or last was, even if the content itself is no longer served."""
+        if run := self.holder(any_id):
+            return run.path
+        version = self.ledger.get(any_id.partition(".")[0])
+        if version is None or (last := self.ledger.last(version.path)) is None:
+            return None
+        place = version.path.removesuffix(os.fsencode(f"/{DIRECTORY_FILE}"))
+        path = next((below(place, root) for root in self.roots if is_below(place, root)), place)
+        number = f"@{version.number}" if version.id != last.id or self.index.get(last.file) else ""
+        return printable(path or os.path.basename(place)) + number
 
     def _whole_holder(self, any_id: str) -> Run | None:
         if run := self.index.get(any_id):

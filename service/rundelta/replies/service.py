@@ -51,4 +51,4 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     code: Annotated[str, doc("Stable: branch on this, never on wording.", "run_not_found")]
     next_step: Annotated[str, doc("The one thing to do.", 'Try "run-42".')]
     closest: Annotated[list[str] | None, doc("Known names like the one given.", ["run-42"])] = None
-    candidates: Annotated[list[Candidate] | None, doc("With `ambiguous_run`, the runs it could mean.", None)] = None
+    candidates: Annotated[list[Candidate] | None, doc("The runs it could mean, or once meant.", None)] = None

@@ -2,11 +2,15 @@
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from rundelta.cli.commands.clients import json_option, url_option
-from rundelta.cli.output import harmless, write, write_json
+from rundelta.cli.output import CommandFailed, harmless, write, write_json
+
+if TYPE_CHECKING:
+    from rundelta.cli.client import Client
 
 _WAIT_SECONDS = 60
 _EXAMPLES = """\b
@@ -32,7 +36,8 @@ def forget(run: str, yes: bool, as_json: bool, url: str | None) -> None:
     from rundelta.replies.versions import Erased
 
     client = Client(url)
-    if os.path.exists(file := split_version(run)[0]):  # The daemon would look for it from its own folders.
+    file = run if os.path.exists(run) else split_version(run)[0]
+    if os.path.exists(file) or _was_here(client, file):  # The daemon would look for it from its own folders.
         run = os.path.realpath(file) + run.removeprefix(file)
     if not yes and sys.stdin.isatty():
         click.confirm(harmless(f"Erase what is kept of {run}, even if it is pinned?"), abort=True, err=True)
@@ -42,3 +47,16 @@ def forget(run: str, yes: bool, as_json: bool, url: str | None) -> None:
         write_json(reply)
     else:
         write(harmless(f"Erased {counted(len(erased.erased), 'version')} of {erased.path}.") + "\n")
+
+
+def _was_here(client: "Client", file: str) -> bool:
+    """Whether the daemon knew a file at this path. If so, a namesake elsewhere is not meant."""
+    from rundelta.cli.client import Unserved, segment
+
+    try:
+        client.get(f"/runs/{segment(os.path.realpath(file))}/versions", wait=_WAIT_SECONDS)
+    except Unserved:
+        return True
+    except CommandFailed:  # Any other fault comes up again when the name is sent.
+        pass
+    return False

@@ -12,7 +12,7 @@ from rundelta.cli.scratch.git import Commit, lfs_object
 from rundelta.ingest.folders.paths import is_skipped, is_skipped_name
 from rundelta.ingest.folders.view_files import BARE_VIEW, FOLDER_SETTINGS, VIEW_SUFFIX
 from rundelta.model.limits import Limits
-from rundelta.model.runs import printable, run_id
+from rundelta.model.runs import printable, run_id, split_version
 from rundelta.readers.registry import DIRECTORY_FILE, TEXT_FORMAT, run_file
 
 SETTINGS_FILE = os.fsdecode(FOLDER_SETTINGS)
@@ -56,6 +56,11 @@ def locate(given: Path, spare: Spare, label: str | None = None) -> Place:
     try:
         given.stat()
     except OSError as error:
+        if split_version(given.name)[1] is not None:
+            raise CommandFailed(
+                f"There is no file {label}. A name with @N is a version, which only a daemon keeps. Ask it with "
+                "`rundelta show compare OLD and NEW`, or give a file in git as REV:path."
+            ) from None
         raise CommandFailed(f"Cannot read {label}: {error.strerror}. Give the path of a run.") from None
     path = given.resolve()
     if path.is_dir() or path.name == DIRECTORY_FILE:

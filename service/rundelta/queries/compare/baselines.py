@@ -58,7 +58,7 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
             if refusal.code != "run_not_found":
                 raise
             cause = f" {refusal.detail}" if (version := service.ledger.get(pin.run)) and version.loss else ""
-            detail = f"The suite's pinned baseline, {pin.path}, is gone.{cause}"
+            detail = f"The suite's pinned baseline, {service.path_now(pin.run) or pin.path}, is gone.{cause}"
             next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
             return Problem("baseline_missing", detail, next_step)
     service.rescan_folder(candidate.root, candidate.folder, recursive=candidate.is_directory)

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 
 from rundelta.ingest.folders.paths import below, is_below, joined
+from rundelta.ingest.versions.moves import is_gone
 from rundelta.ingest.versions.retention import why_lost
 from rundelta.meaning.systems import part_of, systems_in
-from rundelta.model.problems import Refusal, closest, excerpt, listed
-from rundelta.model.runs import Part, Run, run_id, split_part, split_version
+from rundelta.model.problems import Refusal, closest, counted, excerpt, listed
+from rundelta.model.runs import Part, Run, printable, run_id, split_part, split_version
 from rundelta.queries.context import Context, in_snapshot
-from rundelta.readers.registry import DIRECTORY_FILE
+from rundelta.readers.registry import DIRECTORY_FILE, run_file
 from rundelta.replies.service import Candidate
 from rundelta.store.ledger import History
 
@@ -212,8 +213,36 @@ def _not_found(context: Context, name: str) -> Refusal:
     for run in _ignored_files(context, name):
         if run.problems:
             return Refusal(404, "run_not_found", run.problems[0].detail, run.problems[0].next_step)
+    fileless = (each for each in context.service.ledger.histories() if not index.get(each[-1].file))
+    if unserved := [each for each in fileless if _was_called(each, name)]:
+        return _not_served(context, unserved)
     near = closest(name[:200], dict.fromkeys(run.name for run in index.newest_first()[:2000]))
     if not near:
         return Refusal(404, "run_not_found", "There are no runs yet.", "Write a run file into a watched folder.")
     detail = f'No run is called "{excerpt(name)}".'
     return Refusal(404, "run_not_found", detail, "See /runs for the runs there are.", {"closest": near})
+
+
+def _was_called(history: History, name: str) -> bool:
+    path = printable(history[-1].path)
+    folder, _, file_name = path.rpartition("/")
+    file = run_file(file_name)
+    spellings = (path, folder if file.is_directory else f"{folder}/{file.name}") if file else (path,)
+    return name in (history[-1].file, *spellings) or any(each.endswith(f"/{name}") for each in spellings)
+
+
+def _not_served(context: Context, histories: list[History]) -> Refusal:
+    """Nobody should take versions for gone while they are kept."""
+    histories = sorted(histories, key=lambda history: -sum(bool(each.copy) for each in history))
+    last, kept = histories[0][-1], sum(bool(each.copy) for each in histories[0])
+    if is_gone(last.path):
+        cause, remedy = "was deleted", "Write a run at that path"
+    elif any(is_below(last.path, root) for root in context.service.roots):
+        cause, remedy = "is no longer a run", "Write a run at that path"
+    else:
+        cause, remedy = "is not in a watched folder", "Serve its folder"
+    detail = f"{printable(last.path)} {cause}. The daemon keeps {counted(kept, 'version')} of it."
+    next_step = f"{remedy} to have them served again, or erase them with `rundelta forget` and that path."
+    lasts = (history[-1] for history in histories[:_CANDIDATES_LISTED])
+    extra = {"candidates": [Candidate(each.file, each.file_name, printable(each.path)) for each in lasts]}
+    return Refusal(404, "run_not_found", detail, next_step if kept else "See /runs for the runs there are.", extra)
