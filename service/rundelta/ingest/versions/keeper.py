@@ -70,7 +70,7 @@ class Keeper:
         return cause and f"Versions cannot be kept: {cause}. Make room in the state folder; it is tried again."
 
     def start(self) -> None:
-        self._catalog.on_read, self._catalog.on_removed = self._ask, self._ask_for_twins
+        self._catalog.on_read, self._catalog.on_removed = self._ask, self._note_removal
         self._chronicle.tidy()
         self.upkeep()
         self._thread.start()
@@ -164,12 +164,17 @@ class Keeper:
         is_rewrite = bool(first and first.run.reading_id != run.reading_id)
         is_news = not current and bool(history or self._may_have_moved(run) or not self._chronicle.fits(run))
         is_unshelved = len(history) > 1 and not self._catalog.index.records.versions_of(run.id)
+        has_new_id = bool(current and current.file != run.id)  # Another folder above it is watched.
         due = max(time.monotonic() + (0 if capture.held else _HEAD_START_SECONDS), self._rests.get(path, 0))
-        self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved, due)
+        self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved or has_new_id, due)
 
     def _may_have_moved(self, run: Run) -> bool:
         alike = self._ledger.alike(run.stamp)
         return any(each.stamp.inode == run.stamp.inode or not self._catalog.index.get(each.file) for each in alike)
+
+    def _note_removal(self, left: Run) -> None:
+        self._chronicle.note_emptied(left.whole_path)
+        self._ask_for_twins(left)
 
     def _ask_for_twins(self, left: Run) -> None:
         """A file's new name may have been seen before its old one was seen to be gone."""

@@ -3,7 +3,7 @@
 from rundelta.meaning.reading import Soundness
 from rundelta.model.limits import MB
 from rundelta.model.problems import Problem, Refusal
-from rundelta.model.runs import Run
+from rundelta.model.runs import Run, suite_ids
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import declared_baseline, missing_baseline, run_figures
 from rundelta.queries.runs.naming import find_part, find_run
@@ -55,7 +55,7 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
         if candidate.view.compare_path is not None:
             service.reconciler.look_at(candidate.root, [candidate.view.compare_path])
         return _once_indexed(context, declared_baseline(context, candidate)) or missing_baseline(candidate)
-    if pin := service.state.pins().get(candidate.suite_id):
+    if pin := service.state.pin_of(suite_ids(candidate)):
         try:
             if (pinned := find_run(context, pin.run)).id != candidate.id:
                 return pinned
@@ -63,7 +63,7 @@ def _find_file(context: Context, candidate: Run) -> Run | Problem | None:
             if refusal.code != "run_not_found":
                 raise
             cause = f" {refusal.detail}" if (version := service.ledger.get(pin.run)) and version.loss else ""
-            detail = f"The suite's pinned baseline, {pin.path}, is gone.{cause}"
+            detail = f"The suite's pinned baseline, {service.path_now(pin.run) or pin.path}, is gone.{cause}"
             next_step = f"Restore it, or unpin it with DELETE /suites/{candidate.suite_id}/baseline."
             return Problem("baseline_missing", detail, next_step)
     service.rescan_folder(candidate.root, candidate.folder, recursive=candidate.is_directory)
