@@ -42,3 +42,4 @@ def test_numbers_that_say_nothing_about_time_leave_the_order_of_writing(tmp_path
     with in_process(tmp_path / "runs", tmp_path / "state") as service:
         settle(service)
         assert trend(service) == list(names)
+        assert "is a guess" in ask(service, suite_cases, "runs", CasesQuery()).note

@@ -16,7 +16,7 @@ from rundelta.queries.compare.opening import OpenComparison
 from rundelta.queries.context import Context
 from rundelta.queries.runs.descriptions import modified, run_figures, unchanged_in
 from rundelta.queries.suites.earlier import Earlier
-from rundelta.queries.suites.order import made_before, suite_line
+from rundelta.queries.suites.order import Dated, made_before, suite_line
 from rundelta.replies.runs import TrendRow
 from rundelta.replies.summary import ONLY_WARN, NoiseFloor
 from rundelta.store.bodies import FileChanged
@@ -29,7 +29,12 @@ _REPEATS_EXAMINED = 20
 
 def suite_runs(context: Context, suite_id: str) -> list[Run]:
     """The runs that have items to show, newest first."""
-    return [each.run for each in reversed(suite_line(context, _with_items(context, suite_id)))]
+    return [each.run for each in reversed(dated_runs(context, suite_id))]
+
+
+def dated_runs(context: Context, suite_id: str) -> list[Dated]:
+    """The same, oldest first."""
+    return suite_line(context, _with_items(context, suite_id))
 
 
 def _with_items(context: Context, suite_id: str) -> list[Run]:

@@ -19,8 +19,9 @@ from rundelta.queries.context import Context
 from rundelta.queries.paging import next_page, open_cursor, page_of
 from rundelta.queries.parameters import PageQuery
 from rundelta.queries.runs.descriptions import modified
-from rundelta.queries.suites.history import suite_runs
+from rundelta.queries.suites.history import dated_runs
 from rundelta.queries.suites.listing import all_indexed, find_suite, suite_of
+from rundelta.queries.suites.order import doubts
 from rundelta.queries.suites.timelines import examined, open_timeline
 from rundelta.replies.describe import doc
 from rundelta.replies.history import CaseHistory, CaseHistoryPage, ChangePage, ChangePoint, HistoryRun
@@ -54,11 +55,12 @@ class _OpenSuite:
 @contextmanager
 def _open_suite(context: Context, name: str) -> Iterator[_OpenSuite]:
     members = find_suite(context, name)
-    suite, usable = suite_of(context, members[0]), suite_runs(context, members[0].suite_id)
+    suite, line = suite_of(context, members[0]), dated_runs(context, members[0].suite_id)
+    usable = [each.run for each in reversed(line)]
     with context.service.index.snapshot() as snapshot:
         wanted = examined(usable) or examined(usable, 1, max((run.items for run in usable), default=0))
         timeline = open_timeline(context, snapshot, wanted) if wanted else None
-        runs, notes = [member.run for member in timeline.members] if timeline else [], []
+        runs, notes = [member.run for member in timeline.members] if timeline else [], doubts(line)
         if runs and any(
             run.state != "indexing" and not run.is_copy_of(runs[0]) for run in usable[usable.index(runs[0]) :]
         ):
