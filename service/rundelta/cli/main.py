@@ -12,7 +12,7 @@ from rundelta.cli.commands.history import history
 from rundelta.cli.commands.report import report
 from rundelta.cli.commands.serve import serve
 from rundelta.cli.output import WENT_WRONG, CommandFailed, remark
-from rundelta.cli.tuning import tune_malloc, tune_numpy
+from rundelta.cli.tuning import collect_seldom, tune_malloc, tune_numpy
 
 _EXAMPLES = """\b
 Examples:
@@ -37,6 +37,7 @@ def commands() -> None:
 
 
 def main() -> None:
+    collect_seldom()
     tune_malloc()
     tune_numpy()
     try:

@@ -1,12 +1,16 @@
-"""Suits the process to work on large arrays."""
+"""Suits the process to work on large arrays, and to a quick start."""
 
+import atexit
 import ctypes
+import gc
 import os
 from contextlib import suppress
 
 _AVX_512 = "X86_V4 AVX512_ICL AVX512_SPR"
 # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
 _MALLOC_OPTIONS = {-8: 1, -3: 32 << 20, -1: 64 << 20}
+_USUAL_THRESHOLDS = gc.get_threshold()
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def tune_malloc() -> None:
@@ -17,8 +21,23 @@ def tune_malloc() -> None:
             mallopt(option, value)
 
 
+def collect_seldom() -> None:
+    """Modules are never garbage, and walking them at start and at exit took a fifth of a small comparison's time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def collect_as_usual() -> None:
+    """For a process that has started and will live long, in which a cycle must not hold on to large arrays."""
+    gc.freeze()
+    gc.set_threshold(*_USUAL_THRESHOLDS)
+
+
 def tune_numpy() -> None:
-    """On AMD's Zen 4, numpy sorts seven times faster without AVX-512. It reads the variable when it is imported."""
+    """numpy reads these variables when it is imported."""
+    # Our matrices are small. numpy and scipy would each start a thread a core, which spins before it sleeps.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # On AMD's Zen 4, numpy sorts seven times faster without AVX-512.
     if "NPY_ENABLE_CPU_FEATURES" not in os.environ and _is_zen_4():
         os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", _AVX_512)
 

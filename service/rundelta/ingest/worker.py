@@ -18,6 +18,8 @@ def main() -> None:
     _end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Modules stay and parsed items hold no cycles, yet the collector would walk each of them several times.
+    gc.disable()
     from rundelta.ingest.job import perform
     from rundelta.model.daemon.log_lines import line_handler
 
@@ -26,9 +28,7 @@ def main() -> None:
     os.dup2(2, 1)
     jobs: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_receive, args=(jobs,), daemon=True).start()
-    # Parsed items hold no cycles, and the collector would walk each of them several times.
     gc.freeze()
-    gc.disable()
     while True:
         for message in perform(jobs.get()):
             pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)

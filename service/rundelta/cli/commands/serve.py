@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rundelta.cli.tuning import collect_as_usual
 from rundelta.model.daemon.log_lines import escaped, line_handler
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def serve(config_file: Path | None, demo: bool, **flags: Any) -> None:
             raise click.UsageError("Name a folder of runs, as in `rundelta serve ~/runs`, or try --demo.")
         _start_logging(config)
         os.environ.pop("RUNDELTA_TOKEN", None)  # Workers parse other people's files, and have no use for it.
-        daemon.serve(config, _greet)
+        daemon.serve(config, _on_ready)
 
 
 def _start_logging(config: "Config") -> None:
@@ -64,6 +65,11 @@ def _start_logging(config: "Config") -> None:
     logging.getLogger("rundelta").setLevel(level)
     for variable, meant in misspelt_variables(os.environ):
         log.warning("%s is not a setting. The closest: %s.", variable, meant)
+
+
+def _on_ready(url: str, service: "Service") -> None:
+    collect_as_usual()
+    _greet(url, service)
 
 
 def _greet(url: str, service: "Service") -> None:
