@@ -1,4 +1,4 @@
-"""The `rundelta` command, in the test's own process, which saves a second or two of imports for each call."""
+"""The `rundelta` command, in the test's own process and with threads for workers, which saves a second of imports."""
 
 import io
 import json
@@ -12,6 +12,7 @@ import pytest
 
 from rundelta.cli.main import main
 from support.daemon import clean_environment
+from support.inline import threads_for_workers
 
 
 @dataclass
@@ -30,6 +31,7 @@ def rundelta(*arguments, **variables):
     with (
         mock.patch.dict(os.environ, environment, clear=True),
         mock.patch.object(sys, "argv", ["rundelta", *map(str, arguments)]),
+        threads_for_workers(),
         redirect_stdout(out),
         redirect_stderr(err),
         pytest.raises(SystemExit) as ending,
