@@ -1,10 +1,23 @@
+import gc
 from itertools import count
 
 import pytest
 
+from rundelta.cli.tuning import collect_seldom, tune_malloc, tune_numpy
 from support.daemon import Daemon, Runs
 
 _folder_numbers = count()
+
+
+def pytest_configure():
+    """Much of the product runs in this process, so it is tuned as the command's is."""
+    collect_seldom()
+    tune_malloc()
+    tune_numpy()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +31,11 @@ def shared_daemon(tmp_path_factory):
 
 @pytest.fixture
 def runs(shared_daemon):
-    return Runs(shared_daemon, f"suite-{next(_folder_numbers)}")
+    """Each test's files are from another day. Afterwards they lie beside the daemon's folder."""
+    number = next(_folder_numbers)
+    own = Runs(shared_daemon, f"suite-{number}", began=1_600_000_000 - 86_400 * number)
+    yield own
+    own.put_away(shared_daemon.folder.parent)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from urllib.parse import quote
 
 from support.daemon import eventually
@@ -18,7 +19,7 @@ def test_a_run_is_described(runs):
         "name": "run-42", "path": f"{runs.name}/run-42.ndjson.gz", "format": "ndjson", "state": "ready",
         "progress": 1, "items": 4, "pass_rate": 0.75, "metadata": {"model": "bot"},
     }  # fmt: skip
-    assert run["modified"] == "2023-11-14T22:14:20.000Z"
+    assert run["modified"] == time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(runs.began + 60))
     roles = {field["name"]: field["role"] for field in run["fields"]}
     assert roles == {"id": "key", "passed": "verdict", "model": "metadata", "score": "metric"}
     assert runs.daemon.get(run["url"]) == run

@@ -105,11 +105,22 @@ class Daemon:
 class Runs:
     """One test's own subfolder of a shared daemon's folder, and so its own suite."""
 
-    def __init__(self, daemon, name):
+    def __init__(self, daemon, name, began=1_700_000_000):
         self.daemon, self.name = daemon, name
         self.folder = daemon.folder / name
         self.folder.mkdir()
-        self._clock = 1_700_000_000
+        self.began = self._clock = began
+
+    def put_away(self, place):
+        """Out of the daemon's sight, since it lists every folder whenever it is asked for a name that is new to it.
+
+        A later file with the bytes and the time of one that is gone would count as moved. So a folder stays if a test
+        gave a file a time of its own, which another test might give too.
+        """
+        times = (path.lstat().st_mtime for path in self.folder.rglob("*"))
+        if self.folder.is_dir() and all(each % 1 or self.began < each <= self._clock for each in times):
+            self.folder.rename(place / self.name)
+            self.daemon.get("/runs", limit=1)  # The next test must not see the runs go.
 
     def write(self, name, content):
         """Each file is newer than the one before."""
