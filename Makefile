@@ -44,9 +44,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: .venv/installed tests/requirements.txt
-	$(PIP) install -r tests/requirements.txt
+	$(PIP) install $(TOOL_FLAGS) -r tests/requirements.txt
 	@touch $@
 
 .venv/installed-peers: .venv/installed-dev tests/requirements-peers.txt
-	$(PIP) install -r tests/requirements-peers.txt
+	$(PIP) install $(TOOL_FLAGS) -r tests/requirements-peers.txt
 	@touch $@

@@ -30,8 +30,9 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         subprocess.run([sys.executable, "-m", "build", "-q", "--outdir", scratch / "dist", CHECKOUT], check=True)
-        subprocess.run([sys.executable, "-m", "venv", scratch / "venv"], check=True)
-        install = [scratch / "venv/bin/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch / "venv"], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", scratch / "venv/bin/python"]
+        install = [*pip, "install", "--quiet", "--disable-pip-version-check"]
         (wheel,) = (scratch / "dist").glob("*.whl")
         sources = {
             "wheel": [wheel, "--no-compile", "--constraint", CHECKOUT / "deploy/requirements.txt"],

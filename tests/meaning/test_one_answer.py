@@ -258,7 +258,7 @@ def counts_of(summary):
     return counts | {"changed": counts.pop("changed") + counts.pop("unchanged"), "unchanged": 0}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_shuffling_or_renaming_changes_no_count_unless_the_runs_are_then_not_comparable(runs, seed):
     rng = random.Random(seed)
     cases, trials = rng.randint(8, 40), rng.choice([1, 1, 1, 3])

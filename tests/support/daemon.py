@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from support.files import write_run
 
 COMMAND = [sys.executable, "-m", "rundelta"]
 PATIENCE = 60
+_NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Else each client loads certificates that it never uses.
 
 
 def clean_environment(**more):
@@ -51,7 +53,7 @@ class Daemon:
         found = re.search(r"http://\S+", self.process.stdout.readline().decode())
         assert found, self.log()
         self.url = found[0]
-        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE + 30, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE + 30, trust_env=False, verify=_NO_AUTHORITIES)
 
     def __enter__(self):
         return self

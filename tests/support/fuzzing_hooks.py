@@ -5,6 +5,10 @@ from zlib import crc32
 
 import schemathesis
 
+from rundelta.cli.tuning import collect_seldom
+
+collect_seldom()
+
 RUNS = ["run-41", "run-42", "run-43"]
 ODD_RUNS = ["newest", "auto", "broken", "empty"]
 FIELDS = ["id", "input", "passed", "grade", "cost_usd", "pass_rate", "model", "scores.f1", "position"]

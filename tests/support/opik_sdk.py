@@ -15,8 +15,11 @@ needs_opik = pytest.mark.skipif(
 )
 
 _FENCE = """
-import os, sys
+import atexit, gc, os, sys
 from urllib.parse import urlsplit
+
+gc.disable()  # The SDK is very large, and the collector would walk it again and again.
+atexit.register(gc.freeze)
 
 _DAEMON = urlsplit(os.environ["OPIK_URL_OVERRIDE"])
 
