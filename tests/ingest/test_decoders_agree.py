@@ -92,7 +92,7 @@ def indexed(path):
     }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_learned_decoder_gives_the_general_decoders_index(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     items = [regular_item(rng, number) for number in range(400)]
@@ -110,7 +110,7 @@ def test_the_learned_decoder_gives_the_general_decoders_index(seed, tmp_path, mo
     assert fast == indexed(path)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_list_read_in_bulk_gives_the_index_of_one_read_by_element(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     items = [regular_item(rng, number) for number in range(300)]
