@@ -18,6 +18,8 @@ def main() -> None:
     _end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the daemon ends us.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Modules stay and parsed items hold no cycles, yet the collector would walk each of them several times.
+    gc.disable()
     from rundelta.ingest.job import perform
     from rundelta.ingest.messages import Unchanged
     from rundelta.model.daemon.log_lines import line_handler
@@ -27,9 +29,7 @@ def main() -> None:
     os.dup2(2, 1)
     jobs: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_receive, args=(jobs,), daemon=True).start()
-    # Parsed items hold no cycles, and the collector would walk each of them several times.
     gc.freeze()
-    gc.disable()
     while True:
         job = jobs.get()
         for message in perform(job) if job else [Unchanged()]:  # No job asks whether we have started.
