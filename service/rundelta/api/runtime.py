@@ -36,6 +36,8 @@ class Runtime:
         self._changed = asyncio.Event()
         self._is_wake_due = False
         service.feed.listen(self._wake_from_any_thread)
+        if service.keeper:
+            service.keeper.is_answering = lambda: self._queries > 0
 
     def begin_closing(self) -> None:
         """End every stream, poll and wait, so that the server has no request left to wait for."""

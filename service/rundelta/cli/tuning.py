@@ -9,7 +9,7 @@ from contextlib import suppress
 _AVX_512 = "X86_V4 AVX512_ICL AVX512_SPR"
 # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
 _MALLOC_OPTIONS = {-8: 1, -3: 32 << 20, -1: 64 << 20}
-_USUAL_THRESHOLDS = gc.get_threshold()
+_OBJECTS_WHILE_SERVING = 2000  # As in Python 3.13.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
@@ -30,7 +30,7 @@ def collect_seldom() -> None:
 def collect_as_usual() -> None:
     """For a process that has started and will live long, in which a cycle must not hold on to large arrays."""
     gc.freeze()
-    gc.set_threshold(*_USUAL_THRESHOLDS)
+    gc.set_threshold(_OBJECTS_WHILE_SERVING)
 
 
 def tune_numpy() -> None:

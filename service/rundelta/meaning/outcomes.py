@@ -123,7 +123,9 @@ class FieldReader:
             numbers = label_matches(self.table, *matched) if matched and field == matched[1] else self.numbers(field)
             passed |= numbers == (not is_inverted)
             failed |= numbers == is_inverted
-        return np.select([failed, passed], [Outcome.FAILED, Outcome.PASSED], Outcome.UNJUDGED).astype(np.uint8)
+        outcomes = np.full(self.table.count, Outcome.UNJUDGED, np.uint8)
+        outcomes[passed], outcomes[failed] = Outcome.PASSED, Outcome.FAILED
+        return outcomes
 
 
 def find_outcomes(reader: FieldReader, call_flags: Sequence[str]) -> Outcomes:
@@ -137,7 +139,9 @@ def find_outcomes(reader: FieldReader, call_flags: Sequence[str]) -> Outcomes:
         if (unjudged := outcomes == Outcome.UNJUDGED).any():
             outcomes[unjudged & reader.has_score(score) & ~reader.judge_failures(score.field)] = Outcome.MEASURED
     errored, skipped = _interruptions(reader, stated == Outcome.FAILED)
-    outcomes[errored | (reader.verdicts(call_flags) == Outcome.FAILED)] = Outcome.ERRORED
+    if call_flags:
+        errored |= reader.verdicts(call_flags) == Outcome.FAILED
+    outcomes[errored] = Outcome.ERRORED
     outcomes[skipped] = Outcome.SKIPPED
     return outcomes
 

@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from concurrent.futures import Future
 from dataclasses import is_dataclass
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -22,7 +23,7 @@ class Memo:
         self._max_bytes = max_bytes
         self._bytes = 0
         self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._under_way: dict[Hashable, Future[Any]] = {}
+        self._under_way: dict[Hashable, Future[Any] | None] = {}  # Most have no second caller, and need no future.
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -30,21 +31,24 @@ class Memo:
             if key in self._kept:
                 self._kept.move_to_end(key)
                 return cast(T, self._kept[key][0])
-            theirs = self._under_way.get(key)
-            ours = self._under_way[key] = theirs or Future()
+            theirs = (self._under_way[key] or Future()) if key in self._under_way else None
+            self._under_way[key] = theirs
         if theirs:
             return cast(T, theirs.result())
         try:
             value = compute()
             self.put(key, value)
-            ours.set_result(value)
-            return value
         except BaseException as error:
-            ours.set_exception(error)
+            if awaited := self._finish(key):
+                awaited.set_exception(error)
             raise
-        finally:
-            with self._lock:
-                del self._under_way[key]
+        if awaited := self._finish(key):
+            awaited.set_result(value)
+        return value
+
+    def _finish(self, key: Hashable) -> Future[Any] | None:
+        with self._lock:
+            return self._under_way.pop(key)
 
     def peek(self, key: Hashable) -> Any:
         with self._lock:
@@ -60,17 +64,32 @@ class Memo:
 
 
 def _size(value: Any) -> int:
-    if isinstance(value, np.ndarray):
-        return value.nbytes + _OBJECT_BYTES
-    if isinstance(value, str | bytes):
-        return len(value) + _OBJECT_BYTES
-    if isinstance(value, Struct):
-        value = structs.astuple(value)
-    elif is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        value = tuple(value.values())
-    if not isinstance(value, tuple | list):
-        return _OBJECT_BYTES
-    parts = [each for each in value if type(each) not in _SCALARS]
-    return _OBJECT_BYTES + _SCALAR_BYTES * (len(value) - len(parts)) + sum(map(_size, parts))
+    """Estimates it by the kind of value, which is looked up once for each class."""
+    return _sizer(type(value))(value)
+
+
+@cache
+def _sizer(kind: type) -> Callable[[Any], int]:
+    if issubclass(kind, np.ndarray):
+        return lambda array: array.nbytes + _OBJECT_BYTES
+    if issubclass(kind, str | bytes):
+        return lambda text: len(text) + _OBJECT_BYTES
+    if issubclass(kind, Struct):
+        return lambda struct: _size_of_parts(structs.astuple(struct))
+    if is_dataclass(kind):
+        return lambda instance: _size_of_parts(vars(instance).values())
+    if issubclass(kind, Mapping):
+        return lambda mapping: _size_of_parts(mapping.values())
+    return _size_of_parts if issubclass(kind, tuple | list) else lambda _: _OBJECT_BYTES
+
+
+def _size_of_parts(parts: Collection[Any]) -> int:
+    total = _OBJECT_BYTES + _SCALAR_BYTES * len(parts)
+    for part in parts:
+        if (kind := type(part)) is str:
+            total += len(part) + _OBJECT_BYTES
+        elif kind not in _SCALARS and not (kind is tuple and _SCALARS.issuperset(map(type, part))):
+            total += _sizer(kind)(part)
+        elif kind is tuple:
+            total += _OBJECT_BYTES + _SCALAR_BYTES * len(part)
+    return total

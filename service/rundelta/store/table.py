@@ -50,7 +50,8 @@ class StoredTable:
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         is_folded = field in folded or field in self.profile.folded
-        return self._joined(self._headers, field, is_folded).take(slice(self.count))
+        column = self._joined(self._headers, field, is_folded)
+        return column if len(column) == self.count else column.take(slice(self.count))
 
     def texts(self, field: str, rows: Indices) -> list[str]:
         listed = self._listed_texts(field, rows)

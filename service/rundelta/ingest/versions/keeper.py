@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -62,6 +62,7 @@ class Keeper:
         self._rests: dict[bytes, float] = {}  # Until when a growing file is not copied again.
         self._reviewed = (-1, 0.0)
         self._fault: str | None = None
+        self.is_answering: Callable[[], bool] = lambda: False  # The server says so, once there is one.
         self._thread = threading.Thread(target=self._drive, name="keep", daemon=True)
 
     @property
@@ -193,15 +194,18 @@ class Keeper:
             self._attempt(path)
             rest = _REST_PER_SECOND_WORKED * (time.monotonic() - began)
             self._rests[path] = time.monotonic() + rest
-            # Reading comes first. And a lock is not fair: without a pause this thread would take it straight back.
-            time.sleep(min(rest, _LONGEST_REST_SECONDS) if len(self._indexer.backlog) else 0)
+            # A lock is not fair: without a pause this thread would take it straight back.
+            time.sleep(min(rest, _LONGEST_REST_SECONDS) if self._others_are_busy() else 0)
+
+    def _others_are_busy(self) -> bool:
+        return len(self._indexer.backlog) > 0 or self.is_answering()
 
     def _gives_way(self, path: bytes) -> bool:
-        """A large file's first copy waits a while for the reading of others, such as the run to compare it with."""
+        """A large file's first copy waits a while for the run to compare it with, and for that comparison."""
         capture = self._waiting.first(path)
         if capture is None or capture.run.stamp.size <= _HELD_FILE_BYTES or self._ledger.last(path):
             return False
-        return len(self._indexer.backlog) > 0 and time.monotonic() < capture.queued + _PATIENCE_SECONDS
+        return self._others_are_busy() and time.monotonic() < capture.queued + _PATIENCE_SECONDS
 
     def _attempt(self, path: bytes) -> None:
         """Never raises, since the thread must outlive any fault."""

@@ -11,20 +11,23 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
+@lru_cache(maxsize=8192)
 def plain_name(name: str) -> str:
     return "_".join(words(name))
 
 
+@lru_cache(maxsize=8192)
 def leaf_name(path: str) -> str:
     return plain_name(path.rpartition(".")[2])
 
 
+@lru_cache(maxsize=8192)
 def containers(path: str) -> tuple[str, ...]:
     return tuple(map(plain_name, path.split(".")[:-1]))
 
 
 def is_inside(path: str, known: tuple[str, ...]) -> bool:
-    return any(name in known for name in containers(path))
+    return "." in path and any(name in known for name in containers(path))
 
 
 def _listed(names: str) -> tuple[str, ...]:
@@ -129,16 +132,19 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _RANDOM_ID = re.compile(r"[0-9a-f]{8,}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f])[0-9a-f]{16,}|[0-9A-Z]{26}", re.I)
 
 
+@lru_cache(maxsize=8192)
 def names_a_label(path: str) -> bool:
     """Whether a field's digits name something and measure nothing."""
     name = leaf_name(path)
     return name in CASE_IDS or name in CASE_NAMES or name.rpartition("_")[2] in _LABEL_ENDINGS
 
 
+@lru_cache(maxsize=8192)
 def names_a_judgement(path: str) -> bool:
     return is_inside(f"{path}.", (*SCORE_CONTAINERS, *ASSERTION_LISTS)) or not set(JUDGES).isdisjoint(words(path))
 
 
+@lru_cache(maxsize=8192)
 def names_a_per_run_id(path: str) -> bool:
     parts = words(path)[-2:]
     if len(parts) == 2 and parts[0] in _PER_RUN_IDS and parts[1] in ("id", "uuid", "url", "link"):
@@ -146,6 +152,7 @@ def names_a_per_run_id(path: str) -> bool:
     return leaf_name(path) in ("pid", "worker", "worker_id", "system_fingerprint")
 
 
+@lru_cache(maxsize=8192)
 def names_a_moment(path: str) -> bool:
     parts = words(path.rpartition(".")[2])
     if len(parts) > 1 and parts[-1] == "at":
@@ -163,11 +170,13 @@ def looks_random(text: str | None) -> bool:
     return bool(text and _RANDOM_ID.fullmatch(text) and any(map(str.isdigit, text)))
 
 
+@lru_cache(maxsize=8192)
 def names_a_text(path: str) -> bool:
     """Whether a field is, or is part of, what was asked or answered. There, spelling counts."""
     return not _TEXT_NAMES.isdisjoint((*containers(path), leaf_name(path)))
 
 
+@lru_cache(maxsize=8192)
 def names_a_reason(path: str) -> bool:
     leaf = leaf_name(path)
     is_reason = leaf in REASONS or leaf.rpartition("_")[2] in ("reason", "explanation", "rationale")
@@ -190,6 +199,7 @@ def is_qualified(status: str) -> bool:
     return bool(_QUALIFIED.match(status))
 
 
+@lru_cache(maxsize=8192)
 def names_a_parameter(path: str) -> bool:
     """What a case was given, such as `params.size` or `Param: size`."""
     parts = words(path.rpartition(".")[2])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rundelta.meaning.names.fields import SCORE_CONTAINERS, containers, plain_name, words
 from rundelta.model.metrics import Direction, MetricKind
@@ -82,6 +83,7 @@ _RULES: tuple[tuple[re.Pattern[str], MetricKind, Direction], ...] = (
 _TOKEN_CONTAINERS = ("usage", "token_usage", "tokens")
 
 
+@lru_cache(maxsize=8192)
 def metric_meaning(path: str) -> tuple[MetricKind, Direction] | None:
     """A field's own name speaks first, then the objects around it, from the inside out."""
     around = containers(path)

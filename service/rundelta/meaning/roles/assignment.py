@@ -16,7 +16,7 @@ from rundelta.meaning.roles.measurements import describe_metric, find_name_field
 from rundelta.meaning.roles.verdicts import never_fails, verdict_fields, with_status_words
 from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.metrics import Metric
-from rundelta.model.settings import Settings
+from rundelta.model.settings import NO_SETTINGS, Settings
 
 _BY_HARNESS = "given by the harness's format"
 
@@ -87,6 +87,8 @@ def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
 
 def _stated_role(name: str, profile: Profile, settings: Settings, why: str) -> Guess | None:
     """`why` may have a place for the setting's name."""
+    if settings == NO_SETTINGS:
+        return None
     if name == settings.trial:
         return Guess("trial", why.format("trial"))
     if name in settings.metrics:

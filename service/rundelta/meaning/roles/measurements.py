@@ -13,7 +13,7 @@ from rundelta.meaning.roles.verdicts import holds_pass_words
 from rundelta.model.columns.field_stats import FieldStats
 from rundelta.model.columns.values import Kind, text_cell
 from rundelta.model.metrics import TIMING_THRESHOLD, DirectionSource, Metric, Threshold
-from rundelta.model.settings import MetricSetting, Settings
+from rundelta.model.settings import Settings
 
 
 def describe_metric(name: str, profile: Profile, declared: Settings, hints: Settings) -> Metric:
@@ -28,11 +28,11 @@ def describe_metric(name: str, profile: Profile, declared: Settings, hints: Sett
         metric = replace(
             metric, kind=unit.kind or kind, direction=unit.direction or direction, direction_source="unit", unit=written
         )
-    metric = replace(metric, cell_unit=named_unit(name) or written)
     threshold = None
     sources: tuple[tuple[Settings, DirectionSource], ...] = ((hints, "harness"), (declared, "declared"))
     for settings, source in sources:
-        setting = settings.metrics.get(name, MetricSetting())
+        if not (setting := settings.metrics.get(name)):
+            continue
         if setting.kind:
             metric = replace(metric, kind=setting.kind)
             if setting.kind != "other" and metric.direction_source == "none":
@@ -44,7 +44,8 @@ def describe_metric(name: str, profile: Profile, declared: Settings, hints: Sett
             metric = replace(metric, unit=setting.unit)
         if setting.threshold is not None:
             threshold = Threshold.parse(setting.threshold)
-    return replace(metric, threshold=threshold or (TIMING_THRESHOLD if metric.kind == "latency" else Threshold()))
+    threshold = threshold or (TIMING_THRESHOLD if metric.kind == "latency" else Threshold())
+    return replace(metric, threshold=threshold, cell_unit=named_unit(name) or written)
 
 
 def find_unit_field(metric: Metric, profile: Profile, is_alone: bool) -> str | None:

@@ -127,7 +127,7 @@ def with_status_words(table: Table) -> Profile:
         elif stats.kinds[Kind.COMPOSITE] and leaf_name(name) in names.ERROR_KINDS:
             rows = np.flatnonzero(table.column(name).present())[:MAX_WORDS]
             fields[name] = replace(stats, words=tuple(table.texts(name, rows)))
-    return dataclasses.replace(table.profile, fields=fields)
+    return table.profile if fields == table.profile.fields else dataclasses.replace(table.profile, fields=fields)
 
 
 def is_weak(field: str, stats: FieldStats) -> bool:

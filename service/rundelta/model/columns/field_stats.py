@@ -64,7 +64,7 @@ class FieldStats(Struct, frozen=True, array_like=True):
         )
 
     def count(self, *kinds: Kind) -> int:
-        return sum(self.kinds[kind] for kind in kinds)
+        return sum(map(self.kinds.__getitem__, kinds))
 
     @property
     def present(self) -> int:
@@ -77,15 +77,15 @@ class FieldStats(Struct, frozen=True, array_like=True):
 
     @property
     def filled(self) -> int:
-        return self.present - self.kinds[Kind.BLANK_WORD]
+        return sum(self.kinds) - self.kinds[Kind.BLANK_WORD]
 
     @property
     def numeric(self) -> int:
-        return self.count(Kind.NUMBER, Kind.NUMERAL, Kind.WIDE_INTEGER)
+        return self.kinds[Kind.NUMBER] + self.kinds[Kind.NUMERAL] + self.kinds[Kind.WIDE_INTEGER]
 
     @property
     def boolean(self) -> int:
-        return self.count(Kind.BOOLEAN, Kind.BOOLEAN_WORD)
+        return self.kinds[Kind.BOOLEAN] + self.kinds[Kind.BOOLEAN_WORD]
 
 
 def _marks_in(texts: str) -> set[str]:
