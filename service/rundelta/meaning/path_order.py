@@ -1,6 +1,6 @@
 """What the paths of runs say about their order."""
 
-import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,8 +19,8 @@ def order_keys(paths: Sequence[str]) -> list[list[str]]:
 
     The 4 of gpt-4 says nothing about time, so only a date, a run's number, or a row of like names counts.
     """
-    shared = os.path.commonprefix(list(paths)).rfind("/") + 1
-    paths = [HASH.sub("", path[shared:]) for path in paths]
+    shared = posixpath.commonpath([posixpath.dirname(path) for path in paths])
+    paths = [HASH.sub("", path.removeprefix(shared).lstrip("/")) for path in paths]
     is_day_first = any(int(found[1]) > 12 for found in map(_YEAR_LAST.search, paths) if found)
     paths = [_YEAR_LAST.sub(r"\3-\2-\1" if is_day_first else r"\3-\1-\2", path) for path in paths]
     shapes = [_DIGITS.sub("", path) for path in paths]

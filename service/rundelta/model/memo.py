@@ -55,7 +55,7 @@ class Memo:
             return self._kept.get(key, (None, 0))[0]
 
     def put(self, key: Hashable, value: Any) -> None:
-        size = _size(value) + 10 * _OBJECT_BYTES
+        size = _size_of_parts([value]) + 9 * _OBJECT_BYTES
         with self._lock:
             self._bytes += size - self._kept.pop(key, (None, 0))[1]
             self._kept[key] = (value, size)
@@ -63,13 +63,9 @@ class Memo:
                 self._bytes -= self._kept.popitem(last=False)[1][1]
 
 
-def _size(value: Any) -> int:
-    """Estimates it by the kind of value, which is looked up once for each class."""
-    return _sizer(type(value))(value)
-
-
 @cache
 def _sizer(kind: type) -> Callable[[Any], int]:
+    """Looked up once for each class, since a history keeps thousands of small values."""
     if issubclass(kind, np.ndarray):
         return lambda array: array.nbytes + _OBJECT_BYTES
     if issubclass(kind, str | bytes):
@@ -86,10 +82,11 @@ def _sizer(kind: type) -> Callable[[Any], int]:
 def _size_of_parts(parts: Collection[Any]) -> int:
     total = _OBJECT_BYTES + _SCALAR_BYTES * len(parts)
     for part in parts:
-        if (kind := type(part)) is str:
+        kind: type = type(part)
+        if kind is str:
             total += len(part) + _OBJECT_BYTES
-        elif kind not in _SCALARS and not (kind is tuple and _SCALARS.issuperset(map(type, part))):
-            total += _sizer(kind)(part)
-        elif kind is tuple:
+        elif kind is tuple and _SCALARS.issuperset(map(type, part)):
             total += _OBJECT_BYTES + _SCALAR_BYTES * len(part)
+        elif kind not in _SCALARS:
+            total += _sizer(kind)(part)
     return total
