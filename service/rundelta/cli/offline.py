@@ -3,8 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,14 @@ from rundelta.cli.scratch.pair import SIDES, Pair
 from rundelta.meaning.systems import systems_in
 from rundelta.model.problems import Refusal, excerpt, listed
 from rundelta.queries.compare.export import export
-from rundelta.queries.compare.gate import check_gate
+from rundelta.queries.compare.gate import GateQuery, check_gate
 from rundelta.queries.compare.summary import compare_runs
 from rundelta.queries.context import Context
-from rundelta.queries.parameters import CompareQuery, ExportQuery, GateQuery
+from rundelta.queries.parameters import CompareQuery, ExportQuery
 from rundelta.queries.runs.naming import find_run
+from rundelta.replies.gate import Gate
 from rundelta.replies.runs import RunSummary
-from rundelta.replies.summary import Finding, Gate, Summary
+from rundelta.replies.summary import Finding, Summary
 from rundelta.replies.text import markdown
 
 # The baseline was named, or found without the index, which knows only the folders that it was given.
@@ -103,12 +104,10 @@ def compare(
     policies: tuple[str, ...],
     allow: tuple[Any, ...],
 ) -> Outcome:
-    try:
+    with advising_flags():
         summary = context.retrying(lambda: compare_runs(context, *pair.ids, CompareQuery(**settings)))
         query = GateQuery(**settings, fail_on=policies, allow=allow)
         gate = context.retrying(lambda: check_gate(context, *pair.ids, query)) if policies else None
-    except Refusal as refusal:
-        raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
     return Outcome(_without_links(summary), gate, pair)
 
 
@@ -129,6 +128,14 @@ def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, An
     except OSError as error:
         raise CommandFailed(f"Cannot write {path or 'the page'}: {error.strerror}. Give --html another file.") from None
     return path
+
+
+@contextmanager
+def advising_flags() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise CommandFailed(f"{refusal.detail} {_in_flags(refusal.next_step)}") from None
 
 
 def _in_flags(advice: str) -> str:

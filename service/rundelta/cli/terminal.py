@@ -16,6 +16,9 @@ from rundelta.replies.deltas import Delta
 from rundelta.replies.runs import RunPage, RunSummary
 from rundelta.replies.summary import ONLY_WARN, Finding, Summary
 from rundelta.replies.text import summary_parts
+from rundelta.replies.text.explanation import explanation_sections
+from rundelta.replies.text.labels import label_sections
+from rundelta.replies.text.sections import Section
 
 _SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
 _STATE_STYLES = {"failed": "red", "partial": "yellow", "indexing": "dim"}
@@ -83,11 +86,23 @@ def _link(text: str) -> Text:
     return Text(harmless(text), no_wrap=True)
 
 
-def new_table(headings: list[str], right: Iterable[str]) -> Table:
+def new_table(headings: Iterable[str], right: Iterable[str]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
-        table.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
+        table.add_column(as_text(heading), justify="right" if heading in right else "left", overflow="fold")
     return table
+
+
+def section_parts(sections: Iterable[Section]) -> Iterator[RenderableType]:
+    for section in sections:
+        yield from ("", as_text(section.title, "bold"))
+        if section.rows:
+            table = new_table(section.headings, right=section.figures)
+            for row in section.rows:
+                table.add_row(*(as_text(cell, _SIGNAL_STYLES.get(cell, "")) for cell in row))
+            yield table
+        if section.remark:
+            yield as_text(section.remark, "dim")
 
 
 def _state(run: RunSummary) -> str:
@@ -102,12 +117,14 @@ def _comparison(summary: Summary) -> Iterator[RenderableType]:
     if summary.pairing:
         yield as_text(summary.pairing.reason, "dim")
     yield from ("", as_text(summary.assessment, "bold"))
+    yield from section_parts(explanation_sections(summary))
     yield from _cases("Regressions", summary.regressions, summary.counts.regressed, "red", summary)
     yield from _cases("Fixes", summary.fixes, summary.counts.fixed, "green", summary)
     if summary.deltas:
         yield from ("", _metrics(summary.deltas))
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
         yield from ("", as_text(summary.tradeoff.reading))
+    yield from section_parts(label_sections(summary))
     yield from _differences(summary)
     yield from ("", _link(f"Next: {summary.next_step}"))
     if summary.compare_url:

@@ -12,8 +12,8 @@ _WAIT = "Seconds to wait for the bytes now on disk to be indexed. After that the
 _NEWEST = "Runs always come newest first. With a number, the page has that many."
 _POLL = "With a matching `If-None-Match`, seconds to hold on for a change."
 _WHERE = "Only pairs that meet these conditions. Operators: = != < <= > >= ~."
-_FAIL_ON = "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`."
-_ALLOW = "Do not fail for lost scores, for lacking most cases, or for what could not be read."
+_PASS_THRESHOLD = "How many of a case's trials must pass for it to pass: `8`, or a share such as `8/10` or `80%`."
+_CLUSTER = "The field that says which cases belong together, or `none`. By default it is inferred."
 Wait = Annotated[float, doc(_WAIT, 2, ge=0, le=300)]
 Limit = Annotated[int, doc("Rows on a page.", 100, ge=1, le=1000)]
 Offset = Annotated[int, doc("Rows to skip.", 0, ge=0, le=2**53)]
@@ -61,6 +61,8 @@ class CompareQuery(WaitQuery, frozen=True, kw_only=True):
     primary: Annotated[str | None, doc("The metric that decides cases with no pass or fail.", "score")] = None
     ignore: Annotated[tuple[str, ...], doc("More fields whose differences are not changes.", ["reason"])] = ()
     threshold: Annotated[str | None, doc("How far the primary metric must move: `0.05` or `5%`.", "5%")] = None
+    pass_threshold: Annotated[str | None, doc(_PASS_THRESHOLD, "8/10")] = None
+    cluster: Annotated[str | None, doc(_CLUSTER, "conversation_id")] = None
     where: Annotated[tuple[str, ...], doc(_WHERE, ["category=billing"])] = ()
 
 
@@ -83,13 +85,6 @@ class DeltasQuery(PagedCompareQuery, frozen=True, kw_only=True):
     by: Annotated[str | None, doc("Also give a slice for each value of this field.", "category")] = None
 
 
-class CaseQuery(CompareQuery, frozen=True, kw_only=True):
-    key: Annotated[tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])]
-    pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
-    metric: JudgeBy = None
-    flat: Flat = False
-
-
 class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
     metric: Annotated[str, doc("The metric.", "score")]
     sample: Annotated[int, doc("The most cases to give.", 2000, ge=1, le=10_000)] = 2000
@@ -97,11 +92,6 @@ class ValuesQuery(CompareQuery, frozen=True, kw_only=True):
 
 class SnapshotQuery(CompareQuery, frozen=True, kw_only=True):
     flat: Flat = False
-
-
-class GateQuery(CompareQuery, frozen=True, kw_only=True):
-    fail_on: Annotated[tuple[str, ...], doc(_FAIL_ON, ["regression"])]
-    allow: Annotated[tuple[Literal["unscored", "removed", "unread_lines"], ...], doc(_ALLOW, ["unscored"])] = ()
 
 
 class ExportQuery(CompareQuery, frozen=True, kw_only=True):

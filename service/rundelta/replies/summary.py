@@ -7,6 +7,8 @@ from msgspec import Struct
 from rundelta.meaning.roles import Role
 from rundelta.replies.deltas import Counts, Delta, MetricName
 from rundelta.replies.describe import Complete, doc
+from rundelta.replies.explanation import FailureGroups, Patterns
+from rundelta.replies.labels import Agreements, Labels
 from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput, Pair, TrialItems
 from rundelta.replies.runs import CaseKey, RunSummary, Suite, TrendRow
 
@@ -150,7 +152,11 @@ class Summary(Struct, frozen=True, kw_only=True):
     regressions: Annotated[list[Finding], doc("The first 20: those with a steady past, then the worst.")] = []
     fixes: Annotated[list[Finding], doc("The first 20, largest first.")] = []
     failing: Annotated[list[Finding], doc("With `baseline_created`, the run's first 20 failures.", [])] = []
+    patterns: Patterns = []
+    failure_groups: FailureGroups = []
     deltas: Annotated[list[Delta], doc("One row a metric, `pass_rate` first.")] = []
+    labels: Labels = None
+    agreement: Agreements = []
     tradeoff: Annotated[Tradeoff | None, doc("Quality against cost and latency.")] = None
     attribution: Annotated[Attribution | None, doc("App or judge.")] = None
     worst: Annotated[list[WorstCase], doc("The candidate's lowest cases.")] = []
@@ -169,28 +175,6 @@ class Summary(Struct, frozen=True, kw_only=True):
             "?experiments=%5B%229c2e51d07a44%22%2C%223f9a1c0b7d2e%22%5D",
         ),
     ] = None
-
-
-class GateReason(Struct, frozen=True):
-    """One way in which the comparison fails a policy."""
-
-    code: Annotated[
-        str,
-        doc(
-            "The policy, `limit`, or what fails any policy: `blocked`, `no_baseline`, `not_ready`, `pending`, "
-            "`unscored`, `no_pairs`, `removed`, `unread_lines`, `unchecked`.",
-            "regression",
-        ),
-    ]
-    detail: Annotated[str, doc("What was found.", "31 cases regressed: legal-advice and 30 more.")]
-
-
-class Gate(Struct, frozen=True):
-    """The outcome of the policies that the user stated."""
-
-    passed: Annotated[bool, doc("True only if there is no reason to fail.", False)]
-    reasons: Annotated[list[GateReason], doc("Every reason.")]
-    policies: Annotated[list[str], doc("The policies applied.", ["regression"])]
 
 
 class Shown(Struct, frozen=True):

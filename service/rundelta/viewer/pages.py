@@ -11,7 +11,7 @@ from rundelta.viewer.assets import LOCKED_DOWN, modules_of, offline_page
 POLICY = (
     f"{LOCKED_DOWN}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-ancestors 'none'"
 )
-_STYLES = ("shared/theme.css", "shared/viewer.css")
+_STYLES = ("shared/theme.css", "shared/viewer.css", "compare/case.css", "compare/labels.css")
 # A frame takes on its page's policy, and a run's report has inline styles and scripts whose hashes we cannot list.
 # The frame's sandbox keeps them from the page, and this keeps both from the network.
 _WITH_FRAMES = (

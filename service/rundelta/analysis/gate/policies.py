@@ -17,7 +17,8 @@ from rundelta.model.field_paths import resolve
 from rundelta.model.metrics import PASS_RATE, Metric
 from rundelta.model.problems import bad_parameter, counted, excerpt, listed
 from rundelta.replies.deltas import Delta
-from rundelta.replies.summary import GateReason, Summary
+from rundelta.replies.gate import GateReason
+from rundelta.replies.summary import Summary
 
 NAMED_POLICIES = ("regression", "flaky_worse", "significant", "incomparable")
 _LIMIT = re.compile(

@@ -15,7 +15,7 @@ from rundelta.api.responses import SAFE_HEADERS
 from rundelta.api.routes.viewer import redirect
 from rundelta.api.routing import NAMING_ERRORS, query_route, route, with_errors
 from rundelta.api.runtime import run_query, runtime_of
-from rundelta.queries.compare import pairs
+from rundelta.queries.compare import case, deltas, pairs
 from rundelta.queries.compare.export import FILE_TYPES, export
 from rundelta.queries.compare.gate import check_gate
 from rundelta.queries.compare.sharing import share_comparison
@@ -36,10 +36,10 @@ _EXPORT_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 
 
 def _to_case_in_viewer(request: AnyRequest) -> Response[bytes]:
     given = parameters(request)
-    *key_fields, case = [value for name, value in given if name == "key"] or [""]
+    *key_fields, row = [value for name, value in given if name == "key"] or [""]
     key_fields = [value for name, value in given if name == "pair_by"] or key_fields
     settings = [(name, value) for name, value in given if name not in ("key", "pair_by")]
-    view = [("experiments", orjson.dumps(path_names(request)).decode()), ("row", case)]
+    view = [("experiments", orjson.dumps(path_names(request)).decode()), ("row", row)]
     return redirect(request, "default/experiments/-/compare", [*view, *(("key", f) for f in key_fields), *settings])
 
 
@@ -72,10 +72,10 @@ ROUTES = [
     query_route("GET", "/compare/{candidate}", compare_with_baseline, COMPARE_ERRORS),
     query_route("GET", BOTH + "/pairs", pairs.list_pairs, _PAGE_ERRORS),
     query_route("GET", BOTH + "/diff", pairs.list_diff, _PAGE_ERRORS),
-    query_route("GET", BOTH + "/deltas", pairs.list_deltas, _PAGE_ERRORS),
+    query_route("GET", BOTH + "/deltas", deltas.list_deltas, _PAGE_ERRORS),
     query_route("GET", BOTH + "/fields", pairs.list_fields, _BELOW_ERRORS),
-    query_route("GET", BOTH + "/case", pairs.get_case, _CASE_ERRORS, redirects=True, for_browser=_to_case_in_viewer),
-    query_route("GET", BOTH + "/values", pairs.list_values, _BELOW_ERRORS),
+    query_route("GET", BOTH + "/case", case.get_case, _CASE_ERRORS, redirects=True, for_browser=_to_case_in_viewer),
+    query_route("GET", BOTH + "/values", deltas.list_values, _BELOW_ERRORS),
     query_route("GET", BOTH + "/snapshot", share_comparison, COMPARE_ERRORS, name="get_snapshot"),
     query_route("GET", BOTH + "/gate", check_gate, COMPARE_ERRORS, name="gate"),
     export_file,

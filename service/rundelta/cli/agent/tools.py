@@ -5,9 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from rundelta.cli.agent import digests
-from rundelta.cli.agent.digests import MOST_METRICS, Reply
+from rundelta.cli.agent.case_digest import case_digest, value_digest
+from rundelta.cli.agent.digests import Reply
 from rundelta.cli.agent.fitting import fitted, picked
 from rundelta.cli.agent.history_digest import history_digest
+from rundelta.cli.agent.matrix_digest import MOST_METRICS, matrix_digest
 from rundelta.cli.client import Client, segment
 from rundelta.replies.pairs import Status
 from rundelta.replies.summary import CaseState
@@ -112,7 +114,7 @@ class Tools:
     ) -> Reply:
         """Read one case: its item in both runs, which fields changed, its trials and its notes."""
         case = self._client.get(_between(baseline, candidate) + "/case", key=key, pair_by=pair_by, wait=_WAIT_SECONDS)
-        return digests.value_digest(case, trial, field, offset) if field else digests.case_digest(case, trial)
+        return value_digest(case, trial, field, offset) if field else case_digest(case, trial)
 
     def history(
         self,
@@ -154,7 +156,7 @@ class Tools:
         beats on both quality and cost. Report `warnings` and `footnotes` first. To see cases, `compare` two runs.
         """
         wanted = {"runs": runs, "suite": suite, "folder": folder, "group_by": group_by, "key": pair_by}
-        return digests.matrix_digest(self._client.get("/matrix", **wanted, wait=_WAIT_SECONDS), metrics, offset)
+        return matrix_digest(self._client.get("/matrix", **wanted, wait=_WAIT_SECONDS), metrics, offset)
 
     def show(
         self,

@@ -43,6 +43,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.argument("second", metavar="CANDIDATE", required=False)
 @click.option("--history", type=_PATH, help="Learn noise and flakiness from a folder of runs, or a file's commits.")
 @click.option("--split", metavar="FIELD", help="Compare the two systems in one file, such as its two values of model.")
+@click.option("--case", metavar="KEY", help="Print this one case whole, in place of the summary.")
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print it as Markdown, for a pull request.")
 @click.option("--open", "opens", is_flag=True, help="Also write it as an offline page, and open that.")
@@ -78,7 +79,9 @@ def compare(
     if as_json and as_markdown:
         raise click.UsageError("Give --json or --markdown, not both.")
     fail_on, allow = settings.pop("fail_on"), settings.pop("allow")
-    split = settings.pop("split")
+    split, case = settings.pop("split"), settings.pop("case")
+    if case is not None and (fail_on or opens or html):
+        raise click.UsageError("--case prints one case. Give no --fail-on, --open or --html with it.")
     if split and (second or history):
         raise click.UsageError("--split compares the systems in one file. Give no second run, and no --history.")
     if "" in (first, second):
@@ -98,6 +101,14 @@ def compare(
         context = scratch.comparing()
         if split:
             pair.ids = offline.two_systems(context, pair.ids[0], split)
+        if case is not None:
+            from rundelta.cli.case import print_case
+
+            with offline.advising_flags():
+                print_case(
+                    context, pair.ids, settings, case, "json" if as_json else "markdown" if as_markdown else "text"
+                )
+            return 0
         outcome = offline.compare(context, pair, settings, fail_on, allow)
         if history and (found := outcome.summary.regressions) and not any(each.past for each in found):
             pair.notes.append(_NO_PAST.format(history))

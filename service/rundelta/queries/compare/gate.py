@@ -1,13 +1,24 @@
 """Applies the policies that a user states. A run that crashed or is unfinished never passes."""
 
+from typing import Annotated, Literal
+
 from rundelta.analysis.gate.policies import Limit, breaches, parse_policy
 from rundelta.model.field_paths import split_list
 from rundelta.model.problems import bad_parameter
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
-from rundelta.queries.parameters import GateQuery
-from rundelta.replies.summary import Gate, GateReason
+from rundelta.queries.parameters import CompareQuery
+from rundelta.replies.describe import doc
+from rundelta.replies.gate import Gate, GateReason
+
+_FAIL_ON = "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`."
+_ALLOW = "Do not fail for lost scores, for lacking most cases, or for what could not be read."
+
+
+class GateQuery(CompareQuery, frozen=True, kw_only=True):
+    fail_on: Annotated[tuple[str, ...], doc(_FAIL_ON, ["regression"])]
+    allow: Annotated[tuple[Literal["unscored", "removed", "unread_lines"], ...], doc(_ALLOW, ["unscored"])] = ()
 
 
 def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:

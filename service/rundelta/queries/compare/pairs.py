@@ -1,29 +1,21 @@
-"""The routes below a comparison: its pairs, its diff, one case, its metrics and their values."""
+"""The routes below a comparison: its pairs, its diff and its fields."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-import numpy as np
 from msgspec.structs import replace
 
-from rundelta.analysis.pages.conditions import is_outcome, sided_field
-from rundelta.analysis.pages.rows import STATUS_NAMES, flattened, pair_rows, whole_case
+from rundelta.analysis.pages.rows import STATUS_NAMES, flattened, pair_rows
 from rundelta.analysis.pages.search import search
 from rundelta.analysis.pages.selection import Selection, field_counts, select
-from rundelta.analysis.pages.slices import slices
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
-from rundelta.analysis.pair.deltas import above_noise, count_statuses, delta_rows
-from rundelta.model.field_paths import resolve, resolve_list, with_parents
-from rundelta.model.problems import Refusal, bad_parameter, excerpt
+from rundelta.model.field_paths import resolve_list, with_parents
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.context import Context
-from rundelta.queries.notes import case_notes
 from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
-from rundelta.queries.parameters import CaseQuery, CompareQuery, DeltasQuery, PairsQuery, ValuesQuery
+from rundelta.queries.parameters import CompareQuery, PairsQuery
 from rundelta.queries.runs.descriptions import describe_fields
-from rundelta.queries.suites.history import noise_floor
-from rundelta.replies.deltas import Deltas, Slice, SlicePage
-from rundelta.replies.pairs import Case, CaseValue, CaseValues, Change, DiffPage, DiffRow, Pair, PairPage
+from rundelta.replies.pairs import Change, DiffPage, DiffRow, Pair, PairPage
 from rundelta.replies.runs import Fields
 
 Row = TypeVar("Row", bound=DiffRow)
@@ -110,64 +102,7 @@ def _cut_changes(pair: Pair, truncated: list[str]) -> list[Change]:
     ]
 
 
-def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) -> Case:
-    """Give one pair whole, with every trial and word-level diffs.
-
-    A browser is sent to the case in the viewer.
-    """
-    if not query.key:
-        raise bad_parameter("No case was named.", "Add key= with a pair's key.")
-    key = query.key[-1]
-    settings = replace(query, key=query.pair_by or query.key[:-1])
-    with open_comparison(context, baseline, candidate, settings, judge_by=query.metric) as opened:
-        comparison = opened.compared()
-        pair = comparison.find(key)
-        if pair is None:
-            by = " and ".join(comparison.key.fields) or "position"
-            so_far = "" if opened.complete else " among those indexed so far"
-            detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
-            raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
-        case = replace(whole_case(comparison, pair, opened.complete), notes=case_notes(opened, pair))
-        return flattened(comparison, case) if query.flat else case
-
-
 def list_fields(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Fields:
     """Say what each field was taken for, with the two runs read together."""
     with open_comparison(context, baseline, candidate, query) as opened:
         return Fields(describe_fields(opened.compared()))
-
-
-def list_deltas(context: Context, baseline: str, candidate: str, query: DeltasQuery) -> Deltas | SlicePage:
-    """Give each metric's delta, or slice them by a field."""
-    query, cursor = open_cursor("/deltas", query, runs=2)
-    with open_comparison(context, baseline, candidate, query, cursor) as opened:
-        comparison, cursor = opened.compared(), cursor.holding(opened.held, opened.settings, opened.complete)
-        rows = above_noise(opened.deltas(), {floor.metric: floor.gap for floor in noise_floor(opened)})
-        if not query.by:
-            return Deltas(rows, cursor.complete)
-        sides, field = sided_field(query.by, comparison.changes.fields)
-        total, found = slices(comparison, opened.group, sides, field, slice(cursor.offset, cursor.offset + query.limit))
-        tested = opened.may_test and not is_outcome(comparison, field)
-        tables = delta_rows(comparison, [pairs for _, pairs in found], tested)
-        statuses = comparison.statuses()
-        sliced = zip(found, tables, strict=True)
-        parts = (Slice(value, len(pairs), count_statuses(statuses[pairs]), table) for (value, pairs), table in sliced)
-        page = within_budget(context, parts)
-        following = next_page(context, opened.path("/deltas"), query, cursor, len(page), total)
-        return SlicePage(rows, cursor.complete, field, page, total, following)
-
-
-def list_values(context: Context, baseline: str, candidate: str, query: ValuesQuery) -> CaseValues:
-    """Give each case's value in one metric on both sides, for a chart."""
-    with open_comparison(context, baseline, candidate, query) as opened:
-        comparison = opened.compared()
-        metric = resolve("metric", query.metric, comparison.numeric_metrics)
-        before, after = comparison.values(comparison.metrics[metric])
-        pairs = select(comparison, Selection(conditions=opened.conditions))
-        scored = pairs[(np.isfinite(before) & np.isfinite(after))[pairs]]
-        # Not every nth: runs often cycle through their categories, and a stride would keep meeting the same few.
-        places = np.random.default_rng(0).choice(len(scored), min(query.sample, len(scored)), replace=False)
-        chosen = scored[np.sort(places)]
-        statuses = [STATUS_NAMES[status] for status in comparison.statuses()[chosen]]
-        values = map(CaseValue, comparison.key_texts(chosen), statuses, before[chosen].tolist(), after[chosen].tolist())
-        return CaseValues(metric, list(values), len(scored), opened.complete)

@@ -17,6 +17,8 @@ from rundelta.meaning.configuration import metadata_changes
 from rundelta.meaning.figures import Figures, figures
 from rundelta.model.columns.column import Indices
 from rundelta.model.problems import counted
+from rundelta.queries.compare.explanation import with_explanation
+from rundelta.queries.compare.labels import with_labels
 from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
@@ -37,6 +39,8 @@ from rundelta.replies.summary import (
     WorstCase,
 )
 from rundelta.replies.text import sentences
+from rundelta.replies.text.explanation import pattern_sentence
+from rundelta.replies.text.next_step import next_step
 
 _METADATA_LISTED = 50
 
@@ -142,8 +146,10 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
         candidate=candidate,
         compare_url=opened.context.links.compare(*opened.runs, opened.kept),
     )
+    summary = with_labels(opened, with_explanation(opened, summary))
     assessment = sentences.assessment(summary, comparison.can_judge, found.never_scored, bool(opened.conditions))
-    return replace(summary, assessment=assessment, next_step=sentences.next_step(summary, comparison.can_judge))
+    assessment = f"{assessment} {pattern_sentence(summary)}".strip()
+    return replace(summary, assessment=assessment, next_step=next_step(summary, comparison.can_judge))
 
 
 def _flips(opened: OpenComparison, status: PairStatus, earlier: Earlier | None = None) -> tuple[Indices, list[Finding]]:

@@ -8,6 +8,9 @@ from rundelta.model.metrics import PASS_RATE
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import ONLY_WARN, Finding, Summary
 from rundelta.replies.text import summary_parts
+from rundelta.replies.text.explanation import explanation_sections
+from rundelta.replies.text.labels import label_sections
+from rundelta.replies.text.sections import Section
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 _URL = re.compile(r"(?<=: )https?://\S+$")
@@ -28,12 +31,14 @@ def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
     if problems := summary_parts.problem_lines(summary):
         yield "".join(f"- {prose(line)}\n" for line in problems)
     yield f"**{prose(summary.assessment)}**\n"
+    yield from map(section_text, explanation_sections(summary))
     yield from _cases(summary, "Regressions", summary.regressions, summary.counts.regressed, with_links)
     yield from _cases(summary, "Fixes", summary.fixes, summary.counts.fixed, with_links)
     yield from _cases(summary, "First failures", summary.failing, None, with_links)
     yield from _metrics(summary.deltas)
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
         yield f"{prose(summary.tradeoff.reading)}\n"
+    yield from map(section_text, label_sections(summary))
     if summary.metadata_diff:
         yield "### What differs\n"
         yield from (
@@ -71,6 +76,16 @@ def _metrics(rows: list[Delta]) -> Iterator[str]:
     for row in (row for row in rows if row.metric in kept):
         yield _row([code(summary_parts.metric_label(row)), *summary_parts.metric_cells(row)])
     yield _more(len(rows) - len(kept))
+
+
+def section_text(section: Section) -> str:
+    escapes = [code if heading in section.quoted else prose for heading in section.headings]
+    lines = [f"### {prose(section.title)}", ""]
+    if section.rows:
+        rule = "".join("--:|" if heading in section.figures else "---|" for heading in section.headings)
+        rows = (_row([escape(cell) for escape, cell in zip(escapes, row, strict=True)]) for row in section.rows)
+        lines += [_row(list(map(prose, section.headings))), f"|{rule}", *rows, ""]
+    return "\n".join(lines + ([prose(section.remark), ""] if section.remark else []))
 
 
 def _more(count: int) -> str:

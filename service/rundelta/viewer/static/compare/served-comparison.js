@@ -5,7 +5,7 @@ import { Fields } from "../shared/fields.js";
 import { toJson } from "../shared/json.js";
 import { restate, statedList } from "../shared/place.js";
 
-const SETTINGS = ["key", "pass", "primary", "ignore", "threshold", "where"];
+const SETTINGS = ["key", "pass", "primary", "ignore", "threshold", "pass_threshold", "cluster", "where"];
 // Long enough for a small file that was just written, and too short to feel.
 const BRIEF_WAIT = 0.25;
 const TREND_RUNS = 200;

@@ -7,6 +7,7 @@ import { link, stated, statedList } from "../shared/place.js";
 import { redraw } from "../shared/region.js";
 import { fieldRow, keyText, sidesHead } from "../shared/values.js";
 import { STATUSES, card, notice, signOf, table, toneOf } from "../shared/widgets.js";
+import { labelCards } from "./label-cards.js";
 import { metricsCard, tradeoffCard } from "./metric-cards.js";
 
 const FIRST_FINDINGS = 5;
@@ -47,6 +48,7 @@ function compared(summary) {
     findings(summary, "Regressions", summary.regressions, "regressed"),
     findings(summary, "Fixes", summary.fixes, "fixed"),
     summary.deltas.length > 0 && metricsCard(summary),
+    labelCards(summary),
     h(
       "div",
       { class: "columns" },
