@@ -17,7 +17,7 @@ from rundelta.cli.tuning import collect_seldom, tune_malloc, tune_numpy
 _EXAMPLES = """\b
 Examples:
   rundelta compare run-41.ndjson run-42.ndjson
-  rundelta compare main.json branch.json --fail-on regression
+  rundelta compare main.json branch.json --fail-on worse
   rundelta history results.jsonl
   rundelta serve ~/runs
   rundelta show run 42 --open

@@ -5,40 +5,71 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.gate.policies import parse_policy
+from rundelta.analysis.pair.comparison import PairStatus
+from rundelta.analysis.pair.findings import LISTED
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch.pair import SIDES, Pair
+from rundelta.cli.verdict import gate_markdown
 from rundelta.meaning.systems import systems_in
 from rundelta.model.problems import Refusal, excerpt, listed
+from rundelta.queries.compare.deltas import sliced
 from rundelta.queries.compare.export import export
-from rundelta.queries.compare.gate import GateQuery, check_gate
-from rundelta.queries.compare.summary import compare_runs
+from rundelta.queries.compare.gate import judge
+from rundelta.queries.compare.opening import OpenComparison, open_comparison
+from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery, ExportQuery
 from rundelta.queries.runs.naming import find_run
+from rundelta.queries.suites.history import earlier_runs, usual_noise
 from rundelta.replies.gate import Gate
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import Finding, Summary
 from rundelta.replies.text import markdown
+from rundelta.replies.text.metric_sections import slice_section
+from rundelta.replies.text.sections import Section
 
 # The baseline was named, or found without the index, which knows only the folders that it was given.
 _ABOUT_DECLARED_BASELINES = ("baseline_missing", "baseline_outside")
 _SEE_A_ROUTE = re.compile(r': see /[^"]*$')
-_AS_FLAGS = {"with key= ": "with --key ", "where=": "--where ", "fail_on=": "--fail-on ", " as 5%25": ""}
+_ADD_AN_ALLOWANCE = re.compile(r"add allow=(\w+)\.$")
+_SLICES_LISTED = 50
+# The statuses that a reader must act on, beside the regressions and fixes.
+_UNLISTED = (PairStatus.FLAKY, PairStatus.UNSCORED, PairStatus.REMOVED, PairStatus.ADDED, PairStatus.PENDING)
+_AS_FLAGS = {
+    "pass_threshold": "--pass-threshold",
+    "with key= ": "with --key ",
+    "where=": "--where ",
+    "fail_on=": "--fail-on ",
+    " as 5%25": "",
+}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to work out beside the summary."""
+
+    policies: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
+    by: str | None = None
+    every_case: bool = False
 
 
 @dataclass(frozen=True)
 class Outcome:
     summary: Summary
-    gate: Gate | None
     pair: Pair
+    gate: Gate | None = None
+    sections: list[Section] = field(default_factory=list)
+    more: dict[str, Any] = field(default_factory=dict)  # The same as those sections, for JSON.
 
     def as_json(self) -> dict[str, Any]:
         """The reply of /compare, with null for each link to a daemon, and the reply of /gate as `gate`."""
@@ -47,7 +78,8 @@ class Outcome:
             finding["trace_url"] = finding["trace_url"] or None
         for side in filter(reply.get, SIDES):
             reply[side] |= {"url": None, "commit": msgspec.to_builtins(self.pair.commits.get(side))}
-        return reply | {"gate": msgspec.to_builtins(self.gate), "notes": self.pair.notes}
+        extra: dict[str, Any] = msgspec.to_builtins({"gate": self.gate, "notes": self.pair.notes, **self.more})
+        return reply | extra
 
     def origin_lines(self, quoted: Callable[[str], str] = str, plain: Callable[[str], str] = str) -> list[str]:
         commits = [
@@ -58,21 +90,9 @@ class Outcome:
         return [*commits, *map(plain, self.pair.notes)]
 
     def as_markdown(self) -> str:
-        heading, rest = markdown.as_markdown(self.summary, with_links=False).split("\n\n", 1)
+        heading, rest = markdown.as_markdown(self.summary, False, self.sections).split("\n\n", 1)
         text = "\n\n".join([heading, *self.origin_lines(markdown.code, markdown.prose), rest])
-        if self.gate is None:
-            return text
-        policies = ", ".join(map(markdown.code, self.gate.policies))
-        lines = [f"### Gate {'passed' if self.gate.passed else 'failed'}", "", f"Fails on: {policies}"]
-        if self.gate.reasons:
-            lines += ["", *(f"- `{reason.code}`: {markdown.prose(reason.detail)}" for reason in self.gate.reasons)]
-        return text + "\n" + "\n".join(lines) + "\n"
-
-    def gate_lines(self) -> list[str]:
-        if self.gate is None:
-            return []
-        heading = f"Gate {'passed' if self.gate.passed else 'failed'} (--fail-on {', '.join(self.gate.policies)})"
-        return [heading, *(f"  {reason.code}: {reason.detail}" for reason in self.gate.reasons)]
+        return gate_markdown(self.gate) + text if self.gate else text
 
 
 def check_policies(policies: tuple[str, ...]) -> None:
@@ -82,51 +102,82 @@ def check_policies(policies: tuple[str, ...]) -> None:
             parse_policy(policy.strip())
 
 
-def two_systems(context: Context, run_id: str, field: str) -> tuple[str, str]:
+def two_systems(context: Context, run_id: str, split: str) -> tuple[str, str]:
     run = find_run(context, run_id)
     with context.service.index.snapshot() as snapshot:
-        systems = systems_in(context.table(snapshot, run), field)
+        systems = systems_in(context.table(snapshot, run), split)
     if len(systems) != 2:
         found = (
-            f"{len(systems)} values of {field}: {listed(systems, 10)}"
+            f"{len(systems)} values of {split}: {listed(systems, 10)}"
             if systems
-            else f"no {field}, and no column for each"
+            else f"no {split}, and no column for each"
         )
-        advice = f"Name two runs, as in '{run.file_name}#{field}={next(iter(systems), 'a')}', or use `rundelta report`."
+        advice = f"Name two runs, as in '{run.file_name}#{split}={next(iter(systems), 'a')}', or use `rundelta report`."
         raise CommandFailed(f"--split needs two systems, and {run.file_name} has {found}. {advice}")
-    return run.only(((field, systems[0]),)).id, run.only(((field, systems[1]),)).id
+    return run.only(((split, systems[0]),)).id, run.only(((split, systems[1]),)).id
 
 
-def compare(
-    context: Context,
-    pair: Pair,
-    settings: Mapping[str, Any],
-    policies: tuple[str, ...],
-    allow: tuple[Any, ...],
-) -> Outcome:
+def compare(context: Context, pair: Pair, settings: Mapping[str, Any], wanted: Wanted) -> Outcome:
+    def answer() -> Outcome:
+        with open_comparison(context, *pair.ids, CompareQuery(**settings)) as opened:
+            return _outcome(opened, pair, wanted)
+
     with advising_flags():
-        summary = context.retrying(lambda: compare_runs(context, *pair.ids, CompareQuery(**settings)))
-        query = GateQuery(**settings, fail_on=policies, allow=allow)
-        gate = context.retrying(lambda: check_gate(context, *pair.ids, query)) if policies else None
-    return Outcome(_without_links(summary), gate, pair)
+        return context.retrying(answer)
+
+
+def _outcome(opened: OpenComparison, pair: Pair, wanted: Wanted) -> Outcome:
+    earlier, most = earlier_runs(opened), None if wanted.every_case else LISTED
+    summary = summarise(opened, earlier, most)
+    gate = judge(opened, earlier, summary, wanted.policies, wanted.allowed, most) if wanted.policies else None
+    outcome = Outcome(_without_links(summary), pair, gate and _with_flags(gate))
+    if summary.status != "compared":
+        return outcome
+    comparison = opened.compared()
+    if wanted.by:
+        page = slice(None if wanted.every_case else _SLICES_LISTED)
+        by, total, slices = sliced(opened, wanted.by, usual_noise(opened, earlier)[1], page)
+        lead = next((metric.name for metric in (*comparison.deciding, *comparison.metrics.values())), None)
+        outcome.sections.append(slice_section(by, total, slices, lead))
+        outcome.more.update(by=by, slices=slices)
+    if wanted.every_case:
+        inquiry = Inquiry(comparison, opened.group, summary, (), None)
+        keys = {each.name.lower(): inquiry.keys(inquiry.pairs(comparison.statuses() == each)) for each in _UNLISTED}
+        for status, found in keys.items():
+            title, rows = f"{status.capitalize()} ({len(found):,})", [[key] for key in found]
+            outcome.sections.extend([Section(title, ["Case"], rows, quoted=["Case"])] if found else [])
+        outcome.more.update(cases=keys)
+    return outcome
+
+
+def _with_flags(gate: Gate) -> Gate:
+    reasons = [replace(each, detail=_ADD_AN_ALLOWANCE.sub(r"add --allow \1.", each.detail)) for each in gate.reasons]
+    return replace(gate, reasons=reasons)
+
+
+def check_target(context: Context, ids: tuple[str, str], path: Path | None, flag: str) -> None:
+    runs = filter(None, (context.service.index.get(each) for each in ids))
+    if path and path.exists() and any(path.samefile(run.location) for run in runs):
+        raise CommandFailed(f"{path} is one of the runs. Give {flag} another file.")
+
+
+def write_file(path: Path, content: bytes, flag: str) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise CommandFailed(f"Cannot write {path}: {error.strerror}. Give {flag} another file.") from None
 
 
 def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, Any], path: Path | None) -> Path:
     """With no path, it goes to a new temporary file that only its owner can read."""
-    runs = filter(None, map(context.service.index.get, ids))
-    if path and path.exists() and any(path.samefile(run.location) for run in runs):
-        raise CommandFailed(f"{path} is one of the runs. Give --html another file.")
     query = ExportQuery(**settings, format="html")
     with closing(context.retrying(lambda: export(context, *ids, query)).pieces) as pieces:
         page = b"".join(pieces)
-    try:
-        if path is None:
-            descriptor, name = tempfile.mkstemp(prefix="rundelta-", suffix=".html")
-            os.close(descriptor)
-            path = Path(name)
-        path.write_bytes(page)
-    except OSError as error:
-        raise CommandFailed(f"Cannot write {path or 'the page'}: {error.strerror}. Give --html another file.") from None
+    if path is None:
+        descriptor, name = tempfile.mkstemp(prefix="rundelta-", suffix=".html")
+        os.close(descriptor)
+        path = Path(name)
+    write_file(path, page, "--html")
     return path
 
 

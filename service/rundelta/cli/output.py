@@ -48,6 +48,14 @@ def remark(text: str) -> None:
     write(harmless(text) + "\n", sys.stderr)
 
 
+def shares_one_stream() -> bool:
+    """Whether a remark would land where the output did, as on a terminal."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
+
+
 def open_in_browser(url: str) -> None:
     import webbrowser
 

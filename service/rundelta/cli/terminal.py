@@ -1,7 +1,7 @@
 """Runs and comparisons, laid out for a terminal. Every string becomes a Text, so none is ever read as markup."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from rich.console import Console, RenderableType
@@ -18,6 +18,7 @@ from rundelta.replies.summary import ONLY_WARN, Finding, Summary
 from rundelta.replies.text import summary_parts
 from rundelta.replies.text.explanation import explanation_sections
 from rundelta.replies.text.labels import label_sections
+from rundelta.replies.text.metric_sections import trial_sections
 from rundelta.replies.text.sections import Section
 
 _SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
@@ -40,10 +41,16 @@ def progress_bars() -> Progress:
     )
 
 
-def print_comparison(summary: Summary, origins: Iterable[str] = ()) -> None:
-    """`origins` are lines on where the runs came from."""
-    heading, *rest = _comparison(summary)
+def print_comparison(
+    summary: Summary, origins: Iterable[str] = (), extra: Iterable[Section] = (), more: str = "--open shows them"
+) -> None:
+    """`origins` are lines on where the runs came from, and `more` says how to see the cases that are not listed."""
+    heading, *rest = _comparison(summary, extra, more)
     print_parts([heading, *map(as_text, origins), *rest])
+
+
+def print_verdict(passed: bool, lines: Sequence[str]) -> None:
+    print_parts([as_text(lines[0], "bold green" if passed else "bold red"), *map(as_text, lines[1:]), ""])
 
 
 def print_run(run: RunSummary) -> None:
@@ -109,29 +116,32 @@ def _state(run: RunSummary) -> str:
     return f"indexing {run.progress:.0%}" if run.state == "indexing" else run.state
 
 
-def _comparison(summary: Summary) -> Iterator[RenderableType]:
+def _comparison(summary: Summary, extra: Iterable[Section], more: str) -> Iterator[RenderableType]:
     yield as_text(" → ".join(run.name for run in (summary.baseline, summary.candidate) if run), "bold")
     yield as_text(summary.note, "" if summary.comparable else "yellow")
     yield from (as_text(warning.detail, "yellow") for warning in summary.warnings if warning.code in ONLY_WARN)
     yield from (as_text(line, "yellow") for line in summary_parts.problem_lines(summary))
     if summary.pairing:
         yield as_text(summary.pairing.reason, "dim")
+    yield from (as_text(line, "dim") for line in summary_parts.cluster_lines(summary.pairing))
     yield from ("", as_text(summary.assessment, "bold"))
     yield from section_parts(explanation_sections(summary))
-    yield from _cases("Regressions", summary.regressions, summary.counts.regressed, "red", summary)
-    yield from _cases("Fixes", summary.fixes, summary.counts.fixed, "green", summary)
+    yield from _cases("Regressions", summary.regressions, summary.counts.regressed, "red", summary, more)
+    yield from _cases("Fixes", summary.fixes, summary.counts.fixed, "green", summary, more)
     if summary.deltas:
         yield from ("", _metrics(summary.deltas))
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
         yield from ("", as_text(summary.tradeoff.reading))
-    yield from section_parts(label_sections(summary))
+    yield from section_parts((*extra, *trial_sections(summary), *label_sections(summary)))
     yield from _differences(summary)
     yield from ("", _link(f"Next: {summary.next_step}"))
     if summary.compare_url:
         yield _link(f"Open: {summary.compare_url}")
 
 
-def _cases(title: str, findings: list[Finding], total: int, colour: str, summary: Summary) -> Iterator[RenderableType]:
+def _cases(
+    title: str, findings: list[Finding], total: int, colour: str, summary: Summary, more: str
+) -> Iterator[RenderableType]:
     if not findings:
         return
     yield from ("", as_text(f"{title} ({total:,})", f"bold {colour}"))
@@ -139,13 +149,10 @@ def _cases(title: str, findings: list[Finding], total: int, colour: str, summary
         remarks = [finding.assertion or "", *summary_parts.case_remarks(summary, finding)]
         key = as_text(finding.dataset_item_id, "bold")
         yield Text.assemble("- ", key, "  ", as_text(" ".join(filter(None, remarks)), "dim"))
-        *before, output = summary_parts.outputs(finding) or [""]
-        lines = {"input": finding.input, "before": "".join(before), "output": output, "reason": finding.reason}
-        for label, said in lines.items():
-            if said and said != finding.dataset_item_id:
-                yield Padding(Text.assemble((f"{label}: ", "dim"), as_text(said)), (0, 0, 0, 4), expand=False)
+        for label, said in summary_parts.case_lines(finding):
+            yield Padding(Text.assemble((f"{label}: ", "dim"), as_text(said)), (0, 0, 0, 4), expand=False)
     if total > len(findings):
-        yield as_text(f"…and {total - len(findings):,} more; --open shows them.", "dim")
+        yield as_text(f"…and {total - len(findings):,} more; {more}.", "dim")
 
 
 def _metrics(rows: list[Delta]) -> Table:
@@ -154,6 +161,8 @@ def _metrics(rows: list[Delta]) -> Table:
     for row in rows:
         *texts, signal = summary_parts.metric_label(row), *summary_parts.metric_cells(row)
         table.add_row(*map(as_text, texts), as_text(signal, _SIGNAL_STYLES.get(signal, "dim")))
+        for name, *cells in summary_parts.percentile_rows(row):
+            table.add_row(*(as_text(cell, "dim") for cell in (f"  {name}", *cells)))
     return table
 
 

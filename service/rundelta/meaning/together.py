@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace as replace_settings
 
+from rundelta.meaning.cases.clusters import Clustering, choose_clustering
 from rundelta.meaning.cases.evidence import renamed_keys
 from rundelta.meaning.cases.grouping import Cases, group_cases
 from rundelta.meaning.cases.keys import Key, choose_key
@@ -125,6 +126,10 @@ class JointReading:
     @cached_property
     def cases(self) -> list[Cases]:
         return [group_cases(run, self.key.fields) for run in self.runs]
+
+    @cached_property
+    def clustering(self) -> Clustering | None:
+        return self.remember("clustering", lambda: choose_clustering(self.runs, self.key.fields, self.settings.cluster))
 
     @cached_property
     def _found(self) -> dict[str, Metric]:

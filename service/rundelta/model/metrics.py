@@ -1,6 +1,7 @@
 """The kinds and directions of metrics, and how far one must move."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -26,6 +27,23 @@ class Threshold:
         if not 0 <= amount < float("inf"):
             raise ValueError(spelled)
         return cls(amount / 100, True) if spelled.endswith("%") else cls(amount)
+
+
+@dataclass(frozen=True)
+class PassRule:
+    """How many of a case's trials must pass: a number, or so many of every `of`."""
+
+    needed: int
+    of: int | None = None
+
+    @classmethod
+    def parse(cls, text: str | int) -> Self:
+        """`8`, `8/10`, `8 of 10` or `80%`. Raises ValueError."""
+        if found := re.fullmatch(r"\s*(\d{1,6})\s*(?:(%)|(?:/|of|out of)\s*(\d{1,6}))?\s*", str(text), re.I | re.A):
+            rule = cls(int(found[1]), 100 if found[2] else int(found[3]) if found[3] else None)
+            if rule.needed > 0 and (rule.of is None or rule.needed <= rule.of):
+                return rule
+        raise ValueError('Expected a number of trials such as 8, or a share such as "8/10"')
 
 
 TIMING_THRESHOLD = Threshold(0.05, relative=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec import Meta, Struct, field
 
-from rundelta.model.metrics import Direction, MetricKind, Threshold
+from rundelta.model.metrics import Direction, MetricKind, PassRule, Threshold
 from rundelta.model.problems import Problem, closest
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -15,6 +15,7 @@ DeclaredRole = Literal["input", "output", "expected", "reason", "error", "judge_
 ErrorRule = Literal["left_out", "failed"]
 
 BY_POSITION = ("position",)
+NO_CLUSTER = "none"
 # Slicelytics' entries, which are passed on for a viewer to use.
 VIEWER_ENTRIES = ("view", "props", "filters", "x", "chart", "series")
 _MAX_FIGURES = 100
@@ -51,7 +52,8 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     key: Annotated[tuple[Name, ...], Meta(min_length=1)] | None = None
     items: Name | None = None
     pass_field: Name | None = field(default=None, name="pass")
-    pass_threshold: Annotated[int, Meta(ge=1)] | None = None
+    pass_threshold: int | str | None = None
+    cluster: Name | None = None
     trial: Name | None = None
     primary: Name | None = None
     samples: Name | None = None  # A list of the raw timings behind the primary metric.
@@ -78,6 +80,8 @@ class Settings(Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         _check_threshold(self.threshold)
+        if self.pass_threshold is not None:
+            PassRule.parse(self.pass_threshold)
 
     def for_reading(self) -> "Settings":
         """The part that decides which items a file gives. When it changes, the file is read again."""
@@ -149,7 +153,7 @@ _AS_TEXT = "Write it as text in quotes."
 _HOW_TO_WRITE = {
     "key": 'Write a field, a list of fields, or "position".',
     "ignore": "Write a list of fields.",
-    "pass_threshold": "Write the number of trials that must pass.",
+    "pass_threshold": 'Write the number of trials that must pass, or a share such as "8/10".',
     "threshold": 'Write a number such as 0.05, or a share such as "5%".',
     "delimiter": 'Write one character, such as ";".',
     "decimal": 'Write "." or ",".',

@@ -9,6 +9,8 @@ from rundelta.replies.describe import Complete, Next, doc
 from rundelta.stats.significance import Method
 
 Signal = Literal["improved", "regressed", "changed", "unclear", "unchanged"]
+Caveat = Literal["few_changed", "against_total", "noise_floor", "drift", "few_cases"]
+DriftSource = Literal["allowance", "history"]
 MetricName = Annotated[str, doc("The metric.", "scores.accuracy")]
 
 
@@ -53,7 +55,7 @@ class Test(Struct, frozen=True):
     method: Annotated[Method, doc("The test.", "paired_t")]
     scale: Annotated[Literal["difference", "ratio"], doc("What `interval` and `detectable` are in.", "difference")]
     p: Annotated[float | None, doc("The p-value; null below two pairs.", 0.004)]
-    p_adjusted: Annotated[float | None, doc("After Holm's correction among metrics of this kind.", 0.012)]
+    p_adjusted: Annotated[float | None, doc("After Holm's correction among all metrics but `pass_rate`.", 0.012)]
     interval: Annotated[
         tuple[float, float] | None,
         doc("95%, not adjusted. On the ratio scale it bounds candidate over baseline.", [-0.034, -0.006]),
@@ -63,6 +65,23 @@ class Test(Struct, frozen=True):
     ]
     changed: Annotated[int, doc("How many pairs differ at all. A numeric metric needs five for a signal.", 43)]
     ratio: Annotated[float | None, doc("On the ratio scale, the typical case's candidate over baseline.", None)] = None
+    stderr: Annotated[float | None, doc("The standard error; on the ratio scale, of the logarithm.", 0.007)] = None
+    clusters: Annotated[int | None, doc("How many groups of cases that belong together it rests on.", None)] = None
+    clusters_changed: Annotated[int | None, doc("How many of those moved. A signal needs five.", None)] = None
+    p_cautious: Annotated[
+        float | None, doc("Allowing for skew, and for rare cases that a sample misses. A signal needs 0.05 too.", 0.004)
+    ] = None
+    drift: Annotated[
+        float | None, doc("For a timing, how far a whole run may move by chance. On the ratio scale, a share.", None)
+    ] = None
+    drift_source: Annotated[DriftSource | None, doc("Where that comes from.", None)] = None
+
+
+class Percentile(Struct, frozen=True):
+    """Of the cases scored on both sides."""
+
+    baseline: Annotated[float, doc("Before.", 412.0)]
+    candidate: Annotated[float, doc("After.", 455.0)]
 
 
 class Transition(Struct, frozen=True):
@@ -95,6 +114,19 @@ class Delta(Struct, frozen=True):
     test: Annotated[Test | None, doc("Null without pairs, for categories, or when cases were chosen by outcome.")]
     signal: Annotated[Signal | None, doc("What the test and the noise floor allow us to say.", "regressed")]
     transitions: Annotated[list[Transition] | None, doc("For a categorical score, in place of means.", None)] = None
+    caveat: Annotated[Caveat | None, doc("Why the signal is `unclear` though `p_adjusted` is under 0.05.", None)] = None
+    currency: Annotated[Literal["USD"] | None, doc("For a cost in dollars.", None)] = None
+    p50: Annotated[Percentile | None, doc("For a cost or a timing, the median.", None)] = None
+    p95: Annotated[Percentile | None, doc("And the 95th percentile.", None)] = None
+
+
+class Reliability(Struct, frozen=True):
+    """What `k` trials of a case would give, on average over the shared cases that have so many in both runs."""
+
+    k: Annotated[int, doc("The number of trials.", 3)]
+    cases: Annotated[int, doc("How many cases.", 1000)]
+    pass_at_k: Annotated[tuple[float, float], doc("The chance that any passes, before and after.", [0.93, 0.92])]
+    pass_all_k: Annotated[tuple[float, float], doc("pass^k: the chance that all pass.", [0.71, 0.62])]
 
 
 class Slice(Struct, frozen=True):
@@ -103,7 +135,7 @@ class Slice(Struct, frozen=True):
     value: Annotated[Any, doc("The value; null for cases without one.", "billing")]
     cases: Annotated[int, doc("How many cases.", 1000)]
     counts: Annotated[Counts, doc("Those cases by status.")]
-    deltas: Annotated[list[Delta], doc("Their metrics. Tests are not corrected for the number of slices.")]
+    deltas: Annotated[list[Delta], doc("Their metrics. `p_adjusted` allows for the number of slices.")]
 
 
 class Deltas(Struct, frozen=True):
@@ -120,7 +152,3 @@ class SlicePage(Deltas, frozen=True):
     slices: Annotated[list[Slice], doc("The largest slices first.")]
     total: Annotated[int, doc("How many slices there are.", 1)]
     next: Next
-
-
-def is_within_gap(row: Delta, gap: float) -> bool:
-    return abs(row.delta or 0) <= gap * (1 + 1e-9)

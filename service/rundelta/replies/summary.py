@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Struct
 
 from rundelta.meaning.roles import Role
-from rundelta.replies.deltas import Counts, Delta, MetricName
+from rundelta.replies.deltas import Counts, Delta, MetricName, Reliability
 from rundelta.replies.describe import Complete, doc
 from rundelta.replies.explanation import FailureGroups, Patterns
 from rundelta.replies.labels import Agreements, Labels
@@ -31,6 +31,7 @@ class PairingInfo(Struct, frozen=True):
     reason: Annotated[str, doc("Why.", "id identifies a case in both runs.")]
     paired: Annotated[int, doc("Cases in both runs.", 1000)]
     compared: Annotated[int, doc("Those of them that have a result in both.", 998)]
+    cluster: Annotated[str | None, doc("What says which cases belong together, if some do.", None)] = None
 
 
 class Caution(Struct, frozen=True):
@@ -110,9 +111,9 @@ class MetadataChange(Struct, frozen=True):
 class Tradeoff(Struct, frozen=True):
     """Quality against what it took. Each is null if the runs do not record it."""
 
-    quality: Annotated[Move | None, doc("`up` is better. `flat`: nothing moved, or within 2 points.", "down")]
-    cost: Annotated[Move | None, doc("By paired totals. `up` is dearer. `flat`: within 5%.", "down")]
-    latency: Annotated[Move | None, doc("`up` is slower. `flat`: within 5%.", "flat")]
+    quality: Annotated[Move | None, doc("`up` is better. `flat`: no signal, and within 2 points.", "down")]
+    cost: Annotated[Move | None, doc("`up` is dearer. `flat`: no signal, and the total within 5%.", "down")]
+    latency: Annotated[Move | None, doc("`up` is slower. `flat`: no signal, and within 5%.", "flat")]
     reading: Annotated[str, doc("The three in a sentence.", "A little worse but much cheaper.")]
 
 
@@ -155,6 +156,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     patterns: Patterns = []
     failure_groups: FailureGroups = []
     deltas: Annotated[list[Delta], doc("One row a metric, `pass_rate` first.")] = []
+    reliability: Annotated[list[Reliability], doc("With trials, pass@k and pass^k for a few k.")] = []
     labels: Labels = None
     agreement: Agreements = []
     tradeoff: Annotated[Tradeoff | None, doc("Quality against cost and latency.")] = None

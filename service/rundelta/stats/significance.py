@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from rundelta.model.columns.column import Flags, Floats
+from rundelta.model.columns.column import Flags, Floats, Indices
 
-Method = Literal["mcnemar_mid_p", "paired_t", "sign_mid_p"]
+Method = Literal["mcnemar_mid_p", "paired_t", "clustered_t", "sign_mid_p"]
 
 ALPHA = 0.05
 # Fewer changed cases give a t-test nothing to estimate their spread from.
 MIN_CHANGED = 5
-_Z_95 = 1.959963984540054
-_Z_POWER = 0.8416212335729143
+Z_95 = 1.959963984540054
+Z_POWER = 0.8416212335729143
 # Differences this much smaller than their values are rounding: 0.1 + 0.2 against 0.3.
 _ROUNDING = 1e-12
 
@@ -28,6 +28,9 @@ class TestResult:
     p: float | None
     interval: tuple[float, float] | None = None
     detectable: float | None = None
+    error: float | None = None  # The estimate's standard error.
+    clusters: tuple[int, int] | None = None  # How many there are, and how many of them changed.
+    p_skewed: float | None = None  # Where the differences are evidently skewed, the p-value that allows for it.
 
 
 def special() -> Any:
@@ -60,40 +63,105 @@ def paired_boolean(pairs: int, regressions: int, fixes: int) -> TestResult:
     """McNemar's mid-p test, with the Bonett-Price interval."""
     gained, lost = (fixes + 1) / (pairs + 2), (regressions + 1) / (pairs + 2)
     error = math.sqrt((gained + lost - (gained - lost) ** 2) / (pairs + 2))
-    interval = (max(-1.0, gained - lost - _Z_95 * error), min(1.0, gained - lost + _Z_95 * error))
+    interval = (max(-1.0, gained - lost - Z_95 * error), min(1.0, gained - lost + Z_95 * error))
     # Fewer than five flips never reach 0.05.
-    detectable = min(1.0, max((_Z_95 + _Z_POWER) * error, MIN_CHANGED / pairs)) if pairs >= MIN_CHANGED else None
-    p = sign_mid_p(fixes, regressions)
-    return TestResult("mcnemar_mid_p", (fixes - regressions) / pairs, fixes + regressions, p, interval, detectable)
+    detectable = min(1.0, max((Z_95 + Z_POWER) * error, MIN_CHANGED / pairs)) if pairs >= MIN_CHANGED else None
+    p, estimate = sign_mid_p(fixes, regressions), (fixes - regressions) / pairs
+    return TestResult("mcnemar_mid_p", estimate, fixes + regressions, p, interval, detectable, error)
 
 
-def paired_numeric(moves: Floats) -> TestResult:
-    """A t-test on each case's difference. Equal differences have no variance, and get a sign test."""
-    count, mean = len(moves), float(moves.mean())
-    up, down = int(np.count_nonzero(moves > 0)), int(np.count_nonzero(moves < 0))
-    if count < 2:
-        return TestResult("paired_t", mean, up + down, None)
-    low, high = float(moves.min()), float(moves.max())
+def clustered_boolean(moves: Floats, clusters: Indices) -> TestResult:
+    """Where few clusters flipped, their spread says little, and the interval is that of as many single cases."""
+    found = paired_numeric(moves, clusters)
+    assert found.clusters
+    count, changed = found.clusters
+    if changed >= MIN_CHANGED and found.interval:
+        return replace(found, detectable=min(1.0, found.detectable or 1))
+    sizes, totals = _by_cluster(moves, clusters)
+    shares = totals / sizes.mean()
+    down, up = (min(count, float(np.abs(shares[side]).sum())) for side in (shares < 0, shares > 0))
+    alike = paired_boolean(count, math.ceil(down), min(math.ceil(up), count - math.ceil(down)))
+    assert alike.interval
+    reach = (alike.interval[1] - alike.interval[0]) / 2
+    interval = (max(-1.0, found.estimate - reach), min(1.0, found.estimate + reach))
+    return replace(found, interval=interval, detectable=alike.detectable)
+
+
+def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult:
+    """A t-test on each case's difference. Equal differences have no variance, and get a sign test.
+
+    With a number for each case's cluster, the error is the usual cluster-robust one (CR1).
+    """
+    count, mean, changed = len(moves), float(moves.mean()), int(np.count_nonzero(moves))
+    sizes, totals = (None, moves) if clusters is None else _by_cluster(moves, clusters)
+    up, down, units = int(np.count_nonzero(totals > 0)), int(np.count_nonzero(totals < 0)), len(totals)
+    found = TestResult("paired_t", mean, changed, None, clusters=None if sizes is None else (units, up + down))
+    if units < 2:
+        return found
+    means = totals if sizes is None else totals / sizes
+    low, high = float(means.min()), float(means.max())
     size = max(abs(low), abs(high))
     if high - low <= 1e-9 * size or not math.isfinite(size):
-        return TestResult("sign_mid_p", mean, up + down, sign_mid_p(up, down))
-    error = size * float((moves / size).std(ddof=1)) / math.sqrt(count)  # Scaled, so that squares cannot overflow.
-    p = 2 * float(special().stdtr(count - 1, -abs(mean) / error))
-    t_95, t_power = map(float, special().stdtrit(count - 1, [1 - ALPHA / 2, 0.8]))
-    return TestResult(
-        "paired_t", mean, up + down, p, (mean - t_95 * error, mean + t_95 * error), (t_95 + t_power) * error
+        return replace(found, method="sign_mid_p", p=sign_mid_p(up, down))
+    residuals = totals / size - (mean / size if sizes is None else sizes * (mean / size))  # Scaled against overflow.
+    squares = residuals * residuals
+    variance = float(squares.mean())
+    error = size * math.sqrt(variance / (units - 1)) * units / count
+    # A few large clusters among small ones are worth fewer than their number.
+    freedom = units - 1 if sizes is None else max(1.0, count**2 / float((sizes * sizes).sum()) - 1)
+    t_95, t_power = map(float, special().stdtrit(freedom, [1 - ALPHA / 2, 0.8]))
+    squares *= residuals
+    unskewed = _without_skew(mean / error, float(squares.mean()) / variance**1.5, units)
+    return replace(
+        found,
+        method="paired_t" if sizes is None else "clustered_t",
+        p=_two_sided(mean / error, freedom),
+        interval=(mean - t_95 * error, mean + t_95 * error),
+        detectable=(t_95 + t_power) * error,
+        error=error,
+        p_skewed=None if unskewed is None else _two_sided(unskewed, freedom),
     )
 
 
-def paired_log_ratio(baseline: Floats, candidate: Floats) -> TestResult:
+def _by_cluster(moves: Floats, clusters: Indices) -> tuple[Floats, Floats]:
+    """The size and the total of each cluster that has a case."""
+    if len(clusters) * 8 < clusters.max():
+        clusters = np.unique(clusters, return_inverse=True)[1]
+    sizes, totals = np.bincount(clusters), np.bincount(clusters, moves)
+    totals[np.abs(totals) <= _ROUNDING * np.bincount(clusters, np.abs(moves))] = 0
+    return sizes[sizes > 0].astype(np.float64), totals[sizes > 0].astype(np.float64)
+
+
+def _two_sided(t: float, freedom: float) -> float:
+    return 2 * float(special().stdtr(freedom, -abs(t)))
+
+
+def _without_skew(t: float, skew: float, count: int) -> float | None:
+    """Hall's transformation of t. None unless the skew is beyond twice its error, and opposes the mean."""
+    if abs(skew) <= 2 * math.sqrt(6 / count) or skew * t > 0:
+        return None
+    bend = skew / math.sqrt(count)
+    return t + bend * t**2 / 3 + bend**2 * t**3 / 27 + bend / 6
+
+
+def chance_of_missing(change: float, reach: float, count: int) -> float:
+    """Some share of cases would cancel this mean change by going `reach` the other way. A sample may hold none."""
+    return (reach / (reach + abs(change))) ** count if reach > 0 else 0.0
+
+
+def paired_log_ratio(baseline: Floats, candidate: Floats, clusters: Indices | None = None) -> TestResult:
     """For positive values. Its figures are natural logarithms of the typical case's ratio."""
-    return paired_numeric(np.where(differences(baseline, candidate) == 0, 0.0, np.log(candidate) - np.log(baseline)))
+    return paired_numeric(log_ratios(baseline, candidate), clusters)
+
+
+def log_ratios(baseline: Floats, candidate: Floats) -> Floats:
+    return np.where(differences(baseline, candidate) == 0, 0.0, np.log(candidate) - np.log(baseline))
 
 
 def wilson(passed: int, total: int) -> tuple[float, float]:
-    middle = passed + _Z_95**2 / 2
-    reach = _Z_95 * math.sqrt(passed * (total - passed) / total + _Z_95**2 / 4)
-    scale = total + _Z_95**2
+    middle = passed + Z_95**2 / 2
+    reach = Z_95 * math.sqrt(passed * (total - passed) / total + Z_95**2 / 4)
+    scale = total + Z_95**2
     return (middle - reach) / scale if passed else 0.0, (middle + reach) / scale if passed < total else 1.0
 
 
@@ -132,3 +200,9 @@ def can_separate(count: int, other_count: int) -> bool:
 def is_binary(values: Floats) -> bool:
     flags: Flags = (values == 0) | (values == 1)
     return bool(flags.all())
+
+
+def breaks_that_show(flips: int) -> float:
+    """How many cases must break for McNemar's test to show it 4 times in 5, beside so many that flip by chance."""
+    square = (Z_95 + Z_POWER) ** 2
+    return (square + math.sqrt(square**2 + 4 * square * flips)) / 2

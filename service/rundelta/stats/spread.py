@@ -35,6 +35,11 @@ def summarised(values: Floats) -> Summarised:
     return Summarised(len(known), len(values) - len(known), mean, *middle, low, high, total, interval)
 
 
+def percentile(values: Floats, rank: float) -> float | None:
+    known = np.sort(values[~np.isnan(values)])
+    return _quantile(known, rank / 100) if len(known) else None
+
+
 def _quantile(ordered: Floats, share: float) -> float:
     place = share * (len(ordered) - 1)
     below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])

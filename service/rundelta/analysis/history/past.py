@@ -11,13 +11,14 @@ from rundelta.analysis.history.steps import goes_by_ratio, may_drift
 from rundelta.analysis.history.timeline import Timeline
 from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.analysis.pair.movement import Move, find_moves
+from rundelta.analysis.signals import DRIFT_ALLOWANCE
 from rundelta.model.columns.column import Floats, Indices, locate
 from rundelta.model.metrics import Metric
 from rundelta.model.problems import counted
 from rundelta.replies.deltas import Delta
 from rundelta.replies.summary import NoiseFloor, Past
 from rundelta.stats.series.flips import State
-from rundelta.stats.series.noise import usual_move
+from rundelta.stats.series.noise import usual_drift, usual_move
 
 _STEADY_AFTER_A_FLIP = 5
 # A move dwarfs some values if it is this many times their range, and if noise would go so far with about this chance.
@@ -83,7 +84,6 @@ def _movement(values: Floats, metric: Metric, before: Floats, after: Floats) -> 
 
 
 def learned_floor(timeline: Timeline, row: Delta, is_whole: bool) -> NoiseFloor | None:
-    """From each sound run's move since the last of its setup, on the cases that both scored."""
     metric = timeline.joint.numeric_metrics.get(row.metric)
     if metric is None or row.baseline is None:
         return None
@@ -91,23 +91,39 @@ def learned_floor(timeline: Timeline, row: Delta, is_whole: bool) -> NoiseFloor 
     by_ratio = goes_by_ratio(metric, values)
     if not by_ratio and not is_whole:
         return None  # An amount learned on all the cases says nothing of some of them.
-    values = np.log(values) if by_ratio else values
-    columns = sorted(
-        (setup, column)
-        for column, setup in enumerate(timeline.groups(attrgetter("setup")))
-        if not timeline.members[column].traits.crashed
-    )
-    moves, errors, used = [], [], set()
-    for (setup, older), (its_setup, newer) in pairwise(columns):
-        changes = values[:, newer] - values[:, older]
-        changes = changes[np.isfinite(changes)]
-        # The mean of far fewer cases moves further.
-        if setup == its_setup and 2 * len(changes) >= row.pairs:
-            moves.append(float(changes.mean()))
-            errors.append(float(changes.std()) / math.sqrt(len(changes)))
-            used |= {older, newer}
-    gap = usual_move(np.array(moves), float(np.median(errors or [0])), may_drift(metric))
+    moves, error, runs = _moves(timeline, np.log(values) if by_ratio else values, row.pairs)
+    gap = usual_move(moves, error, may_drift(metric))
     if gap is None:
         return None
     gap = abs(row.baseline) * math.expm1(min(gap, 700)) if by_ratio else gap
-    return NoiseFloor(row.metric, gap, None, [timeline.members[column].run.id for column in sorted(used)], "history")
+    return NoiseFloor(row.metric, gap, None, runs, "history")
+
+
+def learned_drift(timeline: Timeline, row: Delta) -> float | None:
+    """Of a timing, as a logarithm."""
+    if (metric := timeline.joint.numeric_metrics.get(row.metric)) is None:
+        return None
+    values = timeline.values(metric)
+    moves, error, _ = _moves(timeline, np.log(np.where(values > 0, values, np.nan)), row.pairs)
+    return usual_drift(moves, error, DRIFT_ALLOWANCE)
+
+
+def steps_within_setups(timeline: Timeline) -> list[tuple[int, int]]:
+    """The column of each sound run, after that of the last one with its setup."""
+    setups = enumerate(timeline.groups(attrgetter("setup")))
+    columns = sorted((setup, column) for column, setup in setups if not timeline.members[column].traits.crashed)
+    return [(older, newer) for (setup, older), (its_setup, newer) in pairwise(columns) if setup == its_setup]
+
+
+def _moves(timeline: Timeline, values: Floats, cases: int) -> tuple[Floats, float, list[str]]:
+    """The mean move at each such step, on the cases that both runs scored; its usual error; and the runs' ids."""
+    moves, errors, used = [], [], set()
+    for older, newer in steps_within_setups(timeline):
+        changes = values[:, newer] - values[:, older]
+        changes = changes[np.isfinite(changes)]
+        if 2 * len(changes) >= cases:  # The mean of far fewer cases moves further.
+            moves.append(float(changes.mean()))
+            errors.append(float(changes.std()) / math.sqrt(len(changes)))
+            used |= {older, newer}
+    runs = [timeline.members[column].run.id for column in sorted(used)]
+    return np.array(moves), float(np.median(errors or [0])), runs

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.matrix.pooling import Pool
-from rundelta.analysis.signals import corrected, paired_change, signal
+from rundelta.analysis.signals import DRIFT_ALLOWANCE, caveat, corrected, paired_change, signal, with_drift
 from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Contrast
 
@@ -31,6 +31,9 @@ def _contrast(metric: Metric, baseline: Pool, candidate: Pool) -> Iterator[Contr
     # With two runs a side this is their gap, as in a comparison. More runs widen the gap but steady the mean.
     noise = max(baseline.gap, candidate.gap) / math.sqrt(max(1, min(baseline.repeats, candidate.repeats) - 1))
     if math.isfinite(delta):
+        if metric.kind == "latency":
+            steadied = math.sqrt((1 / baseline.repeats + 1 / candidate.repeats) / 2)
+            test = with_drift(test, float(before[scored].mean()), delta, DRIFT_ALLOWANCE * steadied, "allowance")
         names = baseline.group.name, candidate.group.name
         yield Contrast(metric.name, *names, int(scored.sum()), delta, test, noise, "unclear", None)
 
@@ -40,6 +43,6 @@ def with_signals(found: Sequence[tuple[Metric, Contrast]], alone: str | None, gr
     looked_at = math.comb(groups, 2) if groups > MOST_GROUPS_PAIRED else None
     tests = corrected([(metric, contrast.test) for metric, contrast in found], alone, looked_at)
     for (metric, contrast), test in zip(found, tests, strict=True):
-        said = signal(metric.direction, contrast.delta, test, contrast.noise)
+        said = signal(metric.direction, contrast.delta, test, caveat(contrast.delta, test, contrast.noise))
         better = {"improved": contrast.candidate, "regressed": contrast.baseline}.get(said)
         yield replace(contrast, test=test, signal=said, better=better)

@@ -13,8 +13,8 @@ from rundelta.model.columns.column import Indices
 
 def slices(
     comparison: Comparison, group: Subset, sides: Sequence[int], field: str, page: slice
-) -> tuple[int, list[tuple[Any, Indices]]]:
-    """How many slices there are, and for those on the page their value and pairs, the largest first.
+) -> tuple[Indices, list[tuple[Any, Indices]]]:
+    """Every slice's size, and for those on the page their value and pairs, the largest first.
 
     A pair goes by its first trial's value in the last of `sides` that has one.
     """
@@ -32,7 +32,7 @@ def slices(
         members = order[starts[place] : starts[place] + sizes[place]]
         value = _value(comparison, int(source[members[0]]), pairs[members[:1]], field) if digests[members[0]] else None
         found.append((value, pairs[members]))
-    return len(sizes), found
+    return sizes, found
 
 
 def _value(comparison: Comparison, side: int, pair: Indices, field: str) -> Any:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rundelta.analysis.pair.changes import Changes
 from rundelta.analysis.pair.movement import Move, Moves, find_moves, flaky_pairs, within_sample_noise
+from rundelta.meaning.cases.clusters import cluster_digests, numbered
 from rundelta.meaning.cases.grouping import case_categories, case_values, pair_cases
 from rundelta.meaning.cases.key_text import key_texts, possible_digests
 from rundelta.meaning.cases.keys import Key
@@ -72,6 +73,20 @@ class Comparison(JointReading):
 
     def any_item(self, side: int, flags: Flags) -> Flags:
         return self.by_pair(side, self.cases[side].reduce(np.logical_or, flags), False)
+
+    def clusters(self) -> Indices | None:
+        """A number for each pair, shared by those that belong together. None if each stands alone."""
+        if (clustering := self.clustering) is None:
+            return None
+
+        def find() -> Indices:
+            before, after = (
+                self.by_pair(s, cluster_digests(self.runs[s], self.key.fields, clustering), 0) for s in SIDES
+            )
+            has_field = any(field in self.runs[BASELINE].profile.fields for field in clustering.fields)
+            return numbered(np.where(self.pairing.has(BASELINE) if has_field else after == 0, before, after))
+
+        return self.remember("clusters", find)
 
     def values(self, metric: Metric) -> tuple[Floats, Floats]:
         """Each pair's value before and after, with trials averaged."""

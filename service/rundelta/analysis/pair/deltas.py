@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,38 @@ from numpy.typing import NDArray
 
 from rundelta.analysis.pair.comparison import EVERY_PAIR, SIDES, Comparison, PairStatus, Statuses, Subset
 from rundelta.analysis.pair.movement import Move, Moves
-from rundelta.analysis.signals import corrected, paired_change, signal
+from rundelta.analysis.signals import DRIFT_ALLOWANCE, caveat, corrected, paired_change, signal, with_drift
 from rundelta.meaning.figures import whole_spread
-from rundelta.model.columns.column import Flags, Floats
+from rundelta.meaning.metrics import dollars_in
+from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.metrics import PASS_RATE, Metric
 from rundelta.model.parallel import map_in_parallel
-from rundelta.replies.deltas import Counts, Delta, Overall, Spread, Transition
+from rundelta.replies.deltas import Counts, Delta, Overall, Percentile, Spread, Transition
 from rundelta.stats.spread import summarised
 
 _TRANSITIONS_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What other runs say of how far each metric moves when nothing has changed."""
+
+    gaps: Mapping[str, float] = field(default_factory=dict)
+    drifts: Mapping[str, float] = field(default_factory=dict)  # Of timings, as logarithms.
 
 
 def count_statuses(statuses: Statuses) -> Counts:
     return Counts(*np.bincount(statuses, minlength=len(PairStatus)).tolist())
 
 
-def delta_rows(comparison: Comparison, groups: Sequence[Subset], tested: bool = True) -> list[list[Delta]]:
-    """The rows for each group of pairs. Each metric's columns are loaded once for all groups."""
-    present = [comparison.pairing.has(side) for side in SIDES]
+def delta_rows(
+    comparison: Comparison, groups: Sequence[Subset], tested: bool = True, slices: int = 0
+) -> list[list[Delta]]:
+    """The rows for each group of pairs, which `above_noise` finishes. Each metric is loaded once for all groups.
+
+    Where the groups are among so many `slices`, all their tests share one 5%.
+    """
+    present, clusters = [comparison.pairing.has(side) for side in SIDES], comparison.clusters()
 
     def spread(side: int, metric: Metric, group: Subset) -> Spread:
         values = _where(present[side][group], comparison.values(metric)[side][group])
@@ -44,13 +59,14 @@ def delta_rows(comparison: Comparison, groups: Sequence[Subset], tested: bool = 
         if metric.categorical:
             return _category_row(comparison, metric, group, moves)
         blank = _blank_row(metric, moves, Overall(*(spread(side, metric, group) for side in SIDES)))
-        return _with_means(blank, metric, *(values[group] for values in comparison.values(metric)))
+        before, after = (values[group] for values in comparison.values(metric))
+        return _with_means(blank, metric, before, after, None if clusters is None else clusters[group])
 
     metrics = list(comparison.metrics.values())
     by_metric = map_in_parallel(lambda metric: [row(metric, group) for group in groups], metrics, len(comparison))
     tables = [[rows[place] for rows in by_metric] for place in range(len(groups))]
     return [
-        _with_signals(metrics, rows) if tested else [replace(r, test=None, signal=None) for r in rows]
+        _corrected(metrics, rows, slices) if tested else [replace(r, test=None, signal=None) for r in rows]
         for rows in tables
     ]
 
@@ -81,18 +97,28 @@ def _blank_row(metric: Metric, moves: Moves, overall: Overall) -> Delta:
         overall=overall,
         test=None,
         signal=None,
+        currency="USD" if metric.kind == "cost" and dollars_in(metric) == 1 else None,
     )
 
 
-def _with_means(row: Delta, metric: Metric, before: Floats, after: Floats) -> Delta:
+def _with_means(row: Delta, metric: Metric, before: Floats, after: Floats, clusters: Indices | None) -> Delta:
     if not row.pairs:
         return row
     if row.pairs < len(before):
         scored = ~(np.isnan(before) | np.isnan(after))
-        before, after = before[scored], after[scored]
-    baseline, (delta, test) = float(before.mean()), paired_change(metric, before, after)
+        before, after, clusters = before[scored], after[scored], None if clusters is None else clusters[scored]
+    if clusters is not None and len(np.unique(clusters)) == len(clusters):
+        clusters = None
+    baseline, (delta, test) = float(before.mean()), paired_change(metric, before, after, clusters)
     percent = 100 * delta / abs(baseline) if baseline else None
-    return replace(row, baseline=baseline, candidate=float(after.mean()), delta=delta, percent=percent, test=test)
+    row = replace(row, baseline=baseline, candidate=float(after.mean()), delta=delta, percent=percent, test=test)
+    return _with_percentiles(row, before, after) if metric.kind in ("cost", "latency") else row
+
+
+def _with_percentiles(row: Delta, before: Floats, after: Floats) -> Delta:
+    sides = ((row.overall.baseline, before), (row.overall.candidate, after))
+    old, new = (known if known.count == row.pairs else summarised(values) for known, values in sides)
+    return replace(row, p50=Percentile(old.median or 0, new.median or 0), p95=Percentile(old.p95 or 0, new.p95 or 0))
 
 
 def _category_row(comparison: Comparison, metric: Metric, group: Subset, moves: Moves) -> Delta:
@@ -107,15 +133,26 @@ def _category_row(comparison: Comparison, metric: Metric, group: Subset, moves: 
     return replace(row, signal=None if not row.pairs else "unchanged" if row.unchanged == row.pairs else "unclear")
 
 
-def _with_signals(metrics: list[Metric], rows: list[Delta]) -> list[Delta]:
-    tests = iter(corrected([(m, row.test) for m, row in zip(metrics, rows, strict=True) if row.test], PASS_RATE))
-    return above_noise([replace(row, test=next(tests)) if row.test else row for row in rows], {})
+def _corrected(metrics: list[Metric], rows: list[Delta], slices: int) -> list[Delta]:
+    tested = [(metric, row.test) for metric, row in zip(metrics, rows, strict=True) if row.test]
+    families = len({metric.name == PASS_RATE for metric, _ in tested})
+    tests = iter(corrected(tested, PASS_RATE, times=slices * families or 1))
+    return [replace(row, test=next(tests)) if row.test else row for row in rows]
 
 
-def above_noise(rows: list[Delta], gaps: Mapping[str, float]) -> list[Delta]:
-    return [
-        replace(row, signal=signal(row.direction, row.delta or 0, row.test, gaps.get(row.metric, 0)))
-        if row.test
-        else row
-        for row in rows
-    ]
+def above_noise(rows: list[Delta], noise: Noise, slices: int = 1) -> list[Delta]:
+    """Gives each tested row its signal."""
+
+    def finished(row: Delta) -> Delta:
+        if not (test := row.test):
+            return row
+        delta, learned = row.delta or 0, noise.drifts.get(row.metric)
+        if row.kind == "latency":
+            drift = DRIFT_ALLOWANCE if learned is None else learned
+            test = with_drift(
+                test, row.baseline or 0, delta, drift, "allowance" if learned is None else "history", slices
+            )
+        doubt = caveat(delta, test, noise.gaps.get(row.metric, 0))
+        return replace(row, test=test, caveat=doubt, signal=signal(row.direction, delta, test, doubt))
+
+    return list(map(finished, rows))

@@ -48,7 +48,11 @@ def pairs_of(comparison: Comparison, flags: Flags, group: Subset) -> Indices:
 
 
 def flips(
-    comparison: Comparison, status: PairStatus, pairs: Indices, ranks: Indices | None = None
+    comparison: Comparison,
+    status: PairStatus,
+    pairs: Indices,
+    ranks: Indices | None = None,
+    listed: int | None = LISTED,
 ) -> tuple[Indices, list[Finding]]:
     """The first few of `pairs`, which have this status, and their places among them.
 
@@ -65,7 +69,7 @@ def flips(
             distance[has_moved] = _distance(metric, *(values[pairs[has_moved]] for values in comparison.values(metric)))
     breadth = sum(moved.values(), np.zeros(len(pairs), np.int32))
     by = (-distance, -breadth, *([] if ranks is None else [ranks]))
-    best = np.lexsort(by)[:LISTED]
+    best = np.lexsort(by)[:listed]
     metrics = [[name for name, flags in moved.items() if flags[place]] for place in best]
     found = _findings(comparison, pairs[best], metrics, failing_side=CANDIDATE if move == Move.WORSE else BASELINE)
     order = sorted(range(len(best)), key=lambda i: (*(each[best[i]] for each in by[::-1]), found[i].dataset_item_id))

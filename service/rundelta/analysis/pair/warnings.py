@@ -11,6 +11,7 @@ from rundelta.analysis.pair.losses import lost_result, lost_value, result_counts
 from rundelta.meaning.cases.keys import Key
 from rundelta.meaning.configuration import Aspect, aspect_of, cost_class, is_cost_source
 from rundelta.meaning.equality import is_template
+from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.problems import clashes, value_problems
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Flags
@@ -83,16 +84,26 @@ def _count(flags: Flags, group: Subset) -> int:
     return int(np.count_nonzero(flags[group]))
 
 
+def _stated_in_both(comparison: Comparison, fields: list[str]) -> Flags:
+    """An item that was skipped, or that ended in an error, may record nothing else of its case."""
+    found: Flags = np.ones(len(comparison), np.bool_)
+    for side, run in enumerate(comparison.runs):
+        if (is_cut_short := run.outcomes() >= Outcome.ERRORED).any():
+            stated = reduce(np.logical_or, (run.table.column(field).present() for field in fields), ~is_cut_short)
+            found &= comparison.any_item(side, stated)
+    return found
+
+
 def _other_inputs(comparison: Comparison, group: Subset) -> Iterator[Caution]:
     roles = comparison.runs[CANDIDATE].roles
     inputs = [f for f in _in_both(comparison, roles.best("input")) if f not in comparison.ignored]
-    differing = _count(comparison.changes.in_any(inputs), group)
+    differing = _count(comparison.changes.in_any(inputs) & _stated_in_both(comparison, inputs), group)
     is_everywhere = comparison.key.fields and differing == _count(comparison.pairing.shared(), group)
     if differing and not (is_everywhere and is_template(inputs)):
         yield Caution("different_inputs", f"{counted(differing, 'pair')} put different inputs side by side.")
         return
     expected = [f for f in _in_both(comparison, roles.fields("expected")) if f not in comparison.ignored]
-    if differing := _count(comparison.changes.in_any(expected), group):
+    if differing := _count(comparison.changes.in_any(expected) & _stated_in_both(comparison, expected), group):
         yield Caution("different_inputs", f"The reference answer differs in {counted(differing, 'case')}.")
 
 

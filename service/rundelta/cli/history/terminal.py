@@ -11,7 +11,7 @@ from rundelta.cli.terminal import as_text, local_time, new_table, print_parts
 from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import counted, excerpt, listed
 from rundelta.replies.history import CaseHistory, ChangePoint
-from rundelta.replies.text.sentences import figure
+from rundelta.replies.text.amounts import figure
 from rundelta.replies.text.summary_parts import changed_values
 
 _RUNS_DRAWN = 40

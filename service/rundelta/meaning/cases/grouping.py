@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Digests, Flags, Floats, Indices, combined, locate, mixed
 from rundelta.model.columns.ordering import order_of
-from rundelta.model.metrics import PASSES, Metric
+from rundelta.model.metrics import PASSES, Metric, PassRule
 from rundelta.stats.trials import pass_at
 
 
@@ -150,11 +150,13 @@ def _pair(baseline: Cases, candidate: Cases) -> Pairing:
 
 def case_values(run: RunReading, cases: Cases, metric: Metric) -> Floats:
     """Each case's value, with its trials averaged unless a setting or the harness says otherwise."""
-    values, needed = run.values(metric), run.settings.pass_threshold
-    if run.settings.reducer and metric.kind == "quality" and cases.starts is not None and needed is None:
+    values, threshold = run.values(metric), run.settings.pass_threshold
+    if run.settings.reducer and metric.kind == "quality" and cases.starts is not None and threshold is None:
         return _reduced(cases, values, run.settings.reducer)
-    if metric != PASSES or needed is None:
+    if metric != PASSES or threshold is None:
         return cases.mean(values)
+    rule = PassRule.parse(threshold)
+    needed = rule.needed if rule.of is None else np.ceil(cases.sizes * float(rule.needed) / rule.of)
     passed, failed = cases.count(values == 1), cases.count(values == 0)
     # A case fails only if its errored trials could not have saved it.
     is_lost = (passed < needed) & (cases.sizes - failed < needed) & (failed > 0)

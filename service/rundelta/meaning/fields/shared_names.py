@@ -53,7 +53,7 @@ def as_spelled_in(table: Table, settings: Settings) -> Settings:
         paths = spellings.get(loose_name(name), ())
         return paths[0] if len(paths) == 1 else renamed.get(name, name)
 
-    named = {name: getattr(settings, name) for name in ("pass_field", "trial", "primary", "samples")}
+    named = {name: getattr(settings, name) for name in ("pass_field", "trial", "primary", "samples", "cluster")}
     return replace(
         settings,
         key=settings.key if settings.key in (None, BY_POSITION) else tuple(map(own, settings.key or ())),

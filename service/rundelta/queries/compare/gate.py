@@ -1,51 +1,74 @@
 """Applies the policies that a user states. A run that crashed or is unfinished never passes."""
 
+from collections.abc import Collection, Sequence
 from typing import Annotated, Literal
 
-from rundelta.analysis.gate.policies import Limit, breaches, parse_policy
+from rundelta.analysis.gate.inquiry import Inquiry
+from rundelta.analysis.gate.policies import Policy, breaches, parse_policy, policy_text
+from rundelta.analysis.pair.findings import LISTED
 from rundelta.model.field_paths import split_list
 from rundelta.model.problems import bad_parameter
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
+from rundelta.queries.suites.earlier import Earlier
+from rundelta.queries.suites.history import earlier_runs
 from rundelta.replies.describe import doc
 from rundelta.replies.gate import Gate, GateReason
+from rundelta.replies.summary import Summary
 
-_FAIL_ON = "`regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `pass_rate<0.9`, `cost_usd>+10%`."
-_ALLOW = "Do not fail for lost scores, for lacking most cases, or for what could not be read."
+Allowance = Literal["removed", "skipped", "unscored", "unread_lines", "incomparable"]
+_FAIL_ON = (
+    "`worse`, `regression`, `flaky_worse`, `significant`, `incomparable`, or a limit: `regressed>5`, `pass_rate<0.9`, "
+    "`latency_ms.p95>+20%`."
+)
+_ALLOW = "Do not fail for these reasons. `incomparable` loosens only `worse`."
 
 
 class GateQuery(CompareQuery, frozen=True, kw_only=True):
-    fail_on: Annotated[tuple[str, ...], doc(_FAIL_ON, ["regression"])]
-    allow: Annotated[tuple[Literal["unscored", "removed", "unread_lines"], ...], doc(_ALLOW, ["unscored"])] = ()
+    fail_on: Annotated[tuple[str, ...], doc(_FAIL_ON, ["worse"])]
+    allow: Annotated[tuple[Allowance, ...], doc(_ALLOW, ["removed"])] = ()
 
 
 def check_gate(context: Context, baseline: str, candidate: str, query: GateQuery) -> Gate:
     """Check the comparison against policies.
 
-    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, a candidate that
-    lacks most cases, and a case that lost its score other than by a skip.
+    Every policy also fails on a blocked comparison, a run that is unfinished or was not all read, and a case that
+    the baseline judged and the candidate lacks, skips or has no score for.
     """
     with open_comparison(context, baseline, candidate, query) as opened:
-        policies = _policies(opened, query)
-        summary = summarise(opened)
-        if summary.status != "compared":
-            reasons = [GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note)]
-        else:
-            unready = [run for run in opened.runs if run.state != "ready"]
-            reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
-            if summary.complete:
-                reasons += breaches(policies, opened.compared(), opened.group, summary, query.allow)
-        return Gate(not reasons, reasons, [rule.text if isinstance(rule, Limit) else rule for rule in policies])
+        earlier = earlier_runs(opened)
+        return judge(opened, earlier, summarise(opened, earlier), query.fail_on, query.allow)
 
 
-def _policies(opened: OpenComparison, query: GateQuery) -> list[str | Limit]:
+def judge(
+    opened: OpenComparison,
+    earlier: Earlier,
+    summary: Summary,
+    fail_on: Sequence[str],
+    allowed: Collection[str],
+    listed: int | None = LISTED,
+) -> Gate:
+    policies, basis = _policies(opened, fail_on), None
+    if summary.status != "compared":
+        reasons = [GateReason("blocked" if summary.status == "blocked" else "no_baseline", summary.note)]
+    else:
+        unready = [run for run in opened.runs if run.state != "ready"]
+        reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
+        if summary.complete:
+            inquiry = Inquiry(opened.compared(), opened.group, summary, allowed, listed)
+            found, basis = breaches(policies, inquiry, lambda: earlier.up_to_baseline().timeline)
+            reasons += found
+    return Gate(not reasons, reasons, list(map(policy_text, policies)), basis)
+
+
+def _policies(opened: OpenComparison, fail_on: Sequence[str]) -> list[Policy]:
     metrics = opened.comparison.metrics if opened.comparison else {}
     texts = []
-    for text in query.fail_on:
+    for text in fail_on:
         names_a_comma = any("," in metric and text.startswith(metric) for metric in metrics)
         texts += [text] if names_a_comma else split_list([text], ())
     if not texts:
-        raise bad_parameter("No policy was given.", "Add fail_on=regression, or another policy.")
-    return list(map(parse_policy, texts))
+        raise bad_parameter("No policy was given.", "Add fail_on=worse, or another policy.")
+    return list(map(parse_policy, dict.fromkeys(texts)))

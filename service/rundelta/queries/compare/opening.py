@@ -16,11 +16,11 @@ from rundelta.meaning.cases.descriptions import first_text, read_items
 from rundelta.meaning.problems import absent_declarations
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.together import shared_settings
-from rundelta.model.field_paths import resolve
-from rundelta.model.metrics import PASS_RATE, Threshold
-from rundelta.model.problems import Problem, Refusal, bad_parameter, counted, excerpt
+from rundelta.model.field_paths import resolve, with_parents
+from rundelta.model.metrics import PASS_RATE, PassRule, Threshold
+from rundelta.model.problems import Problem, Refusal, bad_parameter, closest, counted, excerpt
 from rundelta.model.runs import Run
-from rundelta.model.settings import NO_SETTINGS, Settings
+from rundelta.model.settings import NO_CLUSTER, NO_SETTINGS, Settings
 from rundelta.queries.compare.baselines import await_earlier, find_baseline
 from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.paging import Cursor, Held
@@ -86,7 +86,7 @@ class OpenComparison:
         return self.comparison
 
     def deltas(self) -> list[Delta]:
-        """Before any noise floor is applied."""
+        """With no signals yet: those take the suite's noise."""
         comparison, name = self.compared(), ("deltas", self.conditions)
         return comparison.remember(name, lambda: delta_rows(comparison, [self.group], self.may_test)[0])
 
@@ -150,7 +150,11 @@ def _compare(opened: OpenComparison, cursor: Cursor | None, judge_by: str | None
     if judge_by and has_items:
         known = [*joint.metrics, *(metric.field for metric in joint.metrics.values() if metric.field)]
         judge_by = resolve("metric", judge_by, dict.fromkeys(known))
-    opened.comparison = Comparison(joint.runs, tuple(held.awaiting for held in opened.held), judge_by)
+    comparison = Comparison(joint.runs, tuple(held.awaiting for held in opened.held), judge_by)
+    if opened.complete and not (cursor or judge_by) and (blocker := _unmet_settings(opened, comparison)):
+        opened.blocker = blocker
+        return
+    opened.comparison = comparison
     opened.conditions = parse_conditions(opened.query.where, opened.comparison.changes.fields) if has_items else ()
 
 
@@ -165,7 +169,45 @@ def _asked_settings(opened: OpenComparison) -> Settings:
         numeric = [name for name, stats in fields if stats.low is not None]
         primary = resolve("metric", query.primary, dict.fromkeys([*numeric, PASS_RATE]))
     asked = context.settings(opened.snapshot, opened.runs, query.key, query.pass_field, query.ignore)
-    return replace(asked, primary=primary, threshold=query.threshold or None)
+    asked = replace(asked, primary=primary, threshold=query.threshold or None, cluster=_asked_cluster(opened))
+    if not query.pass_threshold:
+        return asked
+    try:
+        rule = PassRule.parse(query.pass_threshold)
+    except ValueError:
+        detail = f'pass_threshold is "{excerpt(query.pass_threshold)}".'
+        raise bad_parameter(detail, "Write how many trials must pass, as 8, or a share of them, as 8/10.") from None
+    return replace(asked, pass_threshold=query.pass_threshold if rule.of else rule.needed)
+
+
+def _asked_cluster(opened: OpenComparison) -> str | None:
+    name = opened.query.cluster or None
+    if name is None or name.lower() == NO_CLUSTER or not any(run.items for run in opened.runs):
+        return name
+    tables = (opened.context.table(opened.snapshot, run) for run in opened.runs)
+    return resolve("field", name, with_parents(field for table in tables for field in table.profile.fields))
+
+
+def _unmet_settings(opened: OpenComparison, comparison: Comparison) -> Problem | None:
+    """Going on would call cases independent, or fail them all in both runs and so show no change."""
+    cluster, threshold = opened.settings.cluster, opened.settings.pass_threshold
+    known = with_parents(field for run in comparison.runs for field in run.profile.fields)
+    if cluster and comparison.clustering and comparison.clustering.fields[0] not in known:
+        detail = f'`cluster` is declared as "{excerpt(cluster)}", which no item of either run has.'
+        return Problem(
+            "cluster_missing", detail, f"Correct it. The closest fields: {', '.join(closest(cluster, known))}."
+        )
+    if threshold and not any(comparison.awaiting):
+        rule, most = PassRule.parse(threshold), min(int(cases.sizes.max(initial=0)) for cases in comparison.cases)
+        if rule.of is None and rule.needed > most:
+            detail = f"A case passes if {rule.needed:,} of its trials do, and a run has at most {most:,} for a case."
+            return Problem(
+                "too_few_trials", detail, "Run more trials, or give pass_threshold as a share, such as 8/10."
+            )
+        if opened.query.pass_threshold and not comparison.by_verdict:
+            detail = "pass_threshold counts the trials that pass, and these runs have no verdict."
+            return Problem("pass_missing", detail, "Name the field that says whether an item passed, or leave it out.")
+    return None
 
 
 def _unreadable(run: Run) -> Problem | None:

@@ -11,6 +11,7 @@ from rundelta.analysis.pair import findings
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.deltas import above_noise, count_statuses
 from rundelta.analysis.pair.losses import result_counts
+from rundelta.analysis.pair.reliability import reliability
 from rundelta.analysis.pair.tradeoff import read_tradeoff
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
 from rundelta.meaning.configuration import metadata_changes
@@ -24,8 +25,8 @@ from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
 from rundelta.queries.runs.descriptions import describe_run
 from rundelta.queries.suites.earlier import Earlier
-from rundelta.queries.suites.history import earlier_runs, noise_floor, recent_trend
-from rundelta.replies.deltas import Counts
+from rundelta.queries.suites.history import earlier_runs, recent_trend, usual_noise
+from rundelta.replies.deltas import Counts, Reliability
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import (
     ONLY_WARN,
@@ -57,6 +58,7 @@ class _FromCases:
     fixes: list[Finding]
     attribution: Attribution
     worst: list[WorstCase]
+    reliability: list[Reliability]
 
 
 def compare_runs(context: Context, baseline: str, candidate: str, query: CompareQuery) -> Summary:
@@ -76,7 +78,8 @@ def compare_with_baseline(context: Context, candidate: str, query: CompareQuery)
     return compare_runs(context, AUTO, candidate, query)
 
 
-def summarise(opened: OpenComparison) -> Summary:
+def summarise(opened: OpenComparison, earlier: Earlier | None = None, listed: int | None = findings.LISTED) -> Summary:
+    """`listed` is how many regressions and fixes to give, or None for all."""
     context, snapshot = opened.context, opened.snapshot
     joint, own = opened.comparison, {}
     if joint is not None:
@@ -108,17 +111,22 @@ def summarise(opened: OpenComparison) -> Summary:
             baseline=candidate,
             candidate=None,
         )
-    return _compared(opened, baseline, candidate, own)
+    return _compared(opened, earlier or earlier_runs(opened), baseline, candidate, own, listed)
 
 
-def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummary, own: dict[str, Figures]) -> Summary:
+def _compared(
+    opened: OpenComparison,
+    earlier: Earlier,
+    baseline: RunSummary,
+    candidate: RunSummary,
+    own: dict[str, Figures],
+    listed: int | None,
+) -> Summary:
     comparison = opened.compared()
-    earlier = earlier_runs(opened)
-    floors = noise_floor(opened, earlier)
-    gaps = {floor.metric: floor.gap for floor in floors}
-    rows = above_noise(opened.deltas(), gaps)
-    name = ("summary", comparison.awaiting, opened.conditions, earlier.identity)
-    found = comparison.remember(name, lambda: _from_cases(opened, earlier))
+    floors, noise = usual_noise(opened, earlier)
+    rows = above_noise(opened.deltas(), noise)
+    name = ("summary", comparison.awaiting, opened.conditions, earlier.identity, listed)
+    found = comparison.remember(name, lambda: _from_cases(opened, earlier, listed))
     changes = [c for c in metadata_changes(baseline.metadata, candidate.metadata) if _describes_runs(comparison, c[0])]
     about_runs = [*_run_cautions(opened, found.counts), *key_cautions(comparison.key)]
     warnings = one_of_each([*about_runs, *found.cautions, *metadata_cautions(changes)])
@@ -134,12 +142,13 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
         regressions=_linked(opened, found.regressions),
         fixes=_linked(opened, found.fixes),
         deltas=rows,
-        tradeoff=read_tradeoff(comparison, opened.group, rows, gaps) if opened.may_test else None,
+        reliability=found.reliability,
+        tradeoff=read_tradeoff(comparison, opened.group, rows) if opened.may_test else None,
         attribution=found.attribution,
         worst=found.worst,
         metadata_diff=[MetadataChange(*change) for change in changes[:_METADATA_LISTED]],
         noise_floor=floors,
-        trend=recent_trend(opened, own),
+        trend=recent_trend(opened, earlier, own),
         pairing=found.pairing,
         suite=candidate.suite,
         baseline=baseline,
@@ -152,34 +161,38 @@ def _compared(opened: OpenComparison, baseline: RunSummary, candidate: RunSummar
     return replace(summary, assessment=assessment, next_step=next_step(summary, comparison.can_judge))
 
 
-def _flips(opened: OpenComparison, status: PairStatus, earlier: Earlier | None = None) -> tuple[Indices, list[Finding]]:
+def _flips(
+    opened: OpenComparison, status: PairStatus, listed: int | None, earlier: Earlier | None = None
+) -> tuple[Indices, list[Finding]]:
     """With `earlier` runs, those that had been steady come first, and the flaky last."""
     comparison = opened.compared()
     pairs = findings.pairs_of(comparison, comparison.statuses() == status, opened.group)
     pasts = earlier.pasts(pairs) if earlier else None
     ranks = pasts.is_flaky.astype(np.int32) - pasts.is_steady if pasts else None
-    places, found = findings.flips(comparison, status, pairs, ranks)
+    places, found = findings.flips(comparison, status, pairs, ranks, listed)
     if pasts:
         found = [replace(each, past=pasts.describe(place)) for place, each in zip(places, found, strict=True)]
     return pairs[places], found
 
 
-def _from_cases(opened: OpenComparison, earlier: Earlier) -> _FromCases:
+def _from_cases(opened: OpenComparison, earlier: Earlier, listed: int | None) -> _FromCases:
     comparison, group = opened.compared(), opened.group
-    regressed, regressions = _flips(opened, PairStatus.REGRESSED, earlier)
-    fixed, fixes = _flips(opened, PairStatus.FIXED)
+    regressed, regressions = _flips(opened, PairStatus.REGRESSED, listed, earlier)
+    fixed, fixes = _flips(opened, PairStatus.FIXED, listed)
     keys = [finding.dataset_item_id for finding in regressions + fixes]
     compared, one_sided, neither = result_counts(comparison, group)
     key, paired = list(comparison.key.fields), compared + one_sided + neither
+    cluster = comparison.clustering.label if comparison.clustering else None
     return _FromCases(
         counts=count_statuses(comparison.statuses()[group]),
-        pairing=PairingInfo("key" if key else "position", key, comparison.key.reason, paired, compared),
+        pairing=PairingInfo("key" if key else "position", key, comparison.key.reason, paired, compared, cluster),
         never_scored=neither,
         cautions=case_cautions(comparison, group),
         regressions=regressions,
         fixes=fixes,
         attribution=findings.attribute(comparison, group, np.concatenate([regressed, fixed]), keys),
         worst=findings.worst_cases(comparison, group),
+        reliability=reliability(comparison, group),
     )
 
 
@@ -215,5 +228,5 @@ def _run_cautions(opened: OpenComparison, counts: Counts) -> Iterator[Caution]:
         yield Caution("different_dataset", f'The suite differs: "{suites[0]}" and "{suites[1]}".')
     for name in ("pass_field", "pass_threshold"):
         old, new = (getattr(run.declared, name) for run in opened.runs)
-        if old and new and old != new and not opened.query.pass_field:
+        if old and new and old != new and not (opened.query.pass_field or getattr(opened.query, name)):
             yield Caution("different_criteria", f'The runs declare different passing criteria, "{old}" and "{new}".')

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import combinations
 
+from rundelta.analysis.pair.deltas import Noise
 from rundelta.analysis.pair.warnings import metadata_cautions
 from rundelta.meaning.configuration import metadata_changes
 from rundelta.meaning.fields.shared_names import loose_name
@@ -46,10 +47,6 @@ def _fellows(opened: OpenComparison) -> list[Run]:
     return [] if opened.candidate.part else _with_items(opened.context, opened.candidate.suite_id)
 
 
-def _before(opened: OpenComparison) -> list[Run]:
-    return made_before(opened.context, opened.candidate, _fellows(opened))
-
-
 def suite_figures(
     context: Context, snapshot: Snapshot, runs: list[Run], asked: Settings = NO_SETTINGS
 ) -> dict[str, Figures]:
@@ -76,10 +73,10 @@ def _under(names: Iterable[str], own: Figures) -> dict[str, float | None]:
     return {name: means.get(name, loosely[loose_name(name)]) for name in names if loose_name(name) in loosely}
 
 
-def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[TrendRow]:
+def recent_trend(opened: OpenComparison, earlier: Earlier, known: dict[str, Figures]) -> list[TrendRow]:
     """The suite's last few runs up to the candidate, so that a later run does not change an old comparison."""
     context, candidate, metrics = opened.context, opened.candidate, list(opened.compared().metrics)[:_TREND_METRICS]
-    runs = list(opened.runs) if candidate.part else [candidate, *_before(opened)[: TREND_RUNS - 1]][::-1]
+    runs = list(opened.runs) if candidate.part else [candidate, *earlier.every[: TREND_RUNS - 1]][::-1]
     if any(run.id not in known for run in runs):
         asked = NO_SETTINGS if all(shared_settings([run]) == opened.settings for run in runs) else opened.settings
         known = suite_figures(context, opened.snapshot, runs, asked) | known
@@ -87,12 +84,15 @@ def recent_trend(opened: OpenComparison, known: dict[str, Figures]) -> list[Tren
 
 
 def earlier_runs(opened: OpenComparison) -> Earlier:
-    return Earlier(opened, _before(opened))
+    return Earlier(opened, made_before(opened.context, opened.candidate, _fellows(opened)))
 
 
-def noise_floor(opened: OpenComparison, earlier: Earlier | None = None) -> list[NoiseFloor]:
+def usual_noise(opened: OpenComparison, earlier: Earlier) -> tuple[list[NoiseFloor], Noise]:
     """What labelled repeats show comes before what the suite's past does."""
-    return _between_repeats(opened) or list((earlier or earlier_runs(opened)).noise_floors())
+    floors, drifts = _between_repeats(opened) or list(earlier.noise_floors()), earlier.drifts()
+    # A timing's drift is the same past, applied to the typical case.
+    gaps = {each.metric: each.gap for each in floors if each.source == "repeats" or each.metric not in drifts}
+    return floors, Noise(gaps, drifts)
 
 
 def _between_repeats(opened: OpenComparison) -> list[NoiseFloor]:

@@ -1,7 +1,7 @@
 """A summary as Markdown, fit for a pull request comment. Text from a run never becomes markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from rundelta.model.metrics import PASS_RATE
@@ -10,26 +10,27 @@ from rundelta.replies.summary import ONLY_WARN, Finding, Summary
 from rundelta.replies.text import summary_parts
 from rundelta.replies.text.explanation import explanation_sections
 from rundelta.replies.text.labels import label_sections
+from rundelta.replies.text.metric_sections import trial_sections
 from rundelta.replies.text.sections import Section
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#!]|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 _URL = re.compile(r"(?<=: )https?://\S+$")
 _METRICS_LISTED = 60
-_SIGNAL_RANKS = {"regressed": 0, "improved": 1, "changed": 2, "unchanged": 4}
 
 
-def as_markdown(summary: Summary, with_links: bool = True) -> str:
-    """Leave links out where there is no daemon for them to lead to."""
-    return "\n".join(_lines(summary, with_links)) + "\n"
+def as_markdown(summary: Summary, with_links: bool = True, extra: Iterable[Section] = ()) -> str:
+    """Leave links out where there is no daemon for them to lead to. The `extra` sections follow the metrics."""
+    return "\n".join(_lines(summary, with_links, extra)) + "\n"
 
 
-def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
+def _lines(summary: Summary, with_links: bool, extra: Iterable[Section]) -> Iterator[str]:
     names = [code(run.name) for run in (summary.baseline, summary.candidate) if run]
     yield f"## {' → '.join(names)}\n"
     yield f"{prose(summary.note)}\n"
     yield from (f"{prose(warning.detail)}\n" for warning in summary.warnings if warning.code in ONLY_WARN)
     if problems := summary_parts.problem_lines(summary):
         yield "".join(f"- {prose(line)}\n" for line in problems)
+    yield from (f"{prose(line)}\n" for line in summary_parts.cluster_lines(summary.pairing))
     yield f"**{prose(summary.assessment)}**\n"
     yield from map(section_text, explanation_sections(summary))
     yield from _cases(summary, "Regressions", summary.regressions, summary.counts.regressed, with_links)
@@ -38,7 +39,7 @@ def _lines(summary: Summary, with_links: bool) -> Iterator[str]:
     yield from _metrics(summary.deltas)
     if summary.tradeoff and (summary.tradeoff.cost or summary.tradeoff.latency):
         yield f"{prose(summary.tradeoff.reading)}\n"
-    yield from map(section_text, label_sections(summary))
+    yield from map(section_text, (*extra, *trial_sections(summary), *label_sections(summary)))
     if summary.metadata_diff:
         yield "### What differs\n"
         yield from (
@@ -65,17 +66,29 @@ def _cases(summary: Summary, title: str, findings: list[Finding], total: int | N
 
 
 def _metrics(rows: list[Delta]) -> Iterator[str]:
-    """A forge limits a comment's length, so of very many metrics those that matter most are kept."""
+    """A forge limits a comment's length, so of very many metrics some that gave no signal are left out."""
     if not rows:
         return
-    by_weight = sorted(rows, key=lambda row: (row.metric != PASS_RATE, _SIGNAL_RANKS.get(row.signal or "", 3)))
-    kept = {row.metric for row in by_weight[:_METRICS_LISTED]}
+    by_weight = sorted(rows, key=lambda row: (row.metric != PASS_RATE, not _has_moved(row), row.signal == "unchanged"))
+    kept = {row.metric for place, row in enumerate(by_weight) if place < _METRICS_LISTED or _has_moved(row)}
     yield "### Metrics\n"
     yield "| Metric | Baseline | Candidate | Delta | 95% interval | Signal |"
     yield "|---|--:|--:|--:|--:|---|"
     for row in (row for row in rows if row.metric in kept):
-        yield _row([code(summary_parts.metric_label(row)), *summary_parts.metric_cells(row)])
-    yield _more(len(rows) - len(kept))
+        yield _row([code(summary_parts.metric_label(row)), *map(_no_formula, summary_parts.metric_cells(row))])
+        yield from (
+            _row([f"&emsp;{name}", *map(_no_formula, cells)]) for name, *cells in summary_parts.percentile_rows(row)
+        )
+    yield f"\n…and {len(rows) - len(kept):,} more, with no signal.\n" if len(kept) < len(rows) else ""
+
+
+def _has_moved(row: Delta) -> bool:
+    return row.signal in ("regressed", "improved", "changed") or row.caveat is not None
+
+
+def _no_formula(cell: str) -> str:
+    """A forge sets what stands between two dollar signs as mathematics."""
+    return cell.replace("$", "\\$")
 
 
 def section_text(section: Section) -> str:

@@ -1,9 +1,11 @@
 """A comparison in sentences."""
 
-from rundelta.model.problems import counted, excerpt, listed
-from rundelta.replies.deltas import Delta, is_within_gap
+from collections.abc import Iterator
+
+from rundelta.model.problems import counted, listed
+from rundelta.replies.deltas import Caveat
 from rundelta.replies.summary import ONLY_WARN, Caution, PairingInfo, Summary
-from rundelta.stats.significance import ALPHA
+from rundelta.replies.text.amounts import movement
 
 
 def note(warnings: list[Caution], pairing: PairingInfo) -> str:
@@ -20,17 +22,6 @@ def note(warnings: list[Caution], pairing: PairingInfo) -> str:
     caveat = f"so the deltas on {cases} are only indicative" if compared else "so there are no deltas to go by"
     caveat = caveat if paired else "and they share no case"
     return f"The runs are not comparable ({reasons}), {caveat}."
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}" if abs(value) < 100 else f"{value:.4g}"
-
-
-def movement(row: Delta) -> str:
-    if row.metric == "pass_rate":
-        return f"pass_rate ({100 * (row.delta or 0):+.3g} points)"
-    in_percent = row.percent is not None and row.kind != "quality"
-    return f"{excerpt(row.metric, 40)} ({f'{row.percent:+,.1f}%' if in_percent else f'{row.delta or 0:+.3g}'})"
 
 
 def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered: bool) -> str:
@@ -53,15 +44,13 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
     others += [f"{never_scored:,} with no result in either run"] if never_scored else []
     cases += f" ({', '.join(others)})" if others else ""
     moved = [
-        f"{listed(rows)} {signal}"
+        f"{listed(rows, len(rows))} {signal}"
         for signal in ("regressed", "improved", "changed")
         if (rows := [movement(row) for row in summary.deltas if row.signal == signal])
     ]
     signals = {row.signal for row in summary.deltas if row.pairs}
-    gaps = {floor.metric: floor.gap for floor in summary.noise_floor}
-    if overruled := [movement(row) for row in summary.deltas if _is_overruled(row, gaps)]:
-        usual = "between repeats" if summary.noise_floor[0].source == "repeats" else "is usual from run to run"
-        cases += f"; {listed(overruled)} moved, but no more than {usual}"
+    if overruled := list(_overruled(summary)):
+        cases += "".join(f"; {each}" for each in overruled)
         if not moved:
             return f"{cases}."
     if moved:
@@ -71,6 +60,15 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
     return f"{cases}; no metric moved{' beyond noise' if 'unclear' in signals else ''}." if signals else f"{cases}."
 
 
-def _is_overruled(row: Delta, gaps: dict[str, float]) -> bool:
-    is_significant = row.test is not None and row.test.p_adjusted is not None and row.test.p_adjusted < ALPHA
-    return is_significant and row.signal == "unclear" and row.metric in gaps and is_within_gap(row, gaps[row.metric])
+def _overruled(summary: Summary) -> Iterator[str]:
+    """An interval that leaves out zero beside `unclear` needs its reason."""
+    is_learned = any(floor.source == "history" for floor in summary.noise_floor)
+    reasons: dict[Caveat, str] = {
+        "noise_floor": f"but no more than {'is usual from run to run' if is_learned else 'between repeats'}",
+        "drift": "but no more than a whole run may drift",
+        "few_cases": "but on too few cases to rule out rare ones that go far the other way",
+        "against_total": "but the typical case went the other way",
+    }
+    for caveat, reason in reasons.items():
+        if rows := [movement(row) for row in summary.deltas if row.caveat == caveat]:
+            yield f"{listed(rows, len(rows))} moved, {reason}"

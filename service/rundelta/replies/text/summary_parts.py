@@ -4,13 +4,20 @@ from collections.abc import Iterator
 
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, excerpt
-from rundelta.replies.deltas import Delta
+from rundelta.replies.deltas import Caveat, Delta
 from rundelta.replies.runs import RunSummary
-from rundelta.replies.summary import Finding, MetadataChange, Summary
-from rundelta.replies.text.sentences import figure
+from rundelta.replies.summary import Finding, MetadataChange, PairingInfo, Summary
+from rundelta.replies.text.amounts import amount, figure, signed
 
 DIFFERENCES_LISTED = 8
 _PROBLEMS_LISTED = 3
+_CAVEATS: dict[Caveat, str] = {
+    "few_changed": "few changed",
+    "against_total": "most cases disagree",
+    "noise_floor": "within the noise floor",
+    "drift": "within drift",
+    "few_cases": "few cases",
+}
 
 
 def problem_lines(summary: Summary) -> list[str]:
@@ -60,23 +67,48 @@ def metric_cells(row: Delta) -> list[str]:
         change = "not recorded on both sides" if row.transitions is None else f"{row.pairs - row.unchanged:,} moved"
         return ["", "", change, "", row.signal or ""]
     interval = row.test.interval if row.test else None
+    said = f"{row.signal} ({_CAVEATS[row.caveat]})" if row.caveat else row.signal or ""
     if row.metric == "pass_rate":
         reach = "{:+.1f} to {:+.1f}".format(*(100 * bound for bound in interval)) if interval else ""
-        change = f"{100 * row.delta:+.1f} points"
-        return [f"{row.baseline:.1%}", f"{row.candidate:.1%}", change, reach, row.signal or ""]
+        change = (
+            f"{100 * row.delta:+.1f} points"
+            if not 0 < abs(row.delta) < 0.0005
+            else f"{signed(100 * row.delta, digits=1)} points"
+        )
+        return [f"{row.baseline:.1%}", f"{row.candidate:.1%}", change, reach, said]
     if interval and row.test and row.test.scale == "ratio":
         reach = "{:+.1%} to {:+.1%} a case".format(*(bound - 1 for bound in interval))
     else:
-        reach = " to ".join(map(_signed, interval or ()))
-    change = _signed(row.delta) + ("" if row.percent is None else f" ({row.percent:+,.1f}%)")
-    return [figure(row.baseline), figure(row.candidate), change, reach, row.signal or ""]
+        reach = " to ".join(signed(bound, row.currency) for bound in interval or ())
+    return [*_before_and_after(row, row.baseline, row.candidate, row.delta), reach, said]
 
 
-def _signed(value: float) -> str:
-    return f"{'+' if value > 0 else ''}{figure(value)}"
+def percentile_rows(row: Delta) -> Iterator[list[str]]:
+    """To go under a metric's own, each with its name first."""
+    for name, found in (("p50", row.p50), ("p95", row.p95)):
+        if found and row.pairs > 1:
+            change = found.candidate - found.baseline
+            yield [name, *_before_and_after(row, found.baseline, found.candidate, change), "", ""]
+
+
+def _before_and_after(row: Delta, before: float, after: float, change: float) -> list[str]:
+    share = f" ({100 * change / abs(before):+,.1f}%)" if before else ""
+    return [amount(before, row.currency), amount(after, row.currency), signed(change, row.currency) + share]
+
+
+def cluster_lines(pairing: PairingInfo | None) -> Iterator[str]:
+    if pairing and pairing.cluster:
+        yield f"Cases that share {excerpt(pairing.cluster, 120)} belong together, and the tests allow for that."
 
 
 def outputs(finding: Finding) -> list[str]:
     """The output before, if it was another, and the output now."""
     now = finding.output or ("(none)" if finding.baseline_output else None)
     return list(dict.fromkeys(filter(None, (finding.baseline_output, now))))
+
+
+def case_lines(finding: Finding) -> list[tuple[str, str]]:
+    """Each with its label."""
+    *before, output = outputs(finding) or [""]
+    lines = {"input": finding.input, "before": "".join(before), "output": output, "reason": finding.reason}
+    return [(label, said) for label, said in lines.items() if said and said != finding.dataset_item_id]

@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from rundelta.model.columns.column import Floats
+from rundelta.stats.significance import ALPHA, Z_95, special
 
 FEWEST_MOVES = 7
+FEWEST_DRIFTS = 4
 _WIDTH = 2.0  # In standard deviations of a move.
 _OUTLYING = 3.3
 _BEYOND_THE_ERROR = 1.5
+MEDIAN_SIZE = 0.6745  # Of a standard normal value.
 _SPANS = range(2, 8)
 # Mean squares of those sums, against one move's: 1 for independent noise, and over 4 where every move is real.
 _MOST_GROWTH = 1.35
@@ -43,6 +46,23 @@ def usual_move(moves: Floats, error: float = 0.0, drifts: bool = False) -> float
     if len(sums) and (sums**2).mean() > (_MOST_DRIFT if drifts else _MOST_GROWTH) * spread**2:
         return None
     return _WIDTH * spread * unit
+
+
+def usual_drift(moves: Floats, error: float, allowance: float) -> float | None:
+    """What 19 in 20 moves of a whole run stay within, beyond the `error` of its cases. None leaves the allowance.
+
+    Moves that are too few or too unruly to learn from can still show that the allowance is too small.
+    """
+    moves = moves[np.isfinite(moves)]
+    if (usual := usual_move(moves, drifts=True)) is not None:
+        # Neighbouring moves share a run, so three are worth about two.
+        reach = usual / _WIDTH * float(special().stdtrit(2 * len(moves) / 3, 1 - ALPHA / 2))
+        return math.sqrt(max(0.0, reach**2 - (Z_95 * error) ** 2))
+    if len(moves) < FEWEST_DRIFTS or not moves.min() < 0 < moves.max():
+        return None
+    reach = Z_95 * float(np.sort(np.abs(moves))[(len(moves) - 1) // 2]) / MEDIAN_SIZE
+    drift = math.sqrt(max(0.0, reach**2 - (Z_95 * error) ** 2))
+    return drift if drift > allowance else None
 
 
 def _largest_by_chance(sizes: Floats) -> float:
