@@ -18,6 +18,7 @@ Z_95 = 1.959963984540054
 Z_POWER = 0.8416212335729143
 # Differences this much smaller than their values are rounding: 0.1 + 0.2 against 0.3.
 _ROUNDING = 1e-12
+_RARE = 1 / 7
 
 
 @dataclass(frozen=True)
@@ -145,8 +146,12 @@ def _without_skew(t: float, skew: float, count: int) -> float | None:
 
 
 def chance_of_missing(change: float, reach: float, count: int) -> float:
-    """Some share of cases would cancel this mean change by going `reach` the other way. A sample may hold none."""
-    return (reach / (reach + abs(change))) ** count if reach > 0 else 0.0
+    """That a sample holds none of the rare cases which, by going `reach` the other way, would cancel its mean change.
+
+    0 if they could not be rare.
+    """
+    share = abs(change) / (max(reach, 0) + abs(change))
+    return (1 - share) ** count if share <= _RARE else 0.0
 
 
 def paired_log_ratio(baseline: Floats, candidate: Floats, clusters: Indices | None = None) -> TestResult:

@@ -1,9 +1,9 @@
 """One row for each metric: its paired means, each run's spread, and whether the difference is real."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.metrics import PASS_RATE, Metric
 from rundelta.model.parallel import map_in_parallel
 from rundelta.replies.deltas import Counts, Delta, Overall, Percentile, Spread, Transition
+from rundelta.replies.summary import NoiseFloor
 from rundelta.stats.spread import summarised
 
 _TRANSITIONS_LISTED = 50
@@ -29,6 +30,11 @@ class Noise:
 
     gaps: Mapping[str, float] = field(default_factory=dict)
     drifts: Mapping[str, float] = field(default_factory=dict)  # Of timings, as logarithms.
+
+    @classmethod
+    def of(cls, floors: Iterable[NoiseFloor], drifts: Mapping[str, float]) -> Self:
+        """A timing's drift stands for its learned floor: it is the same past, applied to the typical case."""
+        return cls({f.metric: f.gap for f in floors if f.source == "repeats" or f.metric not in drifts}, drifts)
 
 
 def count_statuses(statuses: Statuses) -> Counts:

@@ -89,10 +89,8 @@ def earlier_runs(opened: OpenComparison) -> Earlier:
 
 def usual_noise(opened: OpenComparison, earlier: Earlier) -> tuple[list[NoiseFloor], Noise]:
     """What labelled repeats show comes before what the suite's past does."""
-    floors, drifts = _between_repeats(opened) or list(earlier.noise_floors()), earlier.drifts()
-    # A timing's drift is the same past, applied to the typical case.
-    gaps = {each.metric: each.gap for each in floors if each.source == "repeats" or each.metric not in drifts}
-    return floors, Noise(gaps, drifts)
+    floors = _between_repeats(opened) or list(earlier.noise_floors())
+    return floors, Noise.of(floors, earlier.drifts())
 
 
 def _between_repeats(opened: OpenComparison) -> list[NoiseFloor]:
