@@ -30,12 +30,29 @@ def test_the_report_is_one_file_in_the_folder_and_no_input_changes(folder, tmp_p
     done = rundelta("report", folder, "--no-notes")
     page = folder / "comparison-report/index.html"
     assert done.status == 0, done.err
-    assert done.out.startswith("2 runs in 2 groups, by model:\n  big: 1 run, 2 cases\n")
+    assert [" ".join(line.split()) for line in done.out.splitlines()[:5]] == [
+        "2 runs in 2 groups, by model",
+        "",
+        "Group Runs Cases pass_rate right Cost a case",
+        "big 1 2 100% 100% $1.00",
+        "small 1 2 50% 50% -",
+    ]
     assert done.out.endswith(f"Wrote {page}\n")
     assert done.err.startswith("Note: The costs are of different kinds")
     assert {path: found for path, found in files(folder).items() if path != page} == before
     assert data_of(page)["title"] == "Model Comparison"
     assert str(tmp_path) not in page.read_text()
+
+
+def test_the_terminal_gives_ranges_and_badges_and_obeys_no_name(tmp_path):
+    for number, (prompt, count) in enumerate((("[red]v1\x1b[2J", 2), ("[red]v1\x1b[2J", 6), ("v2", 9))):
+        write_run(tmp_path / f"{number}.ndjson", passing(count, 10, model="bot", prompt_version=prompt, commit=prompt))
+    lines = [" ".join(line.split()) for line in rundelta("report", tmp_path, "--no-notes").out.splitlines()]
+    assert lines[:2] == ["3 runs in 2 groups, by prompt_version", "The runs also differ in commit."]
+    assert lines[4:6] == [
+        "prompt_version=v2 1 10 90%",
+        "prompt_version=[red]v1\\x1b[2J 2 10 40% (20% to 60%) Highly Variable",
+    ]
 
 
 def test_the_options(tmp_path):

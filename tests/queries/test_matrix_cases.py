@@ -34,6 +34,21 @@ def test_sorts_and_filters_cover_every_page(cases):
     assert keys(cases(metric="latency_ms", differing=True)) == "c0 c1 c2 c3"
 
 
+def test_q_finds_a_text_in_any_run_and_holds_for_every_page(runs):
+    said = {"a": ["No.", "A Refund.", "No.", "No.", "refunds"], "b": ["No.", "No.", "No.", "REFUND", "No."]}
+    for model, outputs in said.items():
+        items = scored([0.5, 0.5, 0.5, 0.5 if model == "a" else 0.9, 0.5])
+        write_models(runs, **{model: [[item | {"output": text} for item, text in zip(items, outputs, strict=True)]]})
+
+    def found(**more):
+        return keys(runs.daemon.rows("/matrix/cases", "cases", folder=runs.name, limit=2, **more))
+
+    assert (found(q="refund"), found(q="refund", sort="spread")) == ("c1 c3 c4", "c3 c1 c4")
+    assert (found(q="refund", differing=True), found(q="c2"), found(q="output")) == ("c3", "c2", "")
+    page = runs.daemon.get("/matrix/cases", folder=runs.name, q="refund", limit=1)
+    assert (page["total"], page["search_complete"]) == (3, True)
+
+
 def test_an_unknown_metric_is_refused(runs, cases):
     assert "score" in runs.daemon.refusal("/matrix/cases", folder=runs.name, metric="scor")["closest"]
 

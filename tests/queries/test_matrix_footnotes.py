@@ -15,7 +15,7 @@ def write(runs, *results):
 
 
 def footnotes(runs):
-    return [(each["code"], each["group"]) for each in Matrix(runs)["footnotes"]]
+    return [(each["code"], each["group"]) for each in Matrix(runs, group_by="model")["footnotes"]]
 
 
 def test_cost_classes_and_their_old_spellings(runs):

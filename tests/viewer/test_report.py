@@ -70,6 +70,25 @@ def test_it_does_not_say_where_the_daemon_or_the_runs_are(runs, three_models):
     assert str(runs.folder) not in served
 
 
+def test_the_served_page_regroups_and_leads_back_and_a_saved_one_offers_neither(page, runs, saved):
+    write_models(runs, a=[passing(1, 4, prompt_version=MARKUP, commit="x"), passing(3, 4, prompt_version="v2")])
+    page.goto(f"{runs.daemon.url}/matrix/report?folder={runs.name}&title=Prompts")
+    tabs = page.get_by_role("navigation", name="Groups").get_by_role("link")
+    expect(tabs).to_have_count(3)
+    expect(page.locator(".group-card .settings")).to_have_text(["commit: x"])
+    page.get_by_label("Group by").select_option("model")
+    expect(tabs).to_have_text(["Comparison", "a"])
+    expect(page.get_by_role("note")).to_contain_text("differ in prompt_version and commit")
+    assert page.title() == "Prompts"
+    page.go_back()
+    expect(page.get_by_label("Group by")).to_have_value("auto")
+    expect(page.get_by_role("link", name="All runs")).to_have_attribute("href", f"{runs.daemon.url}/")
+
+    page.goto(saved())
+    expect(tabs).to_have_count(3)
+    expect(page.locator(".controls")).to_have_count(0)
+
+
 def test_the_theme_is_remembered(page, three_models, saved):
     page.goto(saved())
     page.get_by_role("button", name="Dark theme").click()

@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from rundelta.cli.config import load_config
-from rundelta.cli.output import CommandFailed, harmless, remark, write
+from rundelta.cli.matrix_terminal import print_matrix
+from rundelta.cli.output import CommandFailed, remark
 from rundelta.cli.scratch.index import scratch_folder
-from rundelta.model.problems import counted
 from rundelta.queries.matrix.parameters import ReportQuery
 from rundelta.queries.matrix.report import make_report
-from rundelta.replies.matrix import Matrix
 
 DEFAULT_FOLDER = "comparison-report"
-
-_GROUPS_LISTED = 20
 
 
 def find_notes(state: Path | None) -> Path | None:
@@ -43,7 +40,7 @@ def write_report(folder: Path, output: Path | None, notes: Path | None, asked: M
     _save(target, page)
     for footnote in matrix.footnotes:
         remark(f"Note: {f'{footnote.group}: ' if footnote.group else ''}{footnote.detail}")
-    write("".join(harmless(line) + "\n" for line in (*_summary(matrix), "", f"Wrote {target}")))
+    print_matrix(matrix, f"Wrote {target}")
     return target
 
 
@@ -60,13 +57,3 @@ def _save(target: Path, page: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise CommandFailed(f"Cannot write {target}: {error.strerror}. Give --output another place.") from None
-
-
-def _summary(matrix: Matrix) -> list[str]:
-    runs = {run for group in matrix.groups for run in group.runs}
-    lines = [f"{counted(len(runs), 'run')} in {counted(len(matrix.groups), 'group')}, by {matrix.group_by}:"]
-    for group in matrix.groups[:_GROUPS_LISTED]:
-        facts = [counted(len(group.runs), "run"), counted(group.cases, "case"), *group.badges]
-        lines.append(f"  {group.name}: {', '.join(facts)}")
-    lines += [f"  and {more:,} more"] if (more := len(matrix.groups[_GROUPS_LISTED:])) else []
-    return [*lines, "", *matrix.analysis["bottom_line"].text.splitlines()]

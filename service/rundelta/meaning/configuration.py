@@ -1,5 +1,6 @@
 """What describes a run as a whole: its model, its dataset, its judge, and where its costs come from."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from rundelta.meaning.fields.flatten import field_values
 from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
+from rundelta.meaning.names.configuration import names_a_circumstance, names_a_result, names_the_setup
 from rundelta.meaning.names.fields import leaf_name, plain_name, words
 from rundelta.meaning.roles import Roles
 from rundelta.model.columns.column import Flags
@@ -26,12 +28,10 @@ PROVIDER = "provider"
 
 _COST_SOURCE = "cost_source"
 _LONGEST_CONSTANT = 1000
+_AMOUNT = re.compile(r"\W*(?:\d[\d.,:/ ]*[a-z%µ]{0,7} ?){1,3}", re.IGNORECASE)  # 12.5, $0.40, 3m 12s
 _DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
 _JUDGE_ENDINGS = (*names.JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
 _SCALE_NAMES = ("max_score", "score_max", "max_points", "points_possible", "out_of")
-# Words for what people vary on purpose, as against a commit or a machine's load, which differ anyway.
-_SETUP_WORDS = frozenset((MODEL, PROVIDER, "prompt", "temperature", "agent", "variant", "config", "effort"))
-_RUN_LABELS = ("run", "run_name", "run_number", "run_index", "experiment_name", "seed", "repeat", "attempt")
 
 
 class Likeness(NamedTuple):
@@ -62,15 +62,15 @@ class Configuration:
         """A `config` label speaks for all that was tested, but not for the judge or the dataset."""
         every = self.table.profile.fields
         recorded: dict[str, Any] = {
-            f: every[f].only_digest for f in self.roles.fields("metadata") if not _is_per_run(f, every[f].sample)
+            f: every[f].only_digest
+            for f in self.roles.fields("metadata")
+            if not is_per_run(f, bool(every[f].boolean) or every[f].sample)
         }
-        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not _is_per_run(f, v)}
+        recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not is_per_run(f, v)}
         measures = {field: value for field, value in recorded.items() if aspect_of(field)}
         if label:
             return Likeness(*[hash((label, *sorted(measures.items())))] * 2)
-        setup = measures | {
-            field: value for field, value in recorded.items() if _SETUP_WORDS.intersection(words(field))
-        }
+        setup = measures | {field: value for field, value in recorded.items() if names_the_setup(field)}
         return Likeness(
             hash(frozenset(recorded.items())) if recorded != measures else None, hash(frozenset(setup.items()))
         )
@@ -80,7 +80,7 @@ class Configuration:
         varying = {field for run in (self, later) for field in run.table.profile.fields if field not in run.constants}
         changes = metadata_changes(self.constants | self.stated, later.constants | later.stated)
         varying -= self.stated_fields.keys() | later.stated_fields.keys()
-        return [change for change in changes if change[0] not in varying and not _is_per_run(change[0], change[2])]
+        return [change for change in changes if change[0] not in varying and not is_per_run(change[0], change[2])]
 
     def value(self, field: str) -> Any:
         """What is stated, or else the one value that the items give."""
@@ -112,11 +112,14 @@ def cost_class(source: Any) -> CostClass:
     return "unavailable" if source == "unavailable" else "real" if is_billed else "estimate"
 
 
-def _is_per_run(field: str, value: Any) -> bool:
-    """Whether it only says which run this is, or when it was."""
-    is_named = names.names_a_moment(field) or names.names_a_per_run_id(field) or leaf_name(field) in _RUN_LABELS
+def is_per_run(field: str, value: Any) -> bool:
+    """Whether repeats of one configuration may differ in it: it says which run this is, or how it went."""
+    text = value if isinstance(value, str) else ""
     # A model's name may be a date, and is no time of day.
-    return is_named or (isinstance(value, str) and ":" in value and names.looks_like_timestamp(value))
+    if names_a_circumstance(field) or (":" in text and names.looks_like_timestamp(text)):
+        return True
+    is_number = not isinstance(value, bool) and (not text or bool(_AMOUNT.fullmatch(text)))
+    return names_a_result(field, is_number) and not aspect_of(field)
 
 
 def is_cost_source(field: str) -> bool:

@@ -10,7 +10,7 @@ from rundelta.model.runs import State
 from rundelta.replies.deltas import MetricName, Signal, Test
 from rundelta.replies.describe import Complete, Next, doc
 from rundelta.replies.notes import SectionName
-from rundelta.replies.pairs import OneLineInput
+from rundelta.replies.pairs import OneLineInput, SearchComplete
 from rundelta.replies.runs import CaseKey, Crashed, RunId, RunName
 from rundelta.replies.summary import WarningCode
 
@@ -19,8 +19,12 @@ FootnoteCode = Literal[
     "mixed_cost_sources", "mixed_routing_declarations", "mixed_enforcement", "violations_or_incomplete_audit",
     "served_providers_differ",
 ]  # fmt: skip
-MatrixWarningCode = Literal[WarningCode, "crashed", "lost_costs", "left_out", "ungrouped", "bad_anova"]
-ONLY_WARN_IN_MATRIX = ("lost_scores", "crashed", "lost_costs", "left_out", "ungrouped", "bad_anova")
+MatrixWarningCode = Literal[
+    WarningCode, "crashed", "lost_costs", "left_out", "mixed_configurations", "ungrouped", "bad_anova"
+]
+ONLY_WARN_IN_MATRIX = (
+    "lost_scores", "crashed", "lost_costs", "left_out", "mixed_configurations", "ungrouped", "bad_anova",
+)  # fmt: skip
 GroupName = Annotated[str, doc("The group.", "bot-v2")]
 CostPerCase = Annotated[float | None, doc("Dollars for one trial of one case.", 0.004)]
 _FIGURE = {"mean": 0.79, "min": 0.78, "max": 0.8, "count": 2}
@@ -49,9 +53,12 @@ class MatrixRun(Struct, frozen=True):
 
 
 class MatrixGroup(Struct, frozen=True):
-    """The runs that share a value of `group_by`."""
+    """Repeats of one configuration, or the runs that share a value of the fields asked for."""
 
     name: GroupName
+    configuration: Annotated[
+        dict[str, str], doc("Its value of each field in `varies` on which its runs agree.", {"model": "bot-v2"})
+    ]
     runs: Annotated[list[str], doc("The ids of its runs.", ["3f9a1c0b7d2e"])]
     members: Annotated[list[MatrixRun], doc("Those runs' own figures.")]
     cases: Annotated[int, doc("How many different cases its runs have.", 1000)]
@@ -149,7 +156,10 @@ class Matrix(Struct, frozen=True):
             "stale": False,
         }}),
     ]  # fmt: skip
-    group_by: Annotated[str, doc("What the runs are grouped by.", "model")]
+    group_by: Annotated[str, doc("The fields that name the groups, separated by commas.", "model")]
+    varies: Annotated[
+        list[str], doc("What differs in the runs' configurations: the 20 most telling fields.", ["model"])
+    ]
     pairing: Annotated[MatrixPairing, doc("How cases were matched.")]
     primary: Annotated[str | None, doc("The metric behind the order, the frontier and the badges.", "pass_rate")]
     groups: Annotated[list[MatrixGroup], doc("The best on `primary` first.")]
@@ -184,3 +194,4 @@ class MatrixCasePage(Struct, frozen=True):
     total: Annotated[int, doc("How many cases match.", 1)]
     next: Next
     complete: Complete
+    search_complete: SearchComplete

@@ -14,9 +14,13 @@ def unit_of(metric: Metric) -> str | None:
 
 
 def amount(metric: Metric, value: float) -> str:
-    if unit_of(metric) == SHARE:
+    return in_unit(unit_of(metric), value)
+
+
+def in_unit(unit: str | None, value: float) -> str:
+    if unit == SHARE:
         return percentage(value)
-    return dollars(value) if metric.unit == "usd" else f"{_significant(value, 3)} {metric.unit or ''}".strip()
+    return dollars(value) if unit == "usd" else f"{_significant(value, 3)} {unit or ''}".strip()
 
 
 def distance(metric: Metric, gap: float) -> str:

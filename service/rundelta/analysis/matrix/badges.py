@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rundelta.analysis.matrix.amounts import amount, distance, dollars, percentage
 from rundelta.analysis.matrix.groups import Group
 from rundelta.analysis.matrix.standings import Row, Standings, is_tie
+from rundelta.model.problems import listed
 from rundelta.replies.matrix import Badge
 
 Badges = dict[str, dict[Badge, str]]  # For each group, why it has each of its badges.
@@ -17,7 +18,7 @@ _CLOSE_TO_BEST = 0.10
 _SHARE_OF_BEST = 0.75
 _SAME_CASES = 0.9
 # Costs that are this close are no reason to choose.
-_SAME_COST = 1.05
+SAME_COST = 1.05
 _ROUNDING = 1e-9
 
 
@@ -33,7 +34,7 @@ def award(standings: Standings, groups: Sequence[Group], measure_alike: bool) ->
         elif row:
             if reason := _not_viable(standings, row, name):
                 earned["Not Viable"] = reason
-            if reason := _highly_variable(row, name):
+            if reason := _highly_variable(row, group):
                 earned["Highly Variable"] = reason
     for name, reason in _best_value(standings, row, badges).items() if row else ():
         badges[name]["Best Value"] = reason
@@ -51,17 +52,18 @@ def _not_viable(standings: Standings, row: Row, name: str) -> str | None:
     return f"Its {row.metric.name} is {ours}, against {theirs} for {leader}."
 
 
-def _highly_variable(row: Row, name: str) -> str | None:
-    gap = row.cells[name].gap
+def _highly_variable(row: Row, group: Group) -> str | None:
+    gap = row.cells[group.name].gap
     if not gap or gap <= (_VARIABLE_GAP + _ROUNDING) * row.width:
         return None
-    return f"Its runs are {distance(row.metric, gap)} apart on {row.metric.name}."
+    cause = f", but they also differ in {listed(group.differing)}" if group.differing else ""
+    return f"Its runs are {distance(row.metric, gap)} apart on {row.metric.name}{cause}."
 
 
 def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str]:
     viable = [name for name in standings.order if name in row.merits and "Not Viable" not in badges[name]]
     costs = {name: cost for name, cost in standings.costs.items() if name in row.merits}
-    if not viable or not costs or max(costs.values()) <= _SAME_COST * min(costs.values()):
+    if not viable or not costs or max(costs.values()) <= SAME_COST * min(costs.values()):
         return {}
     leader = viable[0]
 
@@ -79,7 +81,7 @@ def _best_value(standings: Standings, row: Row, badges: Badges) -> dict[str, str
         if name != leader and (contrast.pairs if contrast else 0) < _SAME_CASES * most:
             return {}
     fit = [name for name in standings.pareto if name in viable and not badges[name] and keeps_up(name)]
-    cheap = [name for name in fit if costs[name] <= _SAME_COST * costs[fit[0]]]
+    cheap = [name for name in fit if costs[name] <= SAME_COST * costs[fit[0]]]
     best = max((row.merits[name] for name in cheap), default=0.0)
     rule = f"group that is near the best {row.metric.name} and behind on no score beyond noise"
     return {

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from rundelta.analysis.matrix.groups import Grouping, Member
+from rundelta.analysis.matrix.groups import Grouping, Member, union
 from rundelta.analysis.matrix.pooling import Tally, pool, values_by_run
 from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
 from rundelta.meaning.cases.key_text import key_texts
-from rundelta.model.columns.column import Digests, Floats, Indices, locate
+from rundelta.model.columns.column import Digests, Flags, Floats, Indices, locate
 from rundelta.model.metrics import Metric
 from rundelta.replies.matrix import Figure, MatrixCase
 
@@ -31,6 +31,12 @@ def choose_cases(grouping: Grouping, metric: Metric, order: CaseOrder, only_diff
         "worst": -tally.mean if metric.direction == "lower" else tally.mean,
     }
     return every[chosen[np.argsort(ranks[order][chosen], kind="stable")] if order in ranks else chosen]
+
+
+def holding(grouping: Grouping, hits: Sequence[Flags], cases: Digests) -> Digests:
+    """Those of the cases that have a hit in any run. `hits` are for each member's items."""
+    found = union([m.cases.digests[m.cases.count(flags) > 0] for m, flags in zip(grouping.members, hits, strict=True)])
+    return cases[locate(cases, found) >= 0]
 
 
 def _by_position(grouping: Grouping) -> Indices:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rundelta.analysis.matrix.groups import Group
+from rundelta.analysis.matrix.naming import listed_groups
 from rundelta.meaning.configuration import CostClass
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, listed
@@ -27,7 +28,7 @@ def _cost_sources(groups: Sequence[Group]) -> Iterator[Footnote]:
         for group in groups
     }
     holders = {meaning: [name for name in classes if kind in classes[name]] for kind, meaning in _MEANINGS.items()}
-    parts = [f"{meaning}: {listed(names, _LISTED)}." for meaning, names in holders.items() if names]
+    parts = [f"{meaning}: {listed_groups(names, _LISTED)}." for meaning, names in holders.items() if names]
     if len(parts) > 1:
         detail = " ".join(["The costs are of different kinds, so compare them with care.", *parts])
         yield Footnote("mixed_cost_sources", None, detail)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rundelta.analysis.matrix.amounts import amount, distance, dollars, percentage
-from rundelta.analysis.matrix.badges import Badges
+from rundelta.analysis.matrix.badges import SAME_COST, Badges
 from rundelta.analysis.matrix.cases import case_labels
 from rundelta.analysis.matrix.groups import Grouping
+from rundelta.analysis.matrix.naming import listed_groups
 from rundelta.analysis.matrix.standings import Row, Standings
 from rundelta.analysis.matrix.warnings import OTHER_YARDSTICK
 from rundelta.meaning.totals import COST
-from rundelta.model.problems import counted, excerpt, listed
+from rundelta.model.problems import counted, listed
 from rundelta.replies.matrix import ONLY_WARN_IN_MATRIX, Badge, Footnote, MatrixWarning, Section
 from rundelta.replies.notes import SectionName
 
@@ -57,6 +58,12 @@ class Analysis:
         return [name for name, earned in self.badges.items() if badge in earned]
 
     @property
+    def _erratic(self) -> list[str]:
+        """Runs that are no repeats show nothing by being far apart."""
+        pooled = {group.name for group in self.grouping.groups if group.differing}
+        return [name for name in self._holders("Highly Variable") if name not in pooled]
+
+    @property
     def _doubts(self) -> list[str]:
         return list(dict.fromkeys(each.code for each in self.warnings if each.code not in ONLY_WARN_IN_MATRIX))
 
@@ -68,13 +75,13 @@ class Analysis:
             return
         if self._doubts:
             yield f"Read this with care: the runs {listed([_DOUBTS[code] for code in self._doubts])}."
-        yield from (warning.detail for warning in self.warnings if warning.code == "crashed")
+        yield from (warning.detail for warning in self.warnings if warning.code in ("crashed", "mixed_configurations"))
         yield self._lead(row)
         yield from self._on_shared_cases(row)
         yield from self._price(row)
-        for badge in ("Not Viable", "Highly Variable"):
-            if names := self._holders(badge):
-                yield f"{listed(names)} {_is(names)} {badge.lower()}."
+        for names, state in ((self._holders("Not Viable"), "not viable"), (self._erratic, "highly variable")):
+            if names:
+                yield f"{listed_groups(names)} {_is(names)} {state}."
 
     def _lead(self, row: Row) -> str:
         ranked = [name for name in self.standings.order if name in row.merits]
@@ -82,11 +89,11 @@ class Analysis:
         if len(ranked) == 1:
             return f"Only {ranked[0]} can be ranked: its {metric} is {top}."
         if not row.best:
-            return f"{listed(ranked)} tie on {metric}, at {top}."
+            return f"{listed_groups(ranked)} tie on {metric}, at {top}."
         rest = [name for name in ranked if name not in row.best]
         beaten = [name for name in rest if all(self.standings.beats(row, best, name) for best in row.best)]
         close = [name for name in rest if name not in beaten]
-        lead = f"{listed(row.best)} {'has' if len(row.best) == 1 else 'tie for'} the best {metric} ({top})"
+        lead = f"{listed_groups(row.best)} {'has' if len(row.best) == 1 else 'tie for'} the best {metric} ({top})"
         ahead = f", ahead of {self._with_means(row, beaten)} beyond noise" if beaten else ""
         unsure = f"{';' if beaten else ', but'} these cases do not show a lead over {self._with_means(row, close)}"
         return f"{lead}{ahead}{unsure if close else ''}."
@@ -113,7 +120,7 @@ class Analysis:
 
     @staticmethod
     def _with_means(row: Row, names: list[str]) -> str:
-        return listed([f"{excerpt(name, 45)} ({amount(row.metric, row.means[name])})" for name in names])
+        return listed_groups([f"{name} ({amount(row.metric, row.means[name])})" for name in names])
 
     def _price(self, row: Row) -> Iterator[str]:
         costs = self.standings.costs
@@ -125,9 +132,10 @@ class Analysis:
         low, high = min(costs, key=costs.__getitem__), max(costs, key=costs.__getitem__)
         if names:
             cost = costs[names[0]]
-            other = next((name for name in (self.standings.order[0], high) if costs.get(name, 0) > cost), None)
+            dearer = (name for name in (self.standings.order[0], high) if costs.get(name, 0) > SAME_COST * cost)
+            other = next(dearer, None)
             share = f", {percentage(cost / costs[other])} of what {other} costs" if other and cost > 0 else ""
-            yield f"{listed(names)} {_is(names)} the best value, at {dollars(cost)} a case{share}{caveat}."
+            yield f"{listed_groups(names)} {_is(names)} the best value, at {dollars(cost)} a case{share}{caveat}."
         elif dollars(costs[low]) == dollars(costs[high]):
             yield f"A case costs about {dollars(costs[low])} in each group that has a cost{caveat}."
         else:
@@ -185,16 +193,20 @@ class Analysis:
         if row is None:
             return
         if names := self._holders("Best Value"):
-            yield f"If cost matters, start from {listed(names)}."
+            yield f"If cost matters, start from {listed_groups(names)}."
         if (leaders := standings.clearly_best(row)) and set(OTHER_YARDSTICK).isdisjoint(self._doubts):
             yield f"If only {row.metric.name} matters, take {' or '.join(leaders[:3])}."
         yield from self._undecided(row)
         if names := self._holders("Not Viable"):
-            yield f"Find out why {listed(names)} {'fails' if len(names) == 1 else 'fail'} before spending more there."
-        if names := self._holders("Highly Variable"):
-            yield f"Find out why the runs of {listed(names)} disagree: one run would mislead."
+            verb = "fails" if len(names) == 1 else "fail"
+            yield f"Find out why {listed_groups(names)} {verb} before spending more there."
+        if names := self._erratic:
+            yield f"Find out why the runs of {listed_groups(names)} disagree: one run would mislead."
+            yield "If those runs differ in something that they do not record, record it, or group by `run`."
+        if any(group.differing for group in self.grouping.groups):
+            yield "Group by what varies, the default, to compare the configurations that are averaged here."
         if single := [group.name for group in self.grouping.groups if len(group.members) == 1]:
-            yield f"Run {listed(single)} again: a single run cannot show how much a repeat would differ."
+            yield f"Run {listed_groups(single)} again: a single run cannot show how much a repeat would differ."
         if any(each.weak_cases for each in standings.scores if each.metric.direction == "higher"):
             yield "Read the cases that are weak in every group: the fault may lie in the task or its judge."
         if any(footnote.code == "mixed_cost_sources" for footnote in self.footnotes):

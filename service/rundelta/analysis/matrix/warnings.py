@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from msgspec.structs import astuple
 
-from rundelta.analysis.matrix.groups import Grouping, Member
+from rundelta.analysis.matrix.groups import Grouping, Member, is_auto
 from rundelta.analysis.matrix.standings import Standings
 from rundelta.analysis.pair.comparison import EVERY_PAIR, Comparison
 from rundelta.analysis.pair.warnings import case_cautions, key_cautions, metadata_cautions, one_of_each, run_cautions
 from rundelta.meaning.cases.keys import Key
-from rundelta.meaning.configuration import metadata_changes
+from rundelta.meaning.configuration import MODEL, metadata_changes
 from rundelta.meaning.totals import COST
 from rundelta.model.columns.column import locate
 from rundelta.model.columns.values import canonical_text
@@ -52,11 +52,24 @@ def cautions(key: Key, grouping: Grouping, standings: Standings, group_by: str) 
         effect = "Every run crashed" if is_all else "These runs crashed, and move no figure"
         yield MatrixWarning("crashed", f"{effect}: {listed(list(dict.fromkeys(crashed)), 10)}.")
     yield from _losses(grouping, standings)
+    yield from _pooled(grouping)
     if names := [named.name for named in grouping.unlabelled]:
-        yield MatrixWarning("ungrouped", f"These runs have no {group_by}, so each is its own group: {listed(names)}.")
+        lack = "do not record what they tested" if is_auto(group_by) else f"have no {group_by}"
+        yield MatrixWarning("ungrouped", f"These runs {lack}, so each is its own group: {listed(names)}.")
     if names := [named.name for named in grouping.mixed]:
-        detail = f"{group_by} changes from case to case in {listed(names)}, so its group is named for all its values."
+        field = MODEL if is_auto(group_by) else group_by
+        detail = f"{field} changes from case to case in {listed(names)}, so its group is named for all its values."
         yield MatrixWarning("ungrouped", detail)
+
+
+def _pooled(grouping: Grouping) -> Iterator[MatrixWarning]:
+    if groups := [group for group in grouping.groups if group.differing]:
+        fields = [field for field in grouping.varies if any(field in group.differing for group in groups)]
+        detail = (
+            f"The runs of {listed([group.name for group in groups])} differ in {listed(fields)}, "
+            "and are averaged as if they were repeats. The default grouping keeps them apart."
+        )
+        yield MatrixWarning("mixed_configurations", detail)
 
 
 def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:

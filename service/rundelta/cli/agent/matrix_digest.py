@@ -22,6 +22,8 @@ def matrix_digest(matrix: Reply, wanted: list[str] | None, offset: int) -> Reply
     if section := matrix["analysis"].get("bottom_line"):
         facts = picked(section, "text", "author", "stale") if section["author"] else picked(section, "text")
         digest["bottom_line"] = fitted(facts, 1200)
+    if matrix["varies"] and matrix["varies"] != matrix["group_by"].split(","):
+        digest["varies"] = fitted(matrix["varies"], 400)
     digest |= picked(matrix, "group_by", "primary") | {"pareto": fitted(matrix["pareto"], 500)}
     digest["metrics"] = fitted({name: picked(known[name], *_OF_A_METRIC) for name in shown}, 2000)
     if others := [name for name in known if name not in shown]:

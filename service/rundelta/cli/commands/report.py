@@ -23,7 +23,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 )
 @click.option("--title", metavar="TEXT", help="The report's title.  [default: Model Comparison]")
 @click.option("--overview", metavar="TEXT", help="A paragraph for the top of the report.")
-@click.option("--group-by", metavar="FIELDS", help="Metadata fields, or run, config, suite, folder.  [default: model]")
+@click.option(
+    "--group-by", metavar="FIELDS", help="Metadata fields, or run, config, suite, folder.  [default: what varies]"
+)
 @click.option("--primary", metavar="METRIC", help="The metric behind the order, the frontier and the badges.")
 @click.option("--key", multiple=True, metavar="FIELD", help="What identifies a case, or `position`. Repeatable.")
 @click.option("--pass", "pass_field", metavar="FIELD", help="The field that says whether an item passed.")
@@ -31,7 +33,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--no-notes", is_flag=True, help="Work out every section of the analysis from the numbers.")
 @click.option("--open", "opens", is_flag=True, help="Open the report in a browser.")
 def report(folder: Path, output: Path | None, state: Path | None, no_notes: bool, opens: bool, **asked: Any) -> int:
-    """Write one offline page that compares all the runs in a folder.
+    """Compare all the runs in a folder: print the figures, and write one offline page.
 
     DIR is searched at any depth for result files and run directories. They are only read. Needs no daemon.
     """

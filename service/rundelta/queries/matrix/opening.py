@@ -1,20 +1,26 @@
 """From a matrix's query to its runs, grouped and measured."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
-from rundelta.analysis.matrix.groups import Grouping, Member, group_runs, varying_fields
+import msgspec
+from xxhash import xxh3_128_digest
+
+from rundelta.analysis.matrix.groups import Grouping, Member, group_runs, is_auto, varying_fields
 from rundelta.analysis.matrix.standings import Standings, find_standings
+from rundelta.meaning.configuration import MODEL
 from rundelta.meaning.problems import absent_declarations
 from rundelta.meaning.systems import parts_by_row, repeat_cases
 from rundelta.meaning.together import JointReading, shared_settings
 from rundelta.meaning.totals import with_totals
+from rundelta.meaning.variation import system_fields
 from rundelta.model.field_paths import resolve
 from rundelta.model.metrics import Metric
-from rundelta.model.problems import bad_parameter
+from rundelta.model.problems import Refusal, bad_parameter
 from rundelta.model.runs import Run
 from rundelta.model.settings import Settings
 from rundelta.queries.context import Context
@@ -24,6 +30,8 @@ from rundelta.queries.paging import Cursor, stale_cursor
 from rundelta.readers.registry import DIRECTORY_FILE
 from rundelta.replies.matrix import MatrixWarning
 from rundelta.store.snapshot import Snapshot
+
+T = TypeVar("T")
 
 _LEFT_OUT_LISTED = 10
 
@@ -70,25 +78,50 @@ class OpenMatrix:
 
 @contextmanager
 def open_matrix(context: Context, query: AnyMatrixQuery, selection: RunSelection) -> Iterator[OpenMatrix]:
-    """A run that cannot be used is left out with a warning, and the rest are still compared."""
     with context.service.index.snapshot() as snapshot:
-        current = [run for each in selection.runs if (run := snapshot.run(each.id)) and not run.ignored]
-        usable, left_out = _usable(current)
-        asked = context.settings(snapshot, usable, query.key, query.pass_field)
-        settings = asked.over(shared_settings(usable))
-        for run, reading in zip(list(usable), context.read(snapshot, usable, settings).runs, strict=True):
-            absent = absent_declarations(run, reading, asked.over(run.declared))
-            if run.state != "indexing" and (problem := next(absent, None)):
-                left_out.append(f"{run.path} is left out. {problem.detail}")
-                usable.remove(run)
-        cause = f"It has no {DIRECTORY_FILE}: it is still running, or was never scored."
-        left_out += [f"{path} is left out. {cause}" for path in selection.unscored]
-        usable = [part for run in usable for part in _systems(context, snapshot, run, settings, query.group_by)]
-        joint = context.read(snapshot, usable, settings)
-        more = [f"{len(left_out) - _LEFT_OUT_LISTED:,} more runs are left out."] if left_out[_LEFT_OUT_LISTED:] else []
-        warnings = [MatrixWarning("left_out", detail) for detail in (*left_out[:_LEFT_OUT_LISTED], *more)]
-        complete = all(run.state != "indexing" for run in current)
-        yield OpenMatrix(context, query, _named(usable, joint), joint, settings, warnings, complete)
+        yield _opened(context, snapshot, query, _current(snapshot, selection), selection.unscored)
+
+
+def from_matrix(
+    context: Context, query: AnyMatrixQuery, selection: RunSelection, name: Hashable, work: Callable[[OpenMatrix], T]
+) -> T:
+    """What `work` makes of the matrix, which is opened only if a run's record has changed since it last did.
+
+    A record holds a run's revision and all its settings. `work` must read nothing else that can change.
+    """
+    with context.service.index.snapshot() as snapshot:
+        current = _current(snapshot, selection)
+        asked = query.group_by, query.key, query.pass_field, query.primary
+        state = xxh3_128_digest(msgspec.json.encode((current, selection.unscored, asked)))
+        return context.service.memo.get(
+            (name, state), lambda: work(_opened(context, snapshot, query, current, selection.unscored))
+        )
+
+
+def _current(snapshot: Snapshot, selection: RunSelection) -> list[Run]:
+    return [run for each in selection.runs if (run := snapshot.run(each.id)) and not run.ignored]
+
+
+def _opened(
+    context: Context, snapshot: Snapshot, query: AnyMatrixQuery, current: list[Run], unscored: Sequence[str]
+) -> OpenMatrix:
+    """A run that cannot be used is left out with a warning, and the rest are still compared."""
+    usable, left_out = _usable(current)
+    asked = context.settings(snapshot, usable, query.key, query.pass_field)
+    settings = asked.over(shared_settings(usable))
+    for run, reading in zip(list(usable), context.read(snapshot, usable, settings).runs, strict=True):
+        absent = absent_declarations(run, reading, asked.over(run.declared))
+        if run.state != "indexing" and (problem := next(absent, None)):
+            left_out.append(f"{run.path} is left out. {problem.detail}")
+            usable.remove(run)
+    cause = f"It has no {DIRECTORY_FILE}: it is still running, or was never scored."
+    left_out += [f"{path} is left out. {cause}" for path in unscored]
+    usable = [part for run in usable for part in _systems(context, snapshot, run, settings, query.group_by)]
+    joint = context.read(snapshot, usable, settings)
+    more = [f"{len(left_out) - _LEFT_OUT_LISTED:,} more runs are left out."] if left_out[_LEFT_OUT_LISTED:] else []
+    warnings = [MatrixWarning("left_out", detail) for detail in (*left_out[:_LEFT_OUT_LISTED], *more)]
+    complete = all(run.state != "indexing" for run in current)
+    return OpenMatrix(context, query, _named(usable, joint), joint, settings, warnings, complete)
 
 
 @contextmanager
@@ -106,10 +139,24 @@ def reopen_matrix(context: Context, query: AnyMatrixQuery, cursor: Cursor) -> It
 def _systems(context: Context, snapshot: Snapshot, run: Run, settings: Settings, group_by: str) -> list[Run]:
     """A file that puts the same cases to several groups is a run for each."""
     (reading,) = context.read(snapshot, [run], settings).runs
-    if run.part or not (fields := varying_fields(reading, group_by)):
+    if run.part:
         return [run]
-    parts = list(map(run.only, parts_by_row(reading.table, fields)))
-    return parts if repeat_cases(context.read(snapshot, parts, settings).cases) else [run]
+
+    def split(fields: list[str]) -> list[Run]:
+        parts = list(map(run.only, parts_by_row(reading.table, fields))) if fields else []
+        return parts if parts and repeat_cases(context.read(snapshot, parts, settings).cases) else []
+
+    fields = varying_fields(reading, MODEL if is_auto(group_by) else group_by)
+    if not is_auto(group_by):
+        return split(fields) or [run]
+    parts = split(fields)
+    fields = fields if parts else []
+    for field in system_fields(reading):
+        # One that only sorts the cases into kinds would leave each part with its own few.
+        with suppress(Refusal):
+            if len(finer := split([*fields, field])) > len(parts) and split([field]):
+                fields, parts = [*fields, field], finer
+    return parts or [run]
 
 
 def _usable(runs: Sequence[Run]) -> tuple[list[Run], list[str]]:

@@ -3,8 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from rundelta.analysis.matrix.cases import case_rows
 from rundelta.ingest.folders.companions import read_inside
 from rundelta.ingest.folders.paths import joined
@@ -12,10 +10,10 @@ from rundelta.model.limits import MB
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.matrix.cases import chosen_cases
-from rundelta.queries.matrix.opening import OpenMatrix, open_matrix
+from rundelta.queries.matrix.opening import OpenMatrix, from_matrix
 from rundelta.queries.matrix.parameters import ReportQuery
 from rundelta.queries.matrix.selection import select_runs
-from rundelta.queries.matrix.summary import describe_matrix
+from rundelta.queries.matrix.summary import completed, describe_matrix
 from rundelta.replies.matrix import Matrix
 from rundelta.viewer.pages import CaseTable, OwnReport, report_page
 
@@ -31,12 +29,14 @@ _OWN_REPORTS_MB = 64
 def make_report(context: Context, query: ReportQuery) -> tuple[Matrix, bytes]:
     """The matrix, and the page that shows it."""
     selection = select_runs(context, query.runs, query.suite, query.folder)
-    with open_matrix(context, query, selection) as opened:
-        # The page is handed on, and should not say where the daemon is.
-        matrix = replace(describe_matrix(opened, selection), cases_url="", report_url="")
-        tables = list(_case_tables(opened))
-        runs = [named.run for named in opened.runs]
+    # The matrix gets no links: the page is handed on, and should not say where the daemon is.
+    matrix, tables, runs = from_matrix(context, query, selection, "report", _contents)
+    matrix = completed(context, query, selection, matrix)
     return matrix, report_page(query.title, query.overview, matrix, tables, _own_reports(context, runs))
+
+
+def _contents(opened: OpenMatrix) -> tuple[Matrix, list[CaseTable], list[Run]]:
+    return describe_matrix(opened), list(_case_tables(opened)), [named.run for named in opened.runs]
 
 
 def _case_tables(opened: OpenMatrix) -> Iterator[CaseTable]:

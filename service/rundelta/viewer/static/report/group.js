@@ -2,7 +2,7 @@
 
 import { fill, h } from "../shared/dom.js";
 import { NONE, number } from "../shared/format.js";
-import { badges } from "./overview.js";
+import { badges, unnamedSettings } from "./overview.js";
 import { amount, grid, own, remark, section } from "./parts.js";
 import { costClass, metricName } from "./tables.js";
 
@@ -11,6 +11,7 @@ export function groupTab({ matrix, reports }, group, runId, address) {
   const link = (each) => h("a", { class: "button", href: address(group, each), "aria-current": each === run && "true" }, each.name);
   const { html, absence } = reports[run.id];
   return [
+    unnamedSettings(matrix, group, Infinity),
     badges(group),
     group.members.length > 1 && h("nav", { class: "row", "aria-label": "Runs" }, group.members.map(link)),
     section(run.path, html === null ? h("p", { class: "muted" }, absence) : ownReport(run, html)),

@@ -10,6 +10,7 @@ import { caseSection, costSection, isSpending, qualitySection, sampleSize } from
 
 const SCORES_ON_A_CARD = 4;
 const SPENDING_ON_A_CARD = ["cost_usd", "wall_clock_s", "tokens.output", "num_turns"];
+const SETTINGS_ON_A_CARD = 2;
 const MOST_CARDS = 12;
 // Past these, names in the plot would be cut or would bury each other.
 const MOST_NAMED_POINTS = 8;
@@ -80,9 +81,18 @@ function groupCard(matrix, group, address) {
     { class: "card group-card", "aria-label": group.name },
     h("h2", null, h("a", { href: address(group) }, group.name)),
     remark(`${counted(group.runs.length, "run")} · ${counted(group.cases, "case")}`),
+    unnamedSettings(matrix, group),
     [scores, spending].map((metrics) => metrics.length > 0 && h("dl", null, metrics.map(line))),
     badges(group),
   );
+}
+
+/** What differs along with the fields in a group's name, and so may as well be the cause of a gap. */
+export function unnamedSettings({ group_by }, { configuration }, most = SETTINGS_ON_A_CARD) {
+  const others = Object.entries(configuration).filter(([field]) => !group_by.split(",").includes(field));
+  const shown = others.slice(0, most).map(([field, value]) => `${field}: ${value}`);
+  if (others.length > most) shown.push(`${others.length - most} more`);
+  return shown.length > 0 && h("p", { class: "muted small settings" }, shown.join(" · "));
 }
 
 function frontierSection({ groups, metrics, primary, pareto, footnotes }) {

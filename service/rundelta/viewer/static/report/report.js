@@ -4,6 +4,7 @@ import { fill, h } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { embeddedData } from "../shared/json.js";
 import { chooseTheme, otherTheme, restoreTheme } from "../shared/theme.js";
+import { daemonControls } from "./controls.js";
 import { groupTab } from "./group.js";
 import { comparisonTab } from "./overview.js";
 
@@ -12,7 +13,7 @@ const { groups } = data.matrix;
 
 function heading() {
   const runs = new Set(groups.flatMap((group) => group.runs)).size;
-  const size = `${counted(runs, "run")} in ${counted(groups.length, "group")} by ${data.matrix.group_by}`;
+  const size = `${counted(runs, "run")} in ${counted(groups.length, "group")} by ${data.matrix.group_by.replaceAll(",", ", ")}`;
   const facts = h("p", { class: "muted" }, `${size} · ${counted(data.matrix.pairing.cases, "case")}`);
   return h("header", null, h("div", null, h("h1", null, data.title), facts), themeButton());
 }
@@ -48,6 +49,6 @@ function showPlace() {
 }
 
 const tabs = h("nav", { class: "report-tabs", "aria-label": "Groups" }, links);
-document.body.append(h("main", { class: "stack" }, heading(), tabs, comparison, groupPanel));
+document.body.append(h("main", { class: "stack" }, heading(), daemonControls(data.matrix), tabs, comparison, groupPanel));
 addEventListener("hashchange", () => (showPlace(), scrollTo(0, 0)));
 showPlace();
