@@ -119,9 +119,9 @@ def test_a_short_run_is_not_cheap(runs):
 
 def test_contrasts_are_paired_tests_with_holms_correction(runs):
     scores = {
-        "a": [0.10, 0.50, 0.30, 0.70, 0.20, 0.60],
-        "b": [0.22, 0.55, 0.31, 0.79, 0.19, 0.72],
-        "c": [0.41, 0.75, 0.66, 0.95, 0.48, 0.93],
+        "a": [0.10, 0.50, 0.30, 0.70, 0.20, 0.60] * 3,
+        "b": [0.22, 0.55, 0.31, 0.79, 0.19, 0.72] * 3,
+        "c": [0.41, 0.75, 0.66, 0.95, 0.48, 0.93] * 3,
     }
     write_models(runs, **{name: [scored(values)[:: -1 if name == "b" else 1]] for name, values in scores.items()})
     matrix = Matrix(runs)
@@ -157,9 +157,9 @@ def test_with_many_groups_only_the_leader_is_tested_but_every_pair_counts(runs):
 
 
 def test_a_lead_that_is_owed_to_missing_scores_is_called_out(runs):
-    write_models(runs, picky=[scored([0.8] * 6 + [None] * 6)], whole=[scored([0.9] * 6 + [0.1] * 6)])
+    write_models(runs, picky=[scored([0.8] * 40 + [None] * 40)], whole=[scored([0.9] * 40 + [0.1] * 40)])
     matrix = Matrix(runs)
-    assert "6 in picky" in matrix.warnings["lost_scores"]
+    assert "40 in picky" in matrix.warnings["lost_scores"]
     assert matrix.metrics["score"]["clearly_best"] == []
     assert "both picky and whole scored, whole leads by 0.1, beyond noise" in matrix.text["bottom_line"]
 
