@@ -81,8 +81,9 @@ def judge(stack: ExitStack) -> tuple[int, str, str]:
     # A Python that crashes exits with 1 too, but has written no verdict.
     if done.returncode not in (PASSED, FAILED) or not done.stdout:
         raise CannotCompare(done.stderr.strip() or f"rundelta ended with status {done.returncode}.")
-    verdict, _, rest = done.stdout.partition("\n")
-    return done.returncode, _RESULTS[done.returncode], "\n\n".join([verdict, *notes]) + "\n" + rest
+    verdict, heading, rest = done.stdout.partition("\n## ")
+    remarks = "".join(f"\n{note}\n" for note in notes)
+    return done.returncode, _RESULTS[done.returncode], verdict + remarks + heading + rest
 
 
 def no_baseline(path: str, commit: str, is_allowed: bool) -> tuple[int, str, str]:

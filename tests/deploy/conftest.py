@@ -50,9 +50,9 @@ def origin(tmp_path_factory):
     def results(first, number):
         return commit("evals/results.jsonl", verdicts(first + "P" * 19, run_id=f"r{number}"))
 
-    base = [results("P", number) for number in range(9)][-1]
+    base = [results("P", number) for number in range(4)][-1]
     git(folder, "switch", "-c", "change")
-    head = [results(first, 10 + number) for number, first in enumerate("FPFPF")][-1]
+    head = [results(first, 10 + number) for number, first in enumerate("FPF")][-1]
     git(folder, "switch", TARGET)
     merged_into = commit("numpy.py", "raise SystemExit('The repository was imported.')")
     git(folder, "switch", "-c", "merged")

@@ -8,6 +8,7 @@ from support.examples import PROJECT, blocks_of
 from support.files import verdicts, write_run
 
 PASSED, FAILED = "## Gate passed\n\nAll is well.\n", "## Gate failed\n\nIt is not.\n"
+NO_GIT = {"baseline_file": "old.jsonl"}
 
 
 @pytest.fixture(params=["github", "gitlab"])
@@ -20,7 +21,7 @@ def verdicts_on(forge):
 
 
 def test_github_compares_fresh_results_with_the_commit_that_was_merged_into(github, forge, origin):
-    write_run(github.checkout / "evals/results.jsonl", verdicts("PF" + "P" * 18, run_id="fresh"))
+    write_run(github.checkout / "evals/results.jsonl", verdicts("P" + "F" * 10 + "P" * 9, run_id="fresh"))
     done = github.run()
     assert (done.returncode, done.output) == (1, "result=failed\n"), done.stdout + done.stderr
     (comment,) = forge.comments
@@ -31,21 +32,22 @@ def test_github_compares_fresh_results_with_the_commit_that_was_merged_into(gith
     assert not list(github.checkout.glob(".git/worktrees/*"))
 
 
-def test_gitlab_blocks_a_case_that_only_the_merge_requests_own_commits_make_flaky(gitlab, forge, origin):
-    done = gitlab.run()
+def test_gitlab_takes_no_history_from_the_merge_requests_own_commits(gitlab, forge, origin):
+    done = gitlab.run(fail_on="regression")
     assert done.returncode == 1, done.stdout + done.stderr
     assert f"{origin.base[:10]}:evals/results.jsonl" in forge.comments[0]["body"]
+    assert "steady for 4 runs" in forge.comments[0]["body"]
     assert ElementTree.parse(gitlab.checkout / "rundelta-junit.xml").find(".//failure") is not None
 
 
 def test_one_comment_a_gate_is_kept_among_other_peoples(job, forge):
     job.comparison_gives(PASSED)
-    assert job.run().returncode == 0
+    assert job.run(**NO_GIT).returncode == 0
     copy = {"body": forge.comments[0]["body"], "user": {"login": "github-actions"}, "author": {"id": 6}}
     of_another_job = forge.comments[0] | {"body": "Coverage\nfell"}
     forge.comments[:0] = [copy, copy | {"user": None}, of_another_job, copy]
     job.comparison_gives(FAILED, 1)
-    assert job.run().returncode == job.run(name="nightly").returncode == 1
+    assert job.run(**NO_GIT).returncode == job.run(name="nightly", **NO_GIT).returncode == 1
     passed, failed = "## Gate passed", "## Gate failed"
     assert verdicts_on(forge) == [passed, passed, "fell", passed, failed, failed]
 
@@ -54,7 +56,7 @@ def test_one_comment_a_gate_is_kept_among_other_peoples(job, forge):
 def test_the_status_and_the_summary_outlast_a_read_only_token(github, forge, status):
     forge.is_read_only = True
     github.comparison_gives((PASSED, FAILED)[status], status)
-    done = github.run()
+    done = github.run(**NO_GIT)
     assert (done.returncode, forge.comments) == (status, [])
     assert done.summary.startswith((PASSED, FAILED)[status])
     assert "::warning::The comment was not updated" in done.stdout
@@ -62,7 +64,7 @@ def test_the_status_and_the_summary_outlast_a_read_only_token(github, forge, sta
 
 def test_gitlab_with_no_token_still_gates(gitlab, forge):
     gitlab.comparison_gives(FAILED, 1)
-    done = gitlab.run(token="")
+    done = gitlab.run(token="", **NO_GIT)
     assert (done.returncode, FAILED in done.stdout, "no usable token" in done.stdout) == (1, True, True)
 
 
@@ -86,19 +88,19 @@ def test_whatever_goes_wrong_exits_2_and_replaces_a_pass(github, forge):
         assert cause in forge.comments[0]["body"]
 
     github.comparison_gives(PASSED)
-    github.run(name="evals", history="false")
+    github.run(name="evals", **NO_GIT)
     earlier = forge.comments[0]["body"]
     fails("did not succeed: skipped", evals="skipped")
     fails("no results", results="absent.jsonl")
     fails("Give fail or pass", if_no_baseline="yes")
     fails("refs/heads/gone", target="gone")
     github.python("echo ImportError >&2; exit 1")
-    fails("ImportError", history="false")
+    fails("ImportError", **NO_GIT)
     github.python("echo '## Blocked'; echo 'It has no items.' >&2; exit 2")
-    fails("It has no items.", history="false")
+    fails("It has no items.", **NO_GIT)
     (github.venv / "installed.txt").unlink()
     (github.venv / "pyvenv.cfg").mkdir()
-    fails("-m venv", history="false")
+    fails("-m venv", **NO_GIT)
 
 
 def test_gitlabs_example_reports_evals_that_failed(gitlab, forge):
@@ -124,12 +126,24 @@ def test_inputs_stay_text_and_the_token_stays_out_of_the_comparison(github):
 def test_results_that_are_the_targets_own_are_called_out(github, forge):
     github.shell("git fetch -q --unshallow && git checkout -q HEAD~ -- evals", {})
     github.comparison_gives(PASSED)
-    assert "Check that the evals ran" in github.run().summary
+    assert "Check that the evals ran" in github.run(history="false").summary
+    assert "--history" not in (github.folder / "arguments").read_text()
+
+
+def test_a_checkout_that_cannot_fetch_serves_only_if_it_is_whole(github):
+    github.comparison_gives(PASSED)
+    cut_off = "git remote set-url origin ../absent"
+    github.shell(f"git fetch -q --unshallow origin '+refs/heads/*:refs/remotes/origin/*' && {cut_off}", {})
+    done = github.run(history="false")
+    assert (done.returncode, "taken as the checkout has it" in done.summary) == (0, True)
+    github.shell("git rev-parse HEAD > .git/shallow", {})
+    done = github.run()
+    assert (done.returncode, "fetch-depth: 0" in done.summary) == (2, True)
 
 
 def test_a_long_comment_is_cut_between_lines_and_holds_no_command(job, forge):
     job.comparison_gives(f"{FAILED}/merge\n::error::x\n" + "| `é @all` |\n" * 9000, 1)
-    log, body = job.run().stdout, forge.comments[0]["body"]
+    log, body = job.run(**NO_GIT).stdout, forge.comments[0]["body"]
     assert ("| `é @all` |\n\n…cut short" in body, log.count("@all")) == (True, 9000)
     assert not re.search("^/", body, re.MULTILINE)
     assert job.BRANCH == "change" or re.search(r"(?s)::stop-commands::(\w+)\n.*::error::x.*\n::\1::", log)
