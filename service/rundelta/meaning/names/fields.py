@@ -54,8 +54,12 @@ EXPECTED = _listed("""
     expected expected_output expected_answer reference references reference_answer reference_output target targets
     ground_truth gold gold_answer ideal correct_answer want""")
 # Beside a prediction these are the right answer, though alone they may be anything.
-GOLD_LABELS = _listed("gold_label true_label expected_label y_true truth label answer actual actual_label class")
+GOLD_LABELS = _listed(
+    "gold_label true_label expected_label y_true truth label answer actual actual_label class human_label"
+)
 PREDICTIONS = _listed("predicted_label pred_label predicted_class predicted_answer y_pred prediction predicted pred")
+# With one of these in its name, a gold label or a prediction is of classes, and not an answer to a question.
+CLASS_WORDS = frozenset(_listed("label class category intent y"))
 REASONS = _listed("""
     reason failure_reason judge_reason explanation rationale judge_reasoning reasoning justification critique
     feedback comment failure failure_message message""")

@@ -9,6 +9,7 @@ from rundelta.meaning.fields.profile import Profile
 from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import leaf_name
+from rundelta.meaning.names.ratings import is_by_people
 from rundelta.meaning.roles import Guess, Roles
 from rundelta.meaning.roles.guesses import derived_role, guess_role
 from rundelta.meaning.roles.labels import matched_labels
@@ -22,6 +23,14 @@ _BY_HARNESS = "given by the harness's format"
 
 
 def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
+    """People's ratings of a few items check whatever else judges the run, and decide it only if nothing does."""
+    fields = table.profile.fields.items()
+    checks = [name for name, stats in fields if stats.filled * 2 < table.count and is_by_people(name)]
+    roles = _assign(table, declared, hints, checks)
+    return _assign(table, declared, hints, []) if checks and not (roles.verdicts or roles.scores) else roles
+
+
+def _assign(table: Table, declared: Settings, hints: Settings, spot_checks: list[str]) -> Roles:
     profile = with_status_words(table)
     settings = declared.over(hints)
     guesses: dict[str, Guess] = {}
@@ -40,6 +49,9 @@ def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
         guesses[name] = guess
         if guess.role == "metric":
             metrics[name] = describe_metric(name, profile, declared, hints)
+    for name in metrics.keys() & set(spot_checks) - {*settings.metrics, settings.primary}:
+        if metrics[name].kind == "quality":
+            metrics[name] = replace(metrics[name], kind="other")
     for name, metric in metrics.items():
         if unit_field := find_unit_field(metric, profile, is_alone=len(metrics) == 1):
             metrics[name] = replace(metric, unit_field=unit_field)
@@ -49,7 +61,7 @@ def assign_roles(table: Table, declared: Settings, hints: Settings) -> Roles:
     has_quality = any(metric.kind == "quality" and not metric.categorical for metric in metrics.values())
     open_roles = ("metric", "other", "metadata", "status", "output")
     open_fields = [name for name, guess in guesses.items() if guess.role in open_roles]
-    open_fields = [name for name in open_fields if settings.roles.get(name) != "volatile"]
+    open_fields = [name for name in open_fields if settings.roles.get(name) != "volatile" and name not in spot_checks]
     verdicts, why = verdict_fields(profile, settings.pass_field, open_fields, has_quality)
     if hints.pass_field and not declared.pass_field:
         why = _BY_HARNESS

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Self
 
 import numpy as np
 
@@ -12,20 +14,43 @@ from rundelta.meaning.fields.flatten import flat_items
 from rundelta.meaning.fields.table import Table, spaced_rows
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import leaf_name, rank_in
-from rundelta.model.columns.column import Floats
+from rundelta.model.columns.column import Digests, Floats, Indices, distinct
 from rundelta.model.columns.values import Kind, canonical_text, number_text, text_cell
 from rundelta.model.settings import Settings
 
-_MOST_WORDS = 4
+MOST_WORDS = 4
 # So many must be right to show that the two fields are written in the same way.
 _LEAST_EQUAL = 0.25
 _PREDICTED = re.compile(r"(?:pred|predicted)_(.+)|(.+)_(?:pred|predicted|prediction)")
 
 
-def matched_labels(
-    table: Table, roles: Mapping[str, str], settings: Settings, only_classes: bool
-) -> tuple[str, str] | None:
-    """The gold field and the predicted one, if their values show that they can be told equal."""
+@dataclass(frozen=True)
+class Spellings:
+    """A field's distinct texts, and each item's place among them. No value is an empty text."""
+
+    texts: list[str]
+    places: Indices
+
+    @classmethod
+    def of(cls, table: Table, field: str) -> Self:
+        rows, places = representatives(table.column(field).digests())
+        return cls(table.texts(field, rows), places.astype(np.int32))
+
+    def coded(self, codes: Mapping[str, int], unknown: int = -1) -> Indices:
+        """Each item's code, given one for each plain label."""
+        return np.array([codes.get(plain_label(text), unknown) for text in self.texts], np.int32).take(self.places)
+
+
+def representatives(digests: Digests) -> tuple[Indices, Indices]:
+    """One row for each distinct digest, and each row's place among those. Quicker than np.unique where they are few."""
+    ordered = distinct(digests) if digests.all() else np.append(np.uint64(0), distinct(digests))
+    places, rows = np.searchsorted(ordered, digests), np.empty(len(ordered), np.int64)
+    rows[places] = np.arange(len(digests))
+    return rows, places
+
+
+def label_pairs(roles: Mapping[str, str], settings: Settings, only_classes: bool = False) -> list[tuple[str, str]]:
+    """The fields that may by their names be a gold label and a prediction, the likeliest first."""
     free = {
         leaf_name(f): f for f in reversed(list(roles)) if f not in settings.roles and roles[f] not in ("key", "input")
     }
@@ -41,6 +66,14 @@ def matched_labels(
         *((free[gold], field) for gold, field in named if gold in free),
         *product(golds, outputs),
     ]
+    return [(gold, guess) for gold, guess in pairs if gold != guess]
+
+
+def matched_labels(
+    table: Table, roles: Mapping[str, str], settings: Settings, only_classes: bool
+) -> tuple[str, str] | None:
+    """The gold field and the predicted one, if their values show that they can be told equal."""
+    pairs = label_pairs(roles, settings, only_classes)
     items = flat_items(table.items(spaced_rows(table).tolist()), table.profile.folded) if pairs else []
 
     def fits(gold: str, guess: str) -> bool:
@@ -49,32 +82,29 @@ def matched_labels(
             for item in items
             if canonical_text(item.get(gold))
         ]
-        classes = {_plain(wanted) for wanted, _ in rows}
-        is_short = sum(len(wanted.split()) <= _MOST_WORDS for wanted, _ in rows) >= 0.95 * len(rows)
-        equal = sum(_plain(wanted) == _plain(given) for wanted, given in rows)
+        plain = [(plain_label(wanted), plain_label(given)) for wanted, given in rows]
+        classes = {wanted for wanted, _ in plain}
+        is_short = sum(len(wanted.split()) <= MOST_WORDS for wanted, _ in rows) >= 0.95 * len(rows)
+        equal = sum(wanted == given for wanted, given in plain)
         # An answer inside a sentence may well be right, and a probability is never expected to be equal.
-        wordy = sum(_plain(w) != _plain(g) and f" {_plain(w)} " in f" {_plain(g)} " for w, g in rows)
+        wordy = sum(w != g and f" {w} " in f" {g} " for w, g in plain)
         is_fractional = table.profile.types[guess] == "number" and not table.profile.fields[guess].whole
-        are_classes = len(classes) <= len(rows) / 2 and sum(_plain(given) in classes for _, given in rows) * 2 > len(
-            rows
-        )
+        are_classes = len(classes) <= len(rows) / 2 and sum(given in classes for _, given in plain) * 2 > len(rows)
         is_alike = are_classes or (not only_classes and not is_fractional and equal >= _LEAST_EQUAL * len(rows))
         return is_short and is_alike and equal > 4 * wordy
 
-    return next(((gold, guess) for gold, guess in pairs if gold != guess and fits(gold, guess)), None)
+    return next(((gold, guess) for gold, guess in pairs if fits(gold, guess)), None)
 
 
 def label_matches(table: Table, gold: str, prediction: str) -> Floats:
     """1 or 0, and NaN without a gold label. No prediction is a wrong one."""
-    rows = np.arange(table.count)
-    wanted, given = (table.texts(field, rows) for field in (gold, prediction))
-    plain = {text: _plain(text) for text in {*wanted, *given}}
-    return np.array(
-        [plain[one] == plain[other] if one else np.nan for one, other in zip(wanted, given, strict=True)], np.float64
-    )
+    wanted, given = Spellings.of(table, gold), Spellings.of(table, prediction)
+    codes = {plain_label(text): code for code, text in enumerate(wanted.texts)}
+    has_gold = np.array(list(map(bool, wanted.texts)), np.bool_).take(wanted.places)
+    return np.where(has_gold, wanted.coded(codes) == given.coded(codes), np.nan)
 
 
-def _plain(text: str) -> str:
+def plain_label(text: str) -> str:
     """Letter case, spacing, brackets, a closing full stop and the spelling of a number make no other answer."""
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".").strip("()[]\"'*")
     kind, number, _ = text_cell(plain)
