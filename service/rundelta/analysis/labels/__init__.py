@@ -1,0 +1,1 @@
+"""How each class did in a comparison, and how far others agree with its judges."""
