@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from rundelta.analysis.matrix import groups
 from rundelta.analysis.pair.comparison import CANDIDATE, SIDES
 from rundelta.meaning.cases.key_text import key_texts
-from rundelta.meaning.configuration import MODEL
 from rundelta.meaning.fields.shared_names import as_spelled_in, stored_name
 from rundelta.model.problems import Refusal, bad_body, excerpt
 from rundelta.model.runs import Run
@@ -53,7 +53,7 @@ class SectionBody(Struct, kw_only=True, forbid_unknown_fields=True):
     runs: Annotated[tuple[str, ...], doc("The runs of the matrix.", [])] = ()
     suite: Annotated[str, doc("Or its suite.", "")] = ""
     folder: Annotated[str, doc("Or its folder. With none of the three, everything watched.", ".")] = ""
-    group_by: Annotated[str, doc("Its grouping.", MODEL, min_length=1, max_length=1000)] = MODEL
+    group_by: Annotated[str, doc("Its grouping.", "model", min_length=1, max_length=1000)] = groups.AUTO
 
 
 class NotesQuery(PageQuery, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rundelta.cli.agent.fitting import REPLY_CHARACTERS, fitted, picked, rounded, size
+from rundelta.cli.agent.label_digest import label_digest
 from rundelta.model.jsontext import leading_rows
 
 Reply = dict[str, Any]
@@ -45,7 +46,7 @@ def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
     elif summary["failing"]:
         digest["failing"] = _findings(summary, "failing", 4000)
         more.append("`failing` holds only the first few failures.")
-    ending = picked(summary, "next_step", "compare_url")
+    ending = label_digest(summary) | picked(summary, "next_step", "compare_url")
     if summary["tradeoff"]:
         ending = {"tradeoff": summary["tradeoff"]["reading"]} | ending
     if summary["metadata_diff"]:

@@ -142,15 +142,16 @@ class Tools:
         suite: Annotated[str | None, Field(description="Or this suite's runs.")] = None,
         folder: Annotated[str | None, Field(description="Or the runs below this folder. By default, all.")] = None,
         group_by: Annotated[
-            str, Field(min_length=1, description="A metadata field, or `run`, `config`, `suite` or `folder`.")
-        ] = "model",
+            str,
+            Field(min_length=1, description="`auto`: by what varies. Or fields, `run`, `config`, `suite`, `folder`."),
+        ] = "auto",
         metrics: Annotated[
             list[str] | None, Field(max_length=MOST_METRICS, description="Give these metrics, not the leading ones.")
         ] = None,
         pair_by: PairBy = None,
         offset: Offset = 0,
     ) -> Reply:
-        """Compare three or more runs, grouped by model or another field, the best group first.
+        """Compare three or more runs, grouped by what varies or by a field, the best group first.
 
         A group leads beyond noise only if it is in a metric's `clearly_best`. `pareto` holds the groups that no other
         beats on both quality and cost. Report `warnings` and `footnotes` first. To see cases, `compare` two runs.

@@ -19,7 +19,7 @@ from rundelta.meaning.figures import Figures, figures
 from rundelta.model.columns.column import Indices
 from rundelta.model.problems import counted
 from rundelta.queries.compare.explanation import with_explanation
-from rundelta.queries.compare.labels import with_labels
+from rundelta.queries.compare.labels import with_labels, with_noted_scores
 from rundelta.queries.compare.opening import AUTO, OpenComparison, open_comparison
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery
@@ -67,7 +67,7 @@ def compare_runs(context: Context, baseline: str, candidate: str, query: Compare
     A comparison that is `blocked` is still a 200, with one next step.
     """
     with open_comparison(context, baseline, candidate, query) as opened:
-        return summarise(opened)
+        return with_noted_scores(opened, summarise(opened))
 
 
 def compare_with_baseline(context: Context, candidate: str, query: CompareQuery) -> Summary:

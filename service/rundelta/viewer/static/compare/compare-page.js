@@ -38,6 +38,8 @@ export function comparePage(source, actions = () => null) {
       return [problemNotice(problem, source.isLive && link(address(""), null, "Show every run")), settingsLine(source)];
     },
   });
+  // A score written there counts in the agreement, and no event says so.
+  dialog.element.addEventListener("close", () => source.isLive && head.refresh());
 
   function drawBody() {
     const isCompared = summary.status === "compared";
