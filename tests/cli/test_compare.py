@@ -61,7 +61,7 @@ def test_a_failed_gate_names_each_reason_and_exits_with_1(both):
         "  regression: 1 case regressed: c1.",
         "  limit: cost_usd changed by +100%, so cost_usd>+10% holds.",
     ]
-    assert "### Gate failed" in done.out
+    assert "## Gate failed" in done.out
     assert "- `regression`: 1 case regressed: c1." in done.out
     assert "](" not in done.out
 

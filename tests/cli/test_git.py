@@ -153,3 +153,19 @@ def test_git_lfs():
     fetched.unlink()
     assert f"git lfs fetch origin {first}" in refusal("compare", "r.jsonl")
     assert "Left out" in answer("history", "r.jsonl")["notes"][0]
+
+
+def test_a_branch_cannot_make_its_own_regression_look_flaky(repository):
+    def run(number, broken=False):
+        return {"r.jsonl": verdicts("PF"[broken] + "P" * 59, commit=f"c{number}")}
+
+    for number in range(3):
+        commit(run(number))
+    git("checkout", "-b", "change")
+    for number in range(3, 8):
+        commit(run(number, broken=number % 2))
+    git("checkout", "main")
+    commit(run(8))
+    git("checkout", "change")
+    done = rundelta("compare", "main:r.jsonl", "r.jsonl", "--history", "r.jsonl", "--fail-on", "worse")
+    assert (done.status, "has not flipped in 4 runs" in done.err) == (1, True), done.err

@@ -13,7 +13,8 @@ def test_means_are_paired_and_overall_is_not(runs):
         "metric": "score", "kind": "quality", "direction": "higher", "direction_source": "name", "unit": None,
         "pairs": 3, "baseline": 2, "candidate": pytest.approx(5 / 3), "delta": pytest.approx(-1 / 3),
         "percent": pytest.approx(-100 / 6), "improved": 1, "regressed": 1, "unchanged": 1, "lost": 1, "gained": 0,
-        "overall": None, "test": None, "signal": "unclear", "transitions": None,
+        "overall": None, "test": None, "signal": "unclear", "transitions": None, "caveat": None, "currency": None,
+        "p50": None, "p95": None,
     }  # fmt: skip
     assert row["overall"]["candidate"] == {
         "count": 4, "missing": 1, "mean": 3, "median": 2, "p95": pytest.approx(6.25), "min": 1, "max": 7, "sum": 12,
@@ -103,7 +104,7 @@ def test_four_changed_scores_give_no_signal_however_small_p_is(runs):
     assert (row["test"]["p"] < 0.001, row["signal"]) == (True, "unclear")
 
 
-def test_holm_corrects_within_a_kind(runs):
+def test_holm_corrects_all_metrics_but_the_pass_rate_together(runs):
     def run(shift):
         noise = [0.1, 0.3, 0.2, 0.5, 0.1, 0.4]
         return [
@@ -115,7 +116,7 @@ def test_holm_corrects_within_a_kind(runs):
         name: row["test"]["p_adjusted"] / row["test"]["p"]
         for name, row in runs.compare(run(0), run(1)).deltas().items()
     }
-    assert factors == {"pass_rate": 1, "f1": 2, "recall": 2, "input_tokens": 1}
+    assert factors == {"pass_rate": 1, "f1": 3, "recall": 3, "input_tokens": 3}
 
 
 def test_mostly_cheaper_cases_with_a_higher_bill_is_no_improvement(runs):

@@ -105,7 +105,7 @@ def test_a_run_that_stopped_early_or_was_not_all_read_does_not_pass(runs):
     compared = runs.compare(cases(passed=True), cases(3, passed=True))
     assert (reasons(compared, "regression"), reasons(compared, "regression", allow="removed")) == (["removed"], [])
     broken = "".join(json.dumps(item) + "\n" for item in cases(11, passed=True)) + '{"id": "c11", "passed": False}\n'
-    assert reasons(runs.compare(cases(passed=True), broken), "regression") == ["unread_lines"]
+    assert reasons(runs.compare(cases(passed=True), broken), "regression") == ["removed", "unread_lines"]
 
 
 def test_a_policy_fails_when_its_own_metric_was_lost(runs):

@@ -5,7 +5,7 @@ from support.files import verdicts
 
 def test_reordered_items_pair_by_id(runs):
     summary = runs.compare(verdicts("PFP"), verdicts("PFP")[::-1]).get()
-    assert summary["pairing"] | {"reason": ""} == {"by": "key", "key": ["id"], "reason": "", "paired": 3, "compared": 3}
+    assert [summary["pairing"][name] for name in ("by", "key", "paired", "compared")] == ["key", ["id"], 3, 3]
     assert (summary["comparable"], summary["counts"]["unchanged"]) == (True, 3)
 
 

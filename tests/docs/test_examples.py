@@ -1,5 +1,4 @@
 import re
-import shutil
 from typing import get_args
 
 import pytest
@@ -16,7 +15,7 @@ from support.examples import PROJECT, Block, blocks_of, check_output, run_shell
 from support.opik_sdk import needs_opik, run_with_sdk
 
 SKILL = "deploy/skill/SKILL.md"
-PAGES_WITH_EXAMPLES = ("api", "comparing", "meaning", "cli", "matrix", "notes", "history", "versions")
+PAGES_WITH_EXAMPLES = ("api", "comparing", "meaning", "cli", "gates", "matrix", "notes", "history", "versions")
 
 
 @pytest.fixture
@@ -44,18 +43,6 @@ def test_shell_examples_work_and_leave_the_runs_alone(demo, page):
 def test_the_opik_example(demo, tmp_path):
     (example,) = (block for block in blocks_of("docs/opik.md") if block.language == "python")
     check_output(example.output, run_with_sdk(example.code, demo, tmp_path), demo.url)
-
-
-def test_the_ci_job_fails_and_still_posts_its_comment(demo):
-    (workflow,) = (yaml.safe_load(block.code) for block in blocks_of("docs/cli.md") if block.language == "yaml")
-    steps = {step.get("name"): step for step in workflow["jobs"]["evals"]["steps"]}
-    shutil.copy(demo.folder / "run-41.ndjson", demo.folder / "baseline.ndjson")
-    shutil.copy(demo.folder / "run-42.ndjson", demo.folder / "candidate.ndjson")
-    assert run_shell(steps["Compare"]["run"], demo).returncode == 1
-    gh = 'gh() { test "$4" = --body-file; cat "$5"; }\n'
-    posted = run_shell(gh + steps["Comment"]["run"], demo, PR="7", GITHUB_STEP_SUMMARY="summary.md").stdout
-    assert "| `medical-advice` |" in posted
-    assert "### Gate failed" in posted
 
 
 def test_an_example_whose_output_is_wrong_is_caught():

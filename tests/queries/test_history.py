@@ -166,14 +166,15 @@ def test_the_noise_floor_is_learned_despite_real_steps(runs):
     usual, real = runs.between("run-11").get(), runs.between("run-12").get()
     assert 0.05 < floors(usual)["latency_ms"] / usual["deltas"][1]["baseline"] < 0.15
     assert (usual["deltas"][1]["signal"], real["deltas"][1]["signal"]) == ("unclear", "regressed")
-    assert "no more than is usual from run to run" in usual["assessment"]
+    assert "no more than a whole run may drift" in usual["assessment"]
+    assert usual["deltas"][1]["test"]["drift_source"] == "history"
     assert runs.between("run-10", "run-11").get("/deltas")["deltas"][1]["signal"] == "unclear"
     early = runs.between("run-3").get()
-    assert (early["noise_floor"], early["deltas"][1]["signal"]) == ([], "regressed")
+    assert (early["noise_floor"], early["deltas"][1]["test"]["drift_source"]) == ([], "allowance")
 
 
 def test_a_past_of_steady_gains_hides_no_regression(runs):
-    write_timed(runs, [*(0.9**run for run in range(10)), 0.9**8])
+    write_timed(runs, [*(0.8**run for run in range(10)), 0.8**8])
     summary = runs.between("run-10").get()
     assert ("latency_ms" in floors(summary), summary["deltas"][1]["signal"]) == (False, "regressed")
 

@@ -39,7 +39,7 @@ def test_of_many_metrics_those_that_moved_are_kept(runs):
 
     text = exported(runs.compare(run(0.9), run(0.1)))
     assert "| `scores.accuracy_zzz` |" in text
-    assert "…and 91 more." in text
+    assert "…and 91 more, with no signal." in text
     assert len(text) < LONGEST_COMMENT
 
 

@@ -174,16 +174,16 @@ def timed(factor):
 
 
 def test_a_delta_inside_the_noise_floor_is_unclear(runs):
-    compared = runs.compare(timed(1), timed(1.1))
+    compared = runs.compare(timed(1), timed(1.2))
     for name in ("run-41", "run-42"):
         runs.view(name, config="same")
     assert (compared.get()["noise_floor"], compared.deltas()["latency_ms"]["signal"]) == ([], "regressed")
 
-    runs.write("run-40.ndjson", timed(1.15))
+    runs.write("run-40.ndjson", timed(1.25))
     runs.view("run-40", config="same")
     runs.run("run-40")
     floors = {floor["metric"]: floor["gap"] for floor in compared.get()["noise_floor"]}
-    assert floors == {"pass_rate": 0, "latency_ms": pytest.approx(114.5 * 0.15)}
+    assert floors == {"pass_rate": 0, "latency_ms": pytest.approx(114.5 * 0.25)}
     assert compared.deltas()["latency_ms"]["signal"] == "unclear"
     assert compared.get("/deltas")["deltas"][1]["signal"] == "unclear"
 

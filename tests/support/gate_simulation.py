@@ -60,6 +60,7 @@ WORLDS = {
     "2% broke, a tenth flaky": (partial(evals, broken=0.02), (200,)),
     "Benchmarks 30% slower": (partial(benchmarks, slower=1.3), (1, 30)),
     "One benchmark 50% slower": (partial(benchmarks, slower=1.5, slowed=1), (30,)),
+    "One benchmark twice as slow": (partial(benchmarks, slower=2, slowed=1), (30,)),
 }
 
 if __name__ == "__main__":

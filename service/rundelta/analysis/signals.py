@@ -19,6 +19,7 @@ from rundelta.stats.significance import (
     chance_of_missing,
     clustered_boolean,
     differences,
+    has_repeats,
     holm,
     is_binary,
     paired_boolean,
@@ -34,6 +35,7 @@ DRIFT_ALLOWANCE = math.log(1.15)
 def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indices | None = None) -> tuple[float, Test]:
     """The mean change and its test, for values that are all known."""
     changes = differences(before, after)
+    clusters = clusters if clusters is not None and has_repeats(clusters) else None
     delta = float(changes.mean())
     # Gains and losses that cancel leave rounding behind, which has a sign but no meaning.
     delta = 0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) / math.sqrt(len(changes)) else delta
@@ -56,7 +58,7 @@ def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indic
 def _as_test(found: TestResult) -> Test:
     clusters, changed = found.clusters or (None, None)
     plain = Test(found.method, "difference", found.p, None, found.interval, found.detectable, found.changed)
-    return replace(plain, stderr=found.error, clusters=clusters, clusters_changed=changed, p_cautious=found.p_skewed)
+    return replace(plain, stderr=found.error, clusters=clusters, clusters_changed=changed, p_cautious=found.p_cautious)
 
 
 def _beside_unseen(metric: Metric, baseline: float, found: TestResult, pairs: int) -> Test:
@@ -66,7 +68,7 @@ def _beside_unseen(metric: Metric, baseline: float, found: TestResult, pairs: in
         return test
     reach = baseline - metric.scale[0] if found.estimate > 0 else metric.scale[1] - baseline
     return replace(
-        test, p_cautious=max(found.p_skewed or 0, chance_of_missing(found.estimate, reach, test.clusters or pairs))
+        test, p_cautious=max(found.p_cautious or 0, chance_of_missing(found.estimate, reach, test.clusters or pairs))
     )
 
 

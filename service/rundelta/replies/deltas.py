@@ -69,7 +69,8 @@ class Test(Struct, frozen=True):
     clusters: Annotated[int | None, doc("How many groups of cases that belong together it rests on.", None)] = None
     clusters_changed: Annotated[int | None, doc("How many of those moved. A signal needs five.", None)] = None
     p_cautious: Annotated[
-        float | None, doc("Allowing for skew, and for rare cases that a sample misses. A signal needs 0.05 too.", 0.004)
+        float | None,
+        doc("Allowing for skew, unequal clusters and unseen rare cases. A signal needs it under 0.05 too.", 0.004),
     ] = None
     drift: Annotated[
         float | None, doc("For a timing, how far a whole run may move by chance. On the ratio scale, a share.", None)

@@ -31,7 +31,7 @@ class TestResult:
     detectable: float | None = None
     error: float | None = None  # The estimate's standard error.
     clusters: tuple[int, int] | None = None  # How many there are, and how many of them changed.
-    p_skewed: float | None = None  # Where the differences are evidently skewed, the p-value that allows for it.
+    p_cautious: float | None = None  # Allowing for evident skew, and for clusters of unequal size.
 
 
 def special() -> Any:
@@ -108,20 +108,24 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
     squares = residuals * residuals
     variance = float(squares.mean())
     error = size * math.sqrt(variance / (units - 1)) * units / count
-    # A few large clusters among small ones are worth fewer than their number.
-    freedom = units - 1 if sizes is None else max(1.0, count**2 / float((sizes * sizes).sum()) - 1)
-    t_95, t_power = map(float, special().stdtrit(freedom, [1 - ALPHA / 2, 0.8]))
+    t_95, t_power = map(float, special().stdtrit(units - 1, [1 - ALPHA / 2, 0.8]))
     squares *= residuals
     unskewed = _without_skew(mean / error, float(squares.mean()) / variance**1.5, units)
+    # A few large clusters among small ones are worth fewer than their number.
+    worth = units if sizes is None else max(2.0, count**2 / float((sizes * sizes).sum()))
     return replace(
         found,
         method="paired_t" if sizes is None else "clustered_t",
-        p=_two_sided(mean / error, freedom),
+        p=_two_sided(mean / error, units - 1),
         interval=(mean - t_95 * error, mean + t_95 * error),
         detectable=(t_95 + t_power) * error,
         error=error,
-        p_skewed=None if unskewed is None else _two_sided(unskewed, freedom),
+        p_cautious=_two_sided(unskewed, worth - 1),
     )
+
+
+def has_repeats(clusters: Indices) -> bool:
+    return len(clusters) > clusters.max() + 1 or len(np.unique(clusters)) < len(clusters)
 
 
 def _by_cluster(moves: Floats, clusters: Indices) -> tuple[Floats, Floats]:
@@ -137,10 +141,10 @@ def _two_sided(t: float, freedom: float) -> float:
     return 2 * float(special().stdtr(freedom, -abs(t)))
 
 
-def _without_skew(t: float, skew: float, count: int) -> float | None:
-    """Hall's transformation of t. None unless the skew is beyond twice its error, and opposes the mean."""
+def _without_skew(t: float, skew: float, count: int) -> float:
+    """Hall's transformation of t, where the skew is beyond twice its error and opposes the mean."""
     if abs(skew) <= 2 * math.sqrt(6 / count) or skew * t > 0:
-        return None
+        return t
     bend = skew / math.sqrt(count)
     return t + bend * t**2 / 3 + bend**2 * t**3 / 27 + bend / 6
 

@@ -161,6 +161,8 @@ class _Judge:
         is_slower = _worsening(metric, (row.test.ratio or 1) - 1) > 0 and clears_drift(row.delta or 0, row.test)
         has_regressed = self._comparison.moves(metric) == Move.WORSE
         is_few = (row.test.clusters or row.pairs) < MIN_CHANGED and row.caveat != "noise_floor"
+        if row.pairs == 1 and row.test.drift_source == "allowance":
+            is_few = False  # The allowance is for the machine, and nothing here shows the case's own noise.
         if is_slower and (is_few or row.caveat == "against_total") and len(self._inquiry.pairs(has_regressed)):
             yield "test", self._fall(metric, "worse", words.typically_slower(row))
         elif metric in self._comparison.deciding:

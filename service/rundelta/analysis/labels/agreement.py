@@ -7,14 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from rundelta.analysis.pair.comparison import Comparison, Subset
-from rundelta.meaning.labels.ratings import (
-    OnOneScale,
-    Ratings,
-    field_ratings,
-    judges_for,
-    on_one_scale,
-    peoples_fields,
-)
+from rundelta.meaning.labels.ratings import OnOneScale, Ratings, field_ratings, judges_for, on_one_scale, peoples_fields
 from rundelta.model.columns.column import Indices
 from rundelta.replies.labels import Agreement, Dispute
 from rundelta.replies.text import labels as wording

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from rundelta.analysis.matrix.amounts import unit_of
-from rundelta.analysis.matrix.contrasts import contrasts_of, with_signals
+from rundelta.analysis.matrix.contrasts import Clusters, contrasts_of, with_signals
 from rundelta.analysis.matrix.groups import Grouping
 from rundelta.analysis.matrix.pooling import Pool, Tally, figure_of, pool
 from rundelta.meaning.together import JointReading
@@ -160,7 +160,8 @@ def find_standings(
     grouping: Grouping, metrics: Sequence[Metric], declared: str | None, joint: JointReading
 ) -> Standings:
     """Holds one metric's cases in memory at a time."""
-    measured = [found for metric in metrics if (found := _measure(grouping, metric))[0].means]
+    clusters = Clusters.found_in(grouping, joint)
+    measured = [found for metric in metrics if (found := _measure(grouping, metric, clusters))[0].means]
     rows = {row.metric.name: row for row, _ in measured}
     primary, was_foreseen = _primary(list(rows.values()), declared, joint)
     alone = primary.metric.name if primary and was_foreseen else None
@@ -171,7 +172,7 @@ def find_standings(
     return Standings(rows, contrasts, primary, order)
 
 
-def _measure(grouping: Grouping, metric: Metric) -> tuple[Row, list[Contrast]]:
+def _measure(grouping: Grouping, metric: Metric, clusters: Clusters | None) -> tuple[Row, list[Contrast]]:
     pools = [pool(group, metric) for group in grouping.groups]
     cells = {pooled.group.name: Cell.of(pooled) for pooled in pools}
     tally = Tally.of(len(grouping.digests), (pooled.at(grouping.digests) for pooled in pools if pooled.repeats))
@@ -184,7 +185,7 @@ def _measure(grouping: Grouping, metric: Metric) -> tuple[Row, list[Contrast]]:
         weak = weak[np.argsort(-np.abs(tally.mean[weak] - middle), kind="stable")]
     differing = int(np.count_nonzero(tally.spreads() > 0))
     row = Row(metric, cells, differing, len(weak), grouping.digests[weak[:3]])
-    return row, contrasts_of(metric, pools, max(row.merits, key=row.merits.__getitem__, default=None))
+    return row, contrasts_of(metric, pools, max(row.merits, key=row.merits.__getitem__, default=None), clusters)
 
 
 def _primary(rows: list[Row], declared: str | None, joint: JointReading) -> tuple[Row | None, bool]:

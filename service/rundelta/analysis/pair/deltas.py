@@ -113,8 +113,6 @@ def _with_means(row: Delta, metric: Metric, before: Floats, after: Floats, clust
     if row.pairs < len(before):
         scored = ~(np.isnan(before) | np.isnan(after))
         before, after, clusters = before[scored], after[scored], None if clusters is None else clusters[scored]
-    if clusters is not None and len(np.unique(clusters)) == len(clusters):
-        clusters = None
     baseline, (delta, test) = float(before.mean()), paired_change(metric, before, after, clusters)
     percent = 100 * delta / abs(baseline) if baseline else None
     row = replace(row, baseline=baseline, candidate=float(after.mean()), delta=delta, percent=percent, test=test)

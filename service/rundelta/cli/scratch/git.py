@@ -60,6 +60,10 @@ class Repository:
         found = re.fullmatch(rb"([0-9a-f]+) commit \d+\n", self._ask("cat-file", "--batch-check", given=asked))
         return next(self._log("-1", "-s", found[1].decode(), "--"))[0] if found else None
 
+    def ancestors(self, commit: Commit) -> set[str]:
+        """Their hashes, and its own."""
+        return set(self._ask("rev-list", commit.hash, "--").decode().split())
+
     def changes(self, start: Commit, path: Path) -> Iterator[tuple[Commit, Path]]:
         """The commits that wrote a file, newest first, each with the path that the file had."""
         for commit, (status, *paths) in self._log("--follow", "--name-status", start.hash, "--", self._inside(path)):

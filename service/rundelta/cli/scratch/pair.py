@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch import previous
 from rundelta.cli.scratch.commits import FilePast, at_revision, content
+from rundelta.cli.scratch.git import Repository
 from rundelta.cli.scratch.index import Scratch
 from rundelta.cli.scratch.pipes import from_pipe, is_pipe
 from rundelta.cli.scratch.places import Place, Spare, locate
@@ -61,7 +62,7 @@ def read_pair(scratch: Scratch, baseline: str | None, candidate: str, history: P
         found, doubts = previous.in_its_folder(scratch, new, past)
         runs, notes = [found, scratch.run_at(new)], list(dict.fromkeys(notes + doubts))
     commits = {side: place.commit for side, place in zip(SIDES, (old, new), strict=True) if place and place.commit}
-    line = _joined(series, runs, commits) if series else []
+    line = _joined(series, runs, commits, _ancestors(old)) if series else []
     _keep_only(context, [*runs, *(each.run for each in line)])
     if series:
         arrange(context, series.name, line)
@@ -99,7 +100,13 @@ def _keep_only(context: Context, runs: Sequence[Run]) -> None:
         service.catalog.save(runs, [run.id for run in service.index.files() if run.id not in kept])
 
 
-def _joined(series: Series, pair: list[Run], commits: dict[str, Commit]) -> list[Dated]:
+def _ancestors(place: Place | None) -> set[str]:
+    if place and place.commit and place.origin and (repository := Repository.around(place.origin)):
+        return repository.ancestors(place.commit)
+    return set()
+
+
+def _joined(series: Series, pair: list[Run], commits: dict[str, Commit], before_baseline: set[str]) -> list[Dated]:
     """Each of the pair takes the place of its own file or of a copy, so that no run counts twice, or comes last."""
     by_location = {run.location: run for run in pair}
     line = [dataclasses.replace(each, run=by_location.get(each.run.location, each.run)) for each in series.line]
@@ -129,5 +136,7 @@ def _joined(series: Series, pair: list[Run], commits: dict[str, Commit]) -> list
     replace_copy(candidate, commits.get(SIDES[1]), 0 if SIDES[1] in commits else start)
     insert(candidate, len(line))
     if is_one_suite:
-        insert(baseline, place_of(candidate) or 0)
+        # A branch's own commits come after the commit that it is compared with, whenever that was made.
+        own = (at for at, each in enumerate(line) if each.commit and each.commit.hash not in before_baseline)
+        insert(baseline, min([place_of(candidate) or 0, *(own if before_baseline else ())]))
     return line

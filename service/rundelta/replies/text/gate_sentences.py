@@ -60,6 +60,8 @@ def _source(found: Basis, has_never_flipped: bool) -> str:
     if not found.history:
         return "Decided by these two runs alone: it takes three earlier runs to learn what is flaky."
     lead = f"Decided with {counted(found.history, 'earlier run')}"
+    if has_never_flipped and found.steady_enough != 1:
+        return f"{lead}: the suite has never flipped, but they are few, so it takes two regressions to fail it."
     if has_never_flipped:
         return f"{lead}: the suite has never flipped, so one regression fails it."
     if found.flaky:
@@ -73,7 +75,7 @@ def _could_miss(
     misses = found.could_miss[has_never_flipped:][:1]
     if found.steady_enough and not has_never_flipped:
         yield f"Of the {counted(found.steady, 'steady case')}, {found.steady_enough:,} must regress to fail it."
-    if has_never_flipped and not misses:
+    if has_never_flipped and found.steady_enough == 1 and not misses:
         yield "It can have missed no regression."
     for miss in misses:
         among = "Among the rest, it" if found.steady_enough and not has_never_flipped else "It"

@@ -66,7 +66,7 @@ def _overruled(summary: Summary) -> Iterator[str]:
     reasons: dict[Caveat, str] = {
         "noise_floor": f"but no more than {'is usual from run to run' if is_learned else 'between repeats'}",
         "drift": "but no more than a whole run may drift",
-        "few_cases": "but on too few cases to rule out rare ones that go far the other way",
+        "few_cases": "but on too few cases to be sure",
         "against_total": "but the typical case went the other way",
     }
     for caveat, reason in reasons.items():

@@ -8,6 +8,8 @@ from rundelta.model.columns.column import Flags, Indices
 from rundelta.stats.significance import special
 
 FEWEST_RUNS = 3
+_SURE_RUNS = 5
+_SURE_REPEATS = 100
 _LEVEL = 0.01
 _HELD = 2  # So many results on each side of a lone flip make it a step.
 _SETTLED = 10  # So many after a step make the case as steady as one that never failed.
@@ -30,7 +32,7 @@ def steadiness(is_off: Flags, is_known: Flags, clusters: Indices | None = None) 
     is_steady = (off == 0) & (times >= FEWEST_RUNS)
     rows = np.flatnonzero((off > 0) & (off < times))
     if not len(rows):
-        return Steadiness(is_steady, False, 1)
+        return _unflipped(is_steady, times)
     # From here on each row holds its results without gaps.
     columns = np.argsort(~is_known[rows], axis=1, kind="stable")
     results, counts, off = np.take_along_axis(is_off[rows], columns, axis=1), times[rows], off[rows]
@@ -43,7 +45,7 @@ def steadiness(is_off: Flags, is_known: Flags, clusters: Indices | None = None) 
     is_one_spell = flips.sum(axis=1) + results[:, 0] <= 2
     is_noise = ~is_step & ~(is_one_spell & _events(units[is_one_spell], began[is_one_spell], is_off.shape[1])[began])
     if not is_noise.any():
-        return Steadiness(is_steady, False, 1)
+        return _unflipped(is_steady, times)
     rate = off / counts
     unseen = (1 - rate) ** counts
     chances = np.where(off == 1, 1 / counts, rate * unseen / (1 - unseen))
@@ -54,6 +56,12 @@ def steadiness(is_off: Flags, is_known: Flags, clusters: Indices | None = None) 
     some = np.arange(1, int(3 * seen) + 20)
     enough = some[np.argmax(special().betainc(some, seen, 1 / (runs + 1)) <= _LEVEL)] if seen else 1
     return Steadiness(is_steady, True, int(enough))
+
+
+def _unflipped(is_steady: Flags, times: Indices) -> Steadiness:
+    """A few runs of a few cases may well show none of the flips that they have."""
+    is_sure = times.max() >= _SURE_RUNS or np.maximum(times - 1, 0).sum() >= _SURE_REPEATS
+    return Steadiness(is_steady, False, 1 if is_sure else 2)
 
 
 def _events(units: Indices, began: Indices, times: int) -> Flags:

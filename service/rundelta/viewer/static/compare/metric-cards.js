@@ -9,6 +9,13 @@ import { NUMERIC, badge, card, table, toneOf } from "../shared/widgets.js";
 
 const TRANSITIONS_LISTED = 6;
 const NAME_IN_A_LEGEND = 24;
+const CAVEATS = {
+  few_changed: "too few cases changed",
+  against_total: "the typical case went the other way",
+  noise_floor: "within the noise floor",
+  drift: "a whole run may drift this far",
+  few_cases: "too few cases to be sure",
+};
 const MOVES = {
   quality: { up: ["better", "good"], down: ["worse", "bad"] },
   cost: { up: ["dearer", "bad"], down: ["cheaper", "good"] },
@@ -19,12 +26,27 @@ export function formatOf(metric) {
   return metric === "pass_rate" ? percent : (value) => number(value, 4);
 }
 
-export function metricsCard({ deltas, noise_floor: floors, pairing }) {
+export function metricsCard({ deltas, noise_floor: floors, pairing, reliability }) {
   const headings = ["Metric", ["Baseline", NUMERIC], ["Candidate", NUMERIC], ["Change", NUMERIC], "95% interval", "", "Signal"];
   const rows = deltas.map((row) => metricRow(row, pairing.paired, floors.find((floor) => floor.metric === row.metric)));
   const help = "Means over the cases scored in both runs. An interval that crosses the middle line is consistent with no change.";
   const doubt = deltas.some(isUnclearThoughApart) && " One that does not can still be unclear: the signal also allows for testing many metrics, for few changed cases and for the noise between runs.";
-  return card("Metrics", table(headings, rows, { class: "metrics" }), h("p", { class: "muted small" }, help, doubt));
+  const clusters = pairing.cluster && ` Cases that share ${pairing.cluster} belong together, and the tests allow for that.`;
+  return [
+    card("Metrics", table(headings, rows, { class: "metrics" }), h("p", { class: "muted small" }, help, doubt, clusters)),
+    reliability?.length > 0 && trialsCard(reliability),
+  ];
+}
+
+function trialsCard(reliability) {
+  const cells = ({ k, cases, pass_at_k: any, pass_all_k: all }) => [number(k), number(cases), ...[any, all].map((both) => both.map(percent).join(" → "))];
+  const rows = reliability.map((row) => h("tr", null, cells(row).map((cell) => h("td", NUMERIC, cell))));
+  const headings = ["Trials, k", "Cases", "pass@k: any passes", "pass^k: all pass"].map((heading) => [heading, NUMERIC]);
+  return card("Trials", table(headings, rows));
+}
+
+function inCurrency(currency, format) {
+  return currency ? (value) => format(value).replace(/\d/, (digit) => `$${digit}`) : format;
 }
 
 function isUnclearThoughApart({ signal, test }) {
@@ -34,18 +56,19 @@ function isUnclearThoughApart({ signal, test }) {
 
 function metricRow(row, paired, floor) {
   const { metric, baseline, candidate, delta, signal } = row;
-  const format = formatOf(metric);
-  const difference = metric === "pass_rate" ? (value) => `${number(value * 100)} pts` : number;
+  const format = inCurrency(row.currency, formatOf(metric));
+  const difference = metric === "pass_rate" ? (value) => `${number(value * 100)} pts` : inCurrency(row.currency, number);
   const remarks = [
     row.direction === "lower" && row.kind === "quality" && "lower is better",
     row.pairs > 0 && row.pairs < paired && `on ${counted(row.pairs, "case")}`,
     row.lost > 0 && `${number(row.lost)} more only in the baseline`,
     floor && `${floor.source === "history" ? "usually moves" : "repeats differ"} by up to ${difference(floor.gap)}`,
+    ...["p50", "p95"].map((name) => row[name] && row.pairs > 1 && `${name} ${format(row[name].baseline)} → ${format(row[name].candidate)}`),
   ].filter(Boolean);
   const label = delta === null ? breakable(metric) : link({ tab: "charts", metric }, null, breakable(metric));
   const unit = row.unit && h("span", { class: "muted small remark" }, ` ${row.unit}`);
   const name = h("th", { scope: "row" }, label, unit, remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
-  const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined));
+  const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined), row.caveat && h("div", { class: "muted small remark" }, CAVEATS[row.caveat]));
   if (delta === null) return h("tr", null, name, h("td", { colspan: 5, class: "muted" }, withoutMeans(row)), verdict);
   const share = metric !== "pass_rate" && row.percent !== null && delta !== 0 && h("span", { class: "muted small" }, ` ${signed(row.percent / 100, percent)}`);
   return h(

@@ -8,7 +8,7 @@ export const NONE = "–";
 export function number(value, digits = 3) {
   if (value === null || value === undefined || Number.isNaN(value)) return NONE;
   const size = Math.abs(Number(value));
-  if (size !== 0 && (size < 1e-6 || size >= 1e15)) return withMinus(Number(value).toExponential(digits - 1));
+  if (size !== 0 && (size < 1e-12 || size >= 1e15)) return withMinus(Number(value).toExponential(digits - 1));
   const precision = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
   return withMinus((size === 0 ? 0 : value).toLocaleString("en-US", precision));
 }
