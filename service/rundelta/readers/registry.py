@@ -18,7 +18,7 @@ from rundelta.readers.harnesses.evals import inspect_log, lm_eval, run_directory
 from rundelta.readers.reading import Batch, Reader, Reading
 
 # Raise this when a reader gives other items for the same bytes. Every run is then read again.
-READERS_VERSION = 4
+READERS_VERSION = 5
 
 _READERS: dict[str, Reader] = {
     "ndjson": read_ndjson,
