@@ -8,6 +8,7 @@ from rundelta.replies.deltas import MetricName
 from rundelta.replies.describe import Complete, Next, doc
 from rundelta.replies.notes import Note
 from rundelta.replies.runs import EXAMPLE_ITEM, CaseKey
+from rundelta.replies.transcripts import Answer, ShownTrials, Transcript
 
 Status = Literal["pending", "added", "removed", "unscored", "flaky", "regressed", "fixed", "changed", "unchanged"]
 PairStatus = Annotated[Status, doc("The pair's status.", "regressed")]
@@ -118,6 +119,9 @@ class Case(Pair, frozen=True):
 
     changes: Annotated[list[WordChange], doc("The fields that differ.")]  # type: ignore[assignment]
     items: Annotated[TrialItems, doc("Every trial.")]
+    shown: Annotated[ShownTrials, doc("The trials that `transcript` and `answers` are about.")]
+    transcript: Annotated[Transcript | None, doc("Null unless the case has a conversation.")]
+    answers: Annotated[list[Answer], doc("Each output that has an expected answer, against it.")]
     complete: Complete
     notes: Annotated[list[Note], doc("Comments and human scores on this case in either run, oldest first.")] = []
 

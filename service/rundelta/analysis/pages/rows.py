@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from rundelta.analysis.pages.opened_case import CaseOpener, Chosen
 from rundelta.analysis.pages.selection import changed_fields
 from rundelta.analysis.pages.word_diff import word_diff
 from rundelta.analysis.pair.comparison import SIDE_NAMES, SIDES, Comparison
@@ -66,11 +67,16 @@ def _lines(run: RunReading, trials: list[list[Item]]) -> list[list[str | None]]:
     return [[one_line(item, wanted) for item in items] for wanted in fields]
 
 
-def whole_case(comparison: Comparison, pair: int, complete: bool) -> Case:
+def whole_case(comparison: Comparison, pair: int, complete: bool, asked: Chosen = (None, None)) -> Case:
     row = next(pair_rows(comparison, np.array([pair])))
     changes = [WordChange(c.field, c.baseline, c.candidate, c.delta, _words(c)) for c in row.changes]
-    shown: dict[str, Any] = msgspec.structs.asdict(row) | {"changes": changes}
-    return Case(**shown, items=every_trial(comparison, pair), complete=complete)
+    opener, items = CaseOpener(comparison), every_trial(comparison, pair)
+    shown = opener.shown(pair, asked)
+    chosen = shown.baseline.trial, shown.candidate.trial
+    flat = [flat_items(each, comparison.changes.folded) for each in (items.baseline, items.candidate)]
+    members: dict[str, Any] = msgspec.structs.asdict(row) | {"changes": changes, "items": items, "shown": shown}
+    transcript, answers = opener.transcript(flat, chosen), opener.answers(flat, chosen)
+    return Case(**members, transcript=transcript, answers=answers, complete=complete)
 
 
 def flattened(comparison: Comparison, row: P) -> P:

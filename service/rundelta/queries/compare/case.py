@@ -13,16 +13,20 @@ from rundelta.queries.parameters import CompareQuery, Flat, JudgeBy
 from rundelta.replies.describe import doc
 from rundelta.replies.pairs import Case
 
+_TRIAL = "The {}'s trial to show, from 0. With -1, one that shows how the case moved."
+
 
 class CaseQuery(CompareQuery, frozen=True, kw_only=True):
     key: Annotated[tuple[str, ...], doc("The case's key. Any given before it name the key's fields.", ["legal-advice"])]
     pair_by: Annotated[tuple[str, ...], doc("What `key` is on the other compare routes.", ["id"])] = ()
     metric: JudgeBy = None
     flat: Flat = False
+    baseline_trial: Annotated[int, doc(_TRIAL.format("baseline"), 0, ge=-1)] = -1
+    candidate_trial: Annotated[int, doc(_TRIAL.format("candidate"), 0, ge=-1)] = -1
 
 
 def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) -> Case:
-    """Give one pair whole, with every trial and word-level diffs.
+    """Give one pair whole, with every trial, word-level diffs, and its conversations aligned.
 
     A browser is sent to the case in the viewer.
     """
@@ -38,5 +42,6 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
             so_far = "" if opened.complete else " among those indexed so far"
             detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
             raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
-        case = replace(whole_case(comparison, pair, opened.complete), notes=case_notes(opened, pair))
+        asked = [None if trial < 0 else trial for trial in (query.baseline_trial, query.candidate_trial)]
+        case = replace(whole_case(comparison, pair, opened.complete, asked), notes=case_notes(opened, pair))
         return flattened(comparison, case) if query.flat else case

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
+from rundelta.analysis.pages.opened_case import CaseOpener
 from rundelta.analysis.pages.rows import every_trial, flattened, pair_rows
 from rundelta.analysis.pages.selection import Selection, select
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
@@ -47,10 +48,11 @@ def pack(opened: OpenComparison, statuses: tuple[PairStatus, ...], flat: bool = 
     pairs = select(comparison, Selection(statuses, conditions=opened.conditions))
     places = _most_important(comparison, pairs, summary)
     metrics = list(comparison.numeric_metrics)
+    opener = CaseOpener(comparison)
     held: dict[int, SharedPair] = {}
     room, passed_over = opened.context.service.config.limits.max_page_mb * MB, 0
     for place, nested in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
-        row = flattened(comparison, nested) if flat else nested
+        row = _guided(opener, int(pairs[place]), flattened(comparison, nested)) if flat else nested
         size = len(msgspec.json.encode(row))
         if size <= room:
             held[place], room = row, room - size
@@ -61,6 +63,12 @@ def pack(opened: OpenComparison, statuses: tuple[PairStatus, ...], flat: bool = 
     fields = describe_fields(comparison)
     roles, brief = {field.name: field.role for field in fields}, [field.name for field in fields if field.brief]
     return SharedComparison(1, summary, opened.kept, roles, comparison.ignored, metrics, rows, brief, flat, total)
+
+
+def _guided(opener: CaseOpener, pair: int, row: SharedPair) -> SharedPair:
+    lone = ([] if item is None else [item] for item in (row.baseline, row.candidate))
+    trials = (row.items.baseline, row.items.candidate) if row.items else tuple(lone)
+    return msgspec.structs.replace(row, guide=opener.guide(pair, trials))
 
 
 def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) -> Indices:

@@ -1,0 +1,1 @@
+"""Whether two steps of a conversation do the same thing."""

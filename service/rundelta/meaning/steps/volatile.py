@@ -1,0 +1,84 @@
+"""Ids and times that each run of a conversation makes anew."""
+
+import re
+from collections.abc import Sequence
+
+_ID = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}                    # A UUID.
+      | 0[0-7][0-9A-HJKMNP-TV-Z]{24}                                            # A ULID.
+      | (?:0x)?(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{12,}                      # A hash or an address.
+      | (?:call|toolu|req|msg|resp|chatcmpl|fc|trace|span)[_-](?=[a-z]*[A-Z0-9])[A-Za-z0-9]{8,}
+      | (?<=[a-z][_-])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,}
+      # Both letter cases, and digits in two places, which a name in code seldom has.
+      | (?=[A-Z0-9]*[a-z])(?=[a-z0-9]*[A-Z])(?=[A-Za-z]*[0-9]+[A-Za-z]+[0-9])[A-Za-z0-9]{14,}
+      | (?<=/)tmp[a-z0-9_]{8}
+    )(?![A-Za-z0-9])""",
+    re.VERBOSE,
+)
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(\d\d(?:[.,]\d+)?)(?:Z|[+-]\d\d:?\d\d)?")
+_WHOLE_MINUTE = re.compile(r"00([.,]0+)?|59([.,]9+)?")
+_WORD = re.compile(r"[\w-]+")
+_STAMPS = re.compile(
+    r"(timestamp|ts|now|(current|server)_time|(created|updated|requested|sent|received|generated|fetched|retrieved"
+    r"|processed|logged)(_at|_time)?)(_utc|_ms|_iso)?"
+)
+_A_MOMENT = re.compile(r"\d\d:\d\d:\d\d|^\d{10}|^$")
+_ONE_OFF = re.compile(r"nonce|etag|idempotency_(key|token)")
+_TIMINGS = re.compile(r"(latency|elapsed|took|response_time|execution_time)(_time)?(_ms|_s|_seconds)?|duration_ms")
+_OWN_IDS = re.compile(r"(request|req|trace|span|session|correlation|call|tool_call|run)_?id")
+_SHORT_NUMBER = re.compile(r"\D{0,5}\d{1,7}")
+
+
+def same_chosen_times(before: str, after: str) -> bool:
+    """A time that someone chose falls on a whole minute, and one read from a clock seldom does."""
+    return not any(
+        old[0] != new[0] and _WHOLE_MINUTE.fullmatch(old[1]) and _WHOLE_MINUTE.fullmatch(new[1])
+        for old, new in zip(_TIME.finditer(before), _TIME.finditer(after), strict=False)
+    )
+
+
+class FreshIds:
+    """An id that both runs know names the same thing in both, however random it looks. Only the others are fresh."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        """`texts` has all that each run saw and said."""
+        words = [set(_WORD.findall(text)) for text in texts]
+        ids = [set(_ID.findall(text)) for text in texts]
+        self._shared = (words[0] & words[1]) | (ids[0] & ids[1])
+        self._twins: tuple[dict[str, str], dict[str, str]] = ({}, {})
+
+    def is_fresh(self, word: str) -> bool:
+        return word not in self._shared
+
+    def is_volatile(self, name: str, text: str, is_argument: bool) -> bool:
+        """By its name. As an argument, a date, a duration or a request's number may well be what was asked for."""
+        if _ONE_OFF.fullmatch(name):
+            return True
+        if _STAMPS.fullmatch(name):
+            return bool(_A_MOMENT.search(text))
+        if _OWN_IDS.fullmatch(name):
+            return self.is_fresh(text) and not (is_argument and _SHORT_NUMBER.fullmatch(text))
+        return not is_argument and bool(_TIMINGS.fullmatch(name))
+
+    def masked(self, text: str) -> str:
+        if len(text) < 10:
+            return text
+        return _ID.sub(lambda found: "<id>" if self.is_fresh(found[0]) else found[0], _TIME.sub("<time>", text))
+
+    def learn(self, before: str, after: str) -> None:
+        """Two results that are alike but for their fresh ids show which of those stand for the same thing."""
+        for old, new in self._side_by_side(before, after):
+            self._twins[0].setdefault(old, new)
+            self._twins[1].setdefault(new, old)
+
+    def agree(self, before: str, after: str) -> bool:
+        """False if one run took the first of the ids that it was given, and the other the second."""
+        forth, back = self._twins
+        return all(
+            forth.get(old, new) == new and back.get(new, old) == old for old, new in self._side_by_side(before, after)
+        )
+
+    def _side_by_side(self, before: str, after: str) -> list[tuple[str, str]]:
+        old, new = (filter(self.is_fresh, _ID.findall(text)) for text in (before, after))
+        return list(zip(old, new, strict=False))
