@@ -12,6 +12,7 @@ from rundelta.cli import client
 from rundelta.cli.agent.fitting import REPLY_CHARACTERS
 from rundelta.cli.agent.server import create_server
 from support.command import rundelta
+from support.conversations import refund_item
 from support.daemon import COMMAND, clean_environment
 from support.files import verdicts
 from support.suites import write_history
@@ -150,6 +151,18 @@ def test_a_long_value_is_read_whole_in_windows(agent, runs):
     assert text == output
     assert "candidate.output" in agent.error("get_case", key="c0", field="candidate.ouput", **both)
     assert "from 0 to 1" in agent.error("get_case", key="c0", trial=2, **both)
+
+
+def test_a_conversation_comes_as_its_divergence_on_a_failing_trial(agent, runs):
+    before, after = ([refund_item(trial=n, amount=a) for n, a in enumerate(run)] for run in ([50, 50], [50, 500]))
+    both = write(runs, before, after)
+    case = agent.call("get_case", key="lamp", **both)
+    assert "step 52: both call refund, with amount 50 → 500" in case["conversation"]["reading"]
+    assert (case["candidate"]["passed"], len(json.dumps(case)) < 3000) == (False, True)
+    rest = agent.call("get_case", key="lamp", step=52, **both)
+    assert rest["steps"][1].startswith("✕ 52 candidate call: refund(amount=500, ")
+    assert "step=21" in agent.call("get_case", key="lamp", step=1, **both)["more"]
+    assert "are the same" in agent.call("get_case", key="lamp", trial=0, **both)["conversation"]["reading"]
 
 
 def test_a_matrix_names_only_clear_leaders(agent, runs):

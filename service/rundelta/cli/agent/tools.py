@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rundelta.cli.agent import digests
-from rundelta.cli.agent.case_digest import case_digest, value_digest
+from rundelta.cli.agent.case_digest import case_digest, steps_digest, value_digest
 from rundelta.cli.agent.digests import Reply
 from rundelta.cli.agent.fitting import fitted, picked
 from rundelta.cli.agent.history_digest import history_digest
@@ -106,15 +106,27 @@ class Tools:
         candidate: Candidate = "newest",
         baseline: Baseline = "auto",
         pair_by: PairBy = None,
-        trial: Annotated[int, Field(ge=0, description="Which trial's items, where a run repeats its cases.")] = 0,
+        trial: Annotated[
+            int | None, Field(ge=0, description="Which trial, from 0. By default, two that show how the case moved.")
+        ] = None,
+        baseline_trial: Annotated[int | None, Field(ge=0, description="The baseline's, if not `trial`.")] = None,
+        step: Annotated[int | None, Field(ge=1, description="Give only the conversation, from this step on.")] = None,
         field: Annotated[
             str | None, Field(description="Give only this value, uncut: `candidate.output`, `baseline.scores`.")
         ] = None,
         offset: Annotated[int, Field(ge=0, description="With `field`, the character to go on from.")] = 0,
     ) -> Reply:
-        """Read one case: its item in both runs, which fields changed, its trials and its notes."""
-        case = self._client.get(_between(baseline, candidate) + "/case", key=key, pair_by=pair_by, wait=_WAIT_SECONDS)
-        return value_digest(case, trial, field, offset) if field else case_digest(case, trial)
+        """Read one case: its item in both runs, which fields changed, its trials and its notes.
+
+        For a conversation, it says at which step the runs first act differently, and where they rejoin. Steps are
+        marked = (the same), ≈ (other words), ≠ (another result or answer) or ✕ (another action).
+        """
+        trials = {"baseline_trial": trial if baseline_trial is None else baseline_trial, "candidate_trial": trial}
+        path = _between(baseline, candidate) + "/case"
+        case = self._client.get(path, key=key, pair_by=pair_by, **trials, wait=_WAIT_SECONDS)
+        if field:
+            return value_digest(case, field, offset)
+        return steps_digest(case, step) if step else case_digest(case)
 
     def history(
         self,
