@@ -153,10 +153,10 @@ def test_a_case_opens_whole_with_its_trials(page, runs):
     dialog = page.get_by_role("dialog", name="a")
     expect(dialog).to_contain_text("2/2 passed → 1/2 passed")
     expect(page.locator(".pair .changed", has_text="passed")).to_contain_text("true | false")
-    expect(dialog.locator(".whole .changed")).to_have_count(0)
-    dialog.get_by_role("link", name="Trial 2").click()
     expect(dialog.locator("del, ins")).to_have_text(["yes", "no"])
     assert f"{long} no" in dialog.locator(".whole").inner_text()
+    dialog.get_by_role("link", name="candidate trial 1").click()
+    expect(dialog.locator(".whole .changed")).to_have_count(0)
     dialog.get_by_role("button", name="Next").click()
     expect(page.get_by_role("dialog", name="b")).to_contain_text(str(2**70 + 1))
 

@@ -1,6 +1,6 @@
 // A comparison that the daemon answers for. saved-comparison.js answers the same questions from a snapshot.
 
-import { get, pager } from "../shared/api.js";
+import { get, pager, send } from "../shared/api.js";
 import { Fields } from "../shared/fields.js";
 import { toJson } from "../shared/json.js";
 import { restate, statedList } from "../shared/place.js";
@@ -58,8 +58,24 @@ export class ServedComparison {
     return get(`${this.path}/diff`, { ...query, limit: 1, wait: 0 });
   }
 
-  wholeCase(key, { key: pairBy, ...settings }) {
-    return get(`${this.path}/case`, { ...settings, key, pair_by: pairBy, flat: true, wait: 0 });
+  /** `trials` has one for each run, from 0. For null, the daemon chooses. */
+  async wholeCase(key, { key: pairBy, ...settings }, trials = []) {
+    const asked = { ...settings, key, pair_by: pairBy, flat: true, wait: 0 };
+    try {
+      return await get(`${this.path}/case`, { ...asked, baseline_trial: trials[0], candidate_trial: trials[1] });
+    } catch (error) {
+      // A link may name a trial that the run no longer has.
+      if (error.code !== "bad_parameter") throw error;
+      return get(`${this.path}/case`, asked);
+    }
+  }
+
+  addNote(note) {
+    return send("POST", "notes", {}, { ...note, pair_by: this.settings().key?.flatMap((each) => each.split(",")) });
+  }
+
+  deleteNote(id) {
+    return send("DELETE", "notes", { id });
   }
 
   values(metric, settings) {

@@ -6,10 +6,20 @@ import { Problem } from "./region.js";
 
 const LARGEST_PAGE = 1000;
 
-export async function get(path, parameters) {
+export function get(path, parameters) {
+  return ask(path, parameters);
+}
+
+/** The daemon takes a write only from a page that names its origin, which the page's own referrer policy may hide. */
+export function send(method, path, parameters, body) {
+  const headers = body && { "Content-Type": "application/json" };
+  return ask(path, parameters, { method, headers, body: body && JSON.stringify(body), referrerPolicy: "strict-origin" });
+}
+
+async function ask(path, parameters, request = {}) {
   let reply, text;
   try {
-    reply = await fetch(address(path, parameters), { headers: { Accept: "application/json" } });
+    reply = await fetch(address(path, parameters), { ...request, headers: { Accept: "application/json", ...request.headers } });
     text = await reply.text();
   } catch {
     throw new Problem("unreachable", "The daemon does not answer.", "Check that it is running.");
