@@ -11,6 +11,7 @@ from rundelta.replies.explanation import FailureGroups, Patterns
 from rundelta.replies.labels import Agreements, Labels
 from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput, Pair, TrialItems
 from rundelta.replies.runs import CaseKey, RunSummary, Suite, TrendRow
+from rundelta.replies.transcripts import CaseGuide
 
 WarningCode = Literal[
     "different_cases", "different_inputs", "different_dataset", "different_metrics", "different_judge",
@@ -199,6 +200,7 @@ class SharedPair(Pair, frozen=True):
         list[tuple[float | None, float | None]], doc("Its value before and after in each of `metrics`.", [[1, 0]])
     ]
     severity: Annotated[int, doc("`sort=regressions` puts the highest first.", 1000)]
+    guide: Annotated[CaseGuide | None, doc("With `flat`, for a case with trials, steps or an expected answer.")] = None
 
 
 class SharedComparison(Struct, frozen=True):

@@ -142,6 +142,7 @@ def _item(sample: Item, scores: Scores) -> Item:
             "choices": sample.get("choices"),
             "expected": sample.get("target") or None,
             "output": _output(sample) or None,
+            "messages": _messages(sample),
             "scores": scores.take(_scores(sample)),
             "error": (text_at(error, "message") or "The sample ended with an error.") if error else None,
             "limit": at(sample, "limit", "type"),
@@ -173,8 +174,32 @@ def _input(sample: Item) -> Item:
 def _output(sample: Item) -> str:
     output = object_at(sample, "output")
     text = text_at(output, "completion") or _text(at(first_at(output, "choices"), "message", "content"))
+    return _attached(sample, text)
+
+
+def _attached(sample: Item, text: str) -> str:
     attached = text.startswith("attachment://") and text_at(sample, "attachments", text.removeprefix("attachment://"))
     return attached or text
+
+
+def _messages(sample: Item) -> list[Item] | None:
+    """What an agent did. A single answer is already the output."""
+    messages = objects_at(sample, "messages")
+    opening = objects_at(sample, "input")
+    answers = sum(each.get("role") == "assistant" for each in messages[len(opening) :])
+    if answers < 2 and not any(each.get("tool_calls") for each in messages):
+        return None
+    return [
+        given(
+            only(each, "role", "tool_call_id", "error")
+            | {
+                "tool_calls": [only(call, "id", "function", "arguments") for call in objects_at(each, "tool_calls")]
+                or None
+            }
+        )
+        | {"content": _attached(sample, _text(each.get("content")))}
+        for each in messages
+    ]
 
 
 def _text(content: Any) -> str:
