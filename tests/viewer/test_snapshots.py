@@ -123,3 +123,25 @@ def test_a_link_from_a_release_still_opens(page, shared_daemon, link):
         ("usage.tokens", "3131"),
     ):
         expect(rows.filter(has_text=field)).to_contain_text(values)
+
+
+def test_a_click_on_a_pattern_or_a_failure_group_filters_the_items_live_and_offline(page, runs, tmp_path):
+    wrong = range(0, 36, 3)
+    before, after = (
+        [item | {"area": "a,id=<b>" if n % 3 == 0 else "other"} for n, item in enumerate(answers(45, failing))]
+        for failing in ((), [*wrong, 1])
+    )
+    compared = runs.compare(before, after)
+    for address in (link_to(compared), save(compared, tmp_path)):
+        page.goto(address)
+        page.get_by_role("link", name="Read the 12 regressions with area=a,id=<b>").click()
+        expect(listed_keys(page)).to_have_text([f"c{n}" for n in wrong])
+        page.go_back()
+        card(page, "Patterns").get_by_role("link", name="area=a,id=<b>").click()
+        expect(listed_keys(page)).to_have_text([f"c{n}" for n in range(0, 45, 3)])
+        page.get_by_role("link", name="Summary").click()
+        card(page, "Failure groups").get_by_role("link", name="Wrong sign in <n>.").click()
+        expect(listed_keys(page)).to_have_count(13)
+        expect(changed_keys(page)).to_have_count(13)
+        page.get_by_role("button", name="Only: Wrong sign").click()
+        expect(listed_keys(page)).to_have_count(45)

@@ -12,6 +12,7 @@ _WAIT = "Seconds to wait for the bytes now on disk to be indexed. After that the
 _NEWEST = "Runs always come newest first. With a number, the page has that many."
 _POLL = "With a matching `If-None-Match`, seconds to hold on for a change."
 _WHERE = "Only pairs that meet these conditions. Operators: = != < <= > >= ~."
+_WHERE += " In a field's place may stand length(F), words(F), parts(F), tags(F), plain(F) or failure_group()."
 _PASS_THRESHOLD = "How many of a case's trials must pass for it to pass: `8`, or a share such as `8/10` or `80%`."
 _CLUSTER = "The field that says which cases belong together, or `none`. By default it is inferred."
 Wait = Annotated[float, doc(_WAIT, 2, ge=0, le=300)]

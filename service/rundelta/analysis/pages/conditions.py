@@ -1,15 +1,21 @@
 """`where`: conditions on the items of a pair."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from operator import ge, gt, le, lt
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import numpy as np
 
-from rundelta.analysis.pair.comparison import SIDES, Comparison
+from rundelta.analysis.explain.failures import failure_folds
+from rundelta.analysis.explain.patterns import describes_cases
+from rundelta.analysis.explain.traits import Term
+from rundelta.analysis.pair.comparison import BASELINE, SIDES, Comparison
+from rundelta.meaning.explain.facets import LENGTH, MEMBERS, plain
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Column, Flags, differs
 from rundelta.model.columns.encoding import encode
@@ -20,6 +26,9 @@ from rundelta.model.problems import Refusal, bad_parameter, excerpt
 _OPERATOR = re.compile(r"!=|<=|>=|==?|<|>|~")
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
 _OUTCOMES = ("verdict", "metric", "output", "reason", "error", "judge_error", "skip", "status", "steps")
+FAILURE_GROUP = "failure_group"
+_FACET = re.compile(rf"({'|'.join([LENGTH, *MEMBERS, FAILURE_GROUP])})\((.*)\)", re.DOTALL)
+_QUOTED = re.compile(r"""(.+?)==("(?:[^"\\]|\\.)*")""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class Condition:
     field: str
     operator: str
     value: str
+    facet: str = ""  # What is read from the field, such as its words. A failure group has no field.
 
 
 def sided_field(name: str, fields: Collection[str]) -> tuple[tuple[int, ...], str]:
@@ -42,7 +52,7 @@ def parse_conditions(texts: Iterable[str], fields: Collection[str]) -> tuple[Con
     """A comma separates conditions only where a whole condition follows it; otherwise it is part of the value."""
     conditions = []
     for text in filter(None, texts):
-        pieces = text.split(",")
+        pieces = [text] if _quoted(text, fields) else text.split(",")
         past_an_operator = (place for place in range(1, len(pieces)) if _OPERATOR.search(",".join(pieces[:place])))
         starts = [0, *(place for place in past_an_operator if _parses(pieces[place], fields))]
         for start, end in zip(starts, [*starts[1:], len(pieces)], strict=True):
@@ -57,7 +67,47 @@ def _parses(text: str, fields: Collection[str]) -> bool:
         return False
 
 
+def spelled(term: Term, fields: Collection[str]) -> str:
+    """The text that `parse_conditions` reads back as this term."""
+    subject = f"{term.facet}({term.field})" if term.facet else term.field
+    text = f"{subject}{term.operator}{term.value}"
+    meant = Condition(SIDES, term.field, term.operator, term.value, term.facet)
+    with suppress(Refusal):
+        if term.operator != "=" or (text.isprintable() and parse_conditions([text], fields) == (meant,)):
+            return text
+    return f"{subject}=={json.dumps(term.value, ensure_ascii=False)}"
+
+
+def _quoted(text: str, fields: Collection[str]) -> Condition | None:
+    """After `==`, a JSON string is the value, whatever it holds."""
+    if (found := _QUOTED.fullmatch(text)) and (_is_subject(found[1], fields) or not _OPERATOR.search(found[1])):
+        with suppress(ValueError):
+            return _condition(found[1], "=", json.loads(found[2]).encode().decode(), fields)
+    return None
+
+
+def _is_subject(text: str, fields: Collection[str]) -> bool:
+    names = [text, *(found.groups()[1:] if (found := _FACET.fullmatch(text)) else ())]
+    return any(name in fields or re.sub(r"^(baseline|candidate)\.", "", name) in fields for name in names)
+
+
+def _condition(subject: str, operator: str, value: str, fields: Collection[str]) -> Condition:
+    subject = subject if subject in fields else subject.strip()
+    found = None if subject in fields else _FACET.fullmatch(subject)
+    if found is None or re.sub(r"^(baseline|candidate)\.", "", subject) in fields:
+        return Condition(*sided_field(subject, fields), operator, value)
+    facet, name = found.groups()
+    if facet == LENGTH and (operator == "~" or math.isnan(text_cell(value)[1])):
+        raise bad_parameter(f'"{excerpt(subject + operator + value)}" is no length.', "Write length(input)>=200.")
+    if facet != LENGTH and operator not in ("=", "!="):
+        raise bad_parameter(f"{facet}() cannot be followed by {operator}.", "Use = or !=.")
+    sides, field = (SIDES, "") if facet == FAILURE_GROUP else sided_field(name, fields)
+    return Condition(sides, field, operator, value, facet)
+
+
 def _parse(text: str, fields: Collection[str]) -> Condition:
+    if quoted := _quoted(text, fields):
+        return quoted
     operators = list(_OPERATOR.finditer(text))
     if not operators:
         raise bad_parameter(
@@ -65,27 +115,58 @@ def _parse(text: str, fields: Collection[str]) -> Condition:
             "Write where=category=billing or where=candidate.score<0.5. The operators are = != < <= > >= and ~.",
         )
     # A field's own name may hold an operator, as in pass@k>1.
-    after_a_field = (op for op in operators if re.sub(r"^(baseline|candidate)\.", "", text[: op.start()]) in fields)
+    after_a_field = (op for op in operators if _is_subject(text[: op.start()], fields))
     found = next(after_a_field, operators[0])
-    sides, field = sided_field(text[: found.start()].strip(), fields)
-    return Condition(sides, field, "=" if found[0] == "==" else found[0], text[found.end() :].strip())
+    return _condition(text[: found.start()], found[0].replace("==", "="), text[found.end() :].strip(), fields)
 
 
 def is_outcome(comparison: Comparison, field: str) -> bool:
     """Cases chosen by how they came out will differ between the runs for that reason alone."""
-    return any(run.roles.of(field) in _OUTCOMES for run in comparison.runs)
+    is_named_so = any(run.roles.of(field) in _OUTCOMES for run in comparison.runs)
+    return not field or (is_named_so and not describes_cases(comparison, field))
 
 
 def matching(comparison: Comparison, conditions: Sequence[Condition]) -> Flags:
     """A pair matches a condition if any of its trials does, on a side that the condition names."""
     matches = np.ones(len(comparison), np.bool_)
     for condition in conditions:
-        by_side = [comparison.any_item(side, _holds_for(comparison.runs[side], condition)) for side in condition.sides]
+        if condition.facet == FAILURE_GROUP:
+            matches &= _in_failure_group(comparison, condition.value) == (condition.operator == "=")
+            continue
+        sides = condition.sides
+        # Reading every text is slow, and the candidate's mostly are the baseline's.
+        is_same = condition.facet and sides == SIDES and not comparison.changes.of(condition.field).any()
+        if is_same and comparison.pairing.has(BASELINE).all():
+            sides = (BASELINE,)
+        by_side = [comparison.any_item(side, _holds_for(comparison.runs[side], condition)) for side in sides]
         matches &= np.logical_or.reduce(by_side)
     return matches
 
 
+def _in_failure_group(comparison: Comparison, name: str) -> Flags:
+    fold = next((fold for fold in failure_folds(comparison) if fold.id == name), None)
+    if fold is None:
+        detail = f'These runs have no failure group "{excerpt(name)}".'
+        raise bad_parameter(detail, "Take its `where` from the summary again, with the same settings.")
+    flags = np.zeros(len(comparison), np.bool_)
+    flags[fold.pairs] = True
+    return flags
+
+
+def _by_facet(run: RunReading, condition: Condition) -> Flags:
+    facet, wanted, number = condition.facet, plain(condition.value), text_cell(condition.value)[1]
+    holds = (ORDERINGS | {"=": eq, "!=": ne})[condition.operator]
+
+    def test(text: str) -> bool:
+        return bool(holds(len(text), number) if facet == LENGTH else holds(wanted in MEMBERS[facet](text), True))
+
+    name = ("where", run.table.identity, replace(condition, sides=()))
+    return run.memo.get(name, lambda: _by_text(run, condition.field, run.table.column(condition.field), test))
+
+
 def _holds_for(run: RunReading, condition: Condition) -> Flags:
+    if condition.facet:
+        return _by_facet(run, condition)
     field, value = condition.field, condition.value
     column, is_numeric = run.table.column(field), run.profile.types.get(field) in ("number", "boolean")
     if condition.operator in ("=", "!="):

@@ -38,6 +38,9 @@ def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
     if summary["status"] == "compared":
         digest["paired_by"] = fitted(summary["pairing"]["key"] or "position", 400)
         digest["counts"] = {status: count for status, count in summary["counts"].items() if count}
+        digest |= _explanation(summary)
+        if "patterns" in digest or "failure_groups" in digest:
+            more.append("For the cases of a pattern or a failure group: list_pairs with its `where`.")
         for name, status, room in (("regressions", "regressed", 2800), ("fixes", "fixed", 1200)):
             digest[name] = _findings(summary, name, room)
             if unlisted := summary["counts"][status] - len(digest[name]):
@@ -57,6 +60,20 @@ def comparison_digest(summary: Reply, first_metric: int = 0) -> Reply:
     if not summary["complete"]:
         more.append("A run is still being indexed, so all this covers only part of it. Call again.")
     return digest | ending | ({"more": " ".join(more)} if more else {})
+
+
+def _explanation(summary: Reply) -> Reply:
+    """A `where` is of no use cut, so a row is whole or left out."""
+    figures = ("cases", "regressions", "fixes", "metric", "delta", "rest_delta", "ratio", "rest_ratio", "p_adjusted")
+    patterns = [rounded(picked(pattern, "where", "moved", *figures)) for pattern in summary["patterns"]]
+    groups = [
+        picked(group, "label", "kind", "count", "where")
+        | {"example": group["example"]["key"]}
+        | ({} if group["complete"] else {"complete": False})
+        for group in summary["failure_groups"]
+    ]
+    found = {"patterns": leading_rows(patterns, 1000, size), "failure_groups": leading_rows(groups, 1200, size)}
+    return picked(found, *found)
 
 
 def _findings(summary: Reply, name: str, room: int) -> list[Reply]:

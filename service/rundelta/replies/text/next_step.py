@@ -1,5 +1,7 @@
 """The one thing to do after a comparison."""
 
+from urllib.parse import quote, urlencode
+
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.summary import Summary, WarningCode
 
@@ -28,6 +30,13 @@ def next_step(summary: Summary, can_judge: bool) -> str:
         return step
     if counts.unscored > max(counts.regressed, (summary.pairing.paired if summary.pairing else 0) / 10):
         return unscored
+    is_the_judge = summary.attribution and summary.attribution.counts.judge > summary.attribution.counts.app
+    if summary.patterns and summary.patterns[0].moved == "worse" and not is_the_judge:
+        pattern = summary.patterns[0]
+        cases = counted(pattern.regressions, "regression") if pattern.regressions else counted(pattern.cases, "case")
+        status = {"status": ["regressed"]} if pattern.regressions else {}
+        query = urlencode({"where": pattern.where} | status, doseq=True, quote_via=quote)
+        return f"Read the {cases} with {pattern.label}: see /pairs?{query}."
     if summary.regressions and summary.attribution:
         first = next((f for f in summary.regressions if f.dataset_item_id not in summary.attribution.judge), None)
         if first is None:

@@ -71,7 +71,7 @@ export function comparePage(source, actions = () => null) {
 
 /** Opik's tabs that we lack show the summary. Its links to a page, a search or a row mean its items. */
 function tabName() {
-  const isAboutItems = ["page", "size", "search", "row"].some((name) => stated(name) !== null);
+  const isAboutItems = ["page", "size", "search", "row", "only"].some((name) => stated(name) !== null);
   const name = stated("tab") ?? (isAboutItems ? "items" : "summary");
   return Object.hasOwn(TABS, name) ? name : "summary";
 }

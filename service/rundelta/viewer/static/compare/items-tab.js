@@ -8,12 +8,13 @@ import { problemNotice, redraw, region } from "../shared/region.js";
 import { fieldRow, keyText, sidesHead, sidesOf, trialsText } from "../shared/values.js";
 import { STATUSES, badge, chip, moreButton, notice, searchBox, select, signOf, toneOf } from "../shared/widgets.js";
 import { diffPane } from "./diff-pane.js";
+import { groupWith } from "./explanation-cards.js";
 
 const PAGE_SIZE = 100;
 const LARGEST_PAGE = 1000;
 const CHANGES_SHOWN = 6;
 const FROM_THE_START = { tab: "items", page: null, loaded: null };
-const UNFILTERED = { ...FROM_THE_START, status: null, search: null, fields: null, sort: null };
+const UNFILTERED = { ...FROM_THE_START, status: null, search: null, fields: null, sort: null, only: null };
 
 export function itemsTab(source) {
   let summary;
@@ -43,10 +44,12 @@ export function itemsTab(source) {
     summary = latest;
     const size = statedCount("size", PAGE_SIZE, LARGEST_PAGE);
     const status = statedList("status").flatMap((each) => each.split(","));
-    const query = { ...source.settings(), status, fields: statedList("fields"), q: stated("search"), sort: stated("sort") };
+    const only = statedList("only");
+    const where = [...new Set([...(source.settings().where ?? []), ...only])];
+    const query = { ...source.settings(), where, status, fields: statedList("fields"), q: stated("search"), sort: stated("sort") };
     search.update();
     redraw(choices, sortChoice(summary));
-    redraw(statuses, statusChips(summary.counts, status));
+    redraw(statuses, [only.length > 0 && onlyChip(summary, only), statusChips(summary.counts, status, only.length > 0)]);
     if (source.isLive) keys.show([summary.pairing, source.settings()]);
     list.show({ query: { ...query, offset: (statedCount("page", 1) - 1) * size }, size, count: statedCount("loaded", size) });
     pane.show(query);
@@ -63,10 +66,16 @@ export function itemsTab(source) {
   return { element, update, refresh: () => [list, pane, keys].forEach((part) => part.refresh()) };
 }
 
-function statusChips(counts, chosen) {
+function onlyChip(summary, only) {
+  const label = groupWith(summary, only)?.label ?? only.join(" and ");
+  return chip("only", ["only"], () => go({ ...FROM_THE_START, only: null }), { title: "Show every case" }, `Only: ${label}`);
+}
+
+/** The counts are of the whole comparison, and would mislead beside a part of it. */
+function statusChips(counts, chosen, isPart) {
   const choose = (status) => go({ ...FROM_THE_START, status });
   const one = (status) =>
-    chip(status, chosen, choose, { class: `chip tone-${toneOf(status)}` }, h("span", { class: "toned" }, signOf(status)), status, " ", h("span", { class: "muted" }, number(counts[status])));
+    chip(status, chosen, choose, { class: `chip tone-${toneOf(status)}` }, h("span", { class: "toned" }, signOf(status)), status, !isPart && [" ", h("span", { class: "muted" }, number(counts[status]))]);
   return STATUSES.filter((status) => counts[status] || chosen.includes(status)).map(one);
 }
 

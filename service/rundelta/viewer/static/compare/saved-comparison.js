@@ -64,9 +64,18 @@ export class SavedComparison {
     return { trend, total: trend.length };
   }
 
-  #matching({ status = [], fields = [], q }) {
+  /** Every pair that it holds meets its own `where`. Of further conditions, it knows those of its patterns and groups. */
+  #meeting(where) {
+    const { pairs, groups = [], settings } = this.#snapshot;
+    if (where.every((each) => settings.where?.includes(each))) return pairs;
+    const group = groups.find((each) => toJson([...new Set(each.where)]) === toJson(where));
+    if (!group) throw new Problem("bad_parameter", "A snapshot can filter only by its own patterns and failure groups.", "Choose one in the summary.");
+    return group.pairs.map((place) => pairs[place]);
+  }
+
+  #matching({ status = [], fields = [], where = [], q }) {
     const needle = q?.toLowerCase();
-    return this.#snapshot.pairs
+    return this.#meeting(where)
       .map((pair) => (fields.length ? this.#lookingOnlyAt(fields, pair) : pair))
       .filter((pair) => (!status.length || status.includes(pair.status)) && (!needle || holds(trialsOf(pair), needle)));
   }

@@ -20,7 +20,7 @@ export function comparisonActions(source, summary) {
   if (summary.status !== "compared") return null;
   const swapped = JSON.stringify([summary.candidate.id, summary.baseline.id]);
   return [
-    link({ experiments: swapped, page: null, loaded: null }, { class: "button", title: "Swap baseline and candidate" }, "Swap"),
+    link({ experiments: swapped, only: null, page: null, loaded: null }, { class: "button", title: "Swap baseline and candidate" }, "Swap"),
     h("button", { class: "primary", "data-focus": "share", onclick: () => openDialog(source, summary) }, "Share"),
   ];
 }

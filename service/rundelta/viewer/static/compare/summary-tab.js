@@ -7,6 +7,7 @@ import { link, stated, statedList } from "../shared/place.js";
 import { redraw } from "../shared/region.js";
 import { fieldRow, keyText, sidesHead } from "../shared/values.js";
 import { STATUSES, card, notice, signOf, table, toneOf } from "../shared/widgets.js";
+import { UNFILTERED, casesOf, explanationCards } from "./explanation-cards.js";
 import { labelCards } from "./label-cards.js";
 import { metricsCard, tradeoffCard } from "./metric-cards.js";
 
@@ -14,7 +15,6 @@ const FIRST_FINDINGS = 5;
 const SAME_BEGINNING = 60;
 const ONLY_WARN = ["lost_scores", "mixed_cost_sources"];
 const SECTION_OF_OPIK_TAB = new Map([["scores", "Metrics"], ["config", "What differs"]]);
-const UNFILTERED = { status: null, search: null, fields: null, sort: null, page: null, loaded: null };
 
 export function summaryTab(source) {
   const element = h("div", { class: "stack" });
@@ -45,6 +45,7 @@ function compared(summary) {
       h("div", null, h("p", null, summary.assessment), nextStep(summary)),
       h("div", { class: "counts" }, STATUSES.filter((status, place) => counts[status] || place < 2).map(count)),
     ),
+    explanationCards(summary),
     findings(summary, "Regressions", summary.regressions, "regressed"),
     findings(summary, "Fixes", summary.fixes, "fixed"),
     summary.deltas.length > 0 && metricsCard(summary),
@@ -75,11 +76,13 @@ function notCompared(summary, source) {
 }
 
 /** The API ends its next step with where to look, which here becomes a link to that view. */
-function nextStep({ next_step: text, regressions, fixes }) {
+function nextStep({ next_step: text, regressions, fixes, patterns }) {
   const finding = [...regressions, ...fixes].find((each) => text.endsWith(`: ${each.trace_url}`));
   const route = /: see \/(?:pairs|diff)(?:\?(status|sort)=(.*))?\.$/.exec(text);
+  const ofPattern = /: see \/pairs\?where=\S*$/.exec(text);
   let step = text;
   if (finding) step = link({ tab: "summary", row: finding.dataset_item_id }, null, text.slice(0, -finding.trace_url.length - 2));
+  else if (ofPattern) step = link(casesOf(patterns[0], { status: patterns[0].regressions ? "regressed" : null }), null, text.slice(0, ofPattern.index));
   else if (route) step = link({ ...UNFILTERED, tab: "items", [route[1] ?? "status"]: route[2] ?? "changed" }, null, text.slice(0, route.index));
   return h("div", { class: "muted" }, "Next: ", step);
 }

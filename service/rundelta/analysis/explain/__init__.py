@@ -1,0 +1,1 @@
+"""Why a comparison went as it did: what its broken cases share."""

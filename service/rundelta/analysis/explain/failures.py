@@ -1,0 +1,128 @@
+"""Folds regressions and new errors by what they say, and by what became of their output."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rundelta.analysis.explain.messages import leaders, masked
+from rundelta.analysis.explain.sample import some_of
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
+from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
+from rundelta.meaning.explain.symptoms import OutputReader, error_text, reason_text
+from rundelta.meaning.outcomes import Outcome
+from rundelta.model.columns.column import Flags, Indices, combined
+from rundelta.model.columns.values import hash_text
+from rundelta.model.jsontext import Item
+from rundelta.model.problems import excerpt
+from rundelta.replies.explanation import FailureKind
+
+MOST_READ = 10_000
+# Of more regressions than `_ALWAYS_READ`, a few are read first. If no two of them are alike, the rest are spared.
+_ALWAYS_READ = 1000
+_PROBED = 100
+_AT_ONCE = 200
+_LABEL_CHARS = 160
+_LABELS = {
+    "empty": "The output is now empty",
+    "cut_short": "The output is cut short",
+    "invalid_json": "The output is no longer valid JSON",
+    "tool_not_called": "{} is no longer called",
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    id: str
+    kind: FailureKind
+    label: str
+    pairs: Indices
+    texts: list[str]  # What each of them says.
+    is_whole: bool  # False if there were too many cases to read.
+
+
+def failure_folds(comparison: Comparison) -> list[Fold]:
+    """Of the whole comparison, whatever `where` leaves of it, so that an id always means the same cases."""
+
+    def find() -> list[Fold]:
+        errors = np.flatnonzero(_new_errors(comparison))
+        regressed = np.flatnonzero(comparison.statuses() == PairStatus.REGRESSED)
+        if len(regressed) > _ALWAYS_READ:
+            probed = _folded(comparison, some_of(regressed, _PROBED), are_errors=False)
+            regressed = regressed if any(len(fold.pairs) > 1 for fold in probed) else regressed[:0]
+        return [*_folded(comparison, regressed, are_errors=False), *_folded(comparison, errors, are_errors=True)]
+
+    return comparison.remember("failure groups", find)
+
+
+def _errored(comparison: Comparison, side: int) -> Flags:
+    """The items with an error, their own or their judge's."""
+    run = comparison.runs[side]
+    errored: Flags = run.outcomes() == Outcome.ERRORED
+    if judges := run.roles.fields("judge_error"):
+        errored |= run.reader.any_set(judges) & (run.outcomes() == Outcome.UNJUDGED)
+    return errored
+
+
+def _new_errors(comparison: Comparison) -> Flags:
+    if not (errored := _errored(comparison, CANDIDATE)).any():
+        return errored[:0]
+    was_sound = comparison.pairing.has(BASELINE) & ~comparison.any_item(BASELINE, _errored(comparison, BASELINE))
+    return comparison.any_item(CANDIDATE, errored) & was_sound
+
+
+def _folded(comparison: Comparison, every: Indices, are_errors: bool) -> list[Fold]:
+    pairs = some_of(every, MOST_READ)
+    said: dict[int, str] = {}
+    members: dict[tuple[FailureKind, str], dict[int, str]] = defaultdict(dict)
+    old, new = comparison.runs
+    scores = [metric.field for metric in (*comparison.deciding, *comparison.primary) if metric.field]
+    outputs, shown_fields = OutputReader(comparison.runs), line_fields(new, "output")
+    for pair, before, after in _items(comparison, pairs, are_errors):
+        if are_errors:
+            said[pair] = error_text(new, after)
+            continue
+        # What was also said of the case while it did well is not why it broke.
+        if (reason := reason_text(new, after, scores)) and reason != reason_text(old, before, scores):
+            said[pair] = reason
+        for change, tool in outputs.changes(before, after):
+            members[change, _LABELS[change].format(excerpt(tool))][pair] = one_line(after, shown_fields) or ""
+    forms = {text: masked(text) for text in set(said.values())}
+    leader = leaders(forms[text] for text in said.values())
+    for pair, text in said.items():
+        members["error" if are_errors else "reason", leader[forms[text]]][pair] = excerpt(text, 300)
+    folds = []
+    for (kind, label), texts in members.items():
+        order, name = sorted(texts), f"{hash_text(f'{kind} {label}'):016x}"[:10]
+        wordings = {said[pair] for pair in order} if kind in ("error", "reason") else set()
+        is_verbatim = len(wordings) == 1 and "\n" not in min(wordings).strip()
+        shown = excerpt(min(wordings) if is_verbatim else label, _LABEL_CHARS)
+        folds.append(Fold(name, kind, shown, np.array(order), [texts[p] for p in order], len(pairs) == len(every)))
+    return folds
+
+
+def _items(comparison: Comparison, pairs: Indices, are_errors: bool) -> Iterator[tuple[int, Item, Item]]:
+    """In the candidate's order, which reads its file from front to back."""
+    if not len(pairs):
+        return
+    rows = [_telling_rows(comparison, side, pairs, are_errors) for side in SIDES]
+    for places in np.array_split(np.argsort(rows[CANDIDATE]), len(pairs) // _AT_ONCE + 1):
+        after = read_items(comparison.runs[CANDIDATE], rows[CANDIDATE][places].tolist())
+        before = after if are_errors else read_items(comparison.runs[BASELINE], rows[BASELINE][places].tolist())
+        yield from zip(pairs[places].tolist(), before, after, strict=True)
+
+
+def _telling_rows(comparison: Comparison, side: int, pairs: Indices, are_errors: bool) -> Indices:
+    """The baseline's best trial and the candidate's worst. Their content breaks a tie, and never their order."""
+    run, cases = comparison.runs[side], comparison.cases[side]
+    if cases.starts is None:
+        return comparison.positions(side, pairs)
+    ranks = np.where(_errored(comparison, side), 0.0, np.inf) if are_errors else np.full(run.table.count, np.inf)
+    for metric in () if are_errors else comparison.deciding:
+        sign = 1 if (metric.direction == "higher") == (side == CANDIDATE) else -1
+        ranks = np.fmin(ranks, sign * run.values(metric))
+    fields = sorted(run.roles.fields("reason", "error", "output", "steps"))
+    content = combined([np.ones(len(ranks), np.uint64), *(run.table.column(field).digests() for field in fields)])
+    trials = map(cases.items_of, comparison.pairing.case(side, pairs).tolist())
+    return np.array([each[np.lexsort((content[each], ranks[each]))[0]] for each in trials])

@@ -1,0 +1,100 @@
+"""The groups of cases that moved differently from the rest, or else how the regressions are spread."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rundelta.analysis.explain.sample import by_result, draw
+from rundelta.analysis.explain.search import Search
+from rundelta.analysis.explain.traits import FEWEST_CASES, Term, Traits
+from rundelta.analysis.pair.comparison import BASELINE, Comparison, PairStatus, Subset
+from rundelta.meaning.explain.describing import Describer, describers, is_given
+from rundelta.model.columns.column import Indices
+from rundelta.replies.explanation import RegressionSpread
+
+# How many regressed, fixed and other cases are searched.
+_SEARCHED = (5000, 2500, 7500)
+# Texts cost far more than columns. Past `_ALWAYS_READ` cases, they are read only if a few of them show something.
+_ALWAYS_READ = 5000
+_PROBED = (200, 50, 200)
+_MOST_LOSSES, _MOST_GAINS = 4, 2
+# Fewer could all lie in one half of the cases, and still not be told from chance.
+_FEWEST_TO_TELL = 10
+
+
+@dataclass(frozen=True)
+class Found:
+    terms: tuple[Term, ...]
+    p_adjusted: float
+    is_loss: bool
+
+
+@dataclass(frozen=True)
+class Patterns:
+    found: list[Found] = field(default_factory=list)
+    spread: RegressionSpread | None = None
+
+
+def describes_cases(comparison: Comparison, name: str) -> bool:
+    """Whether a field was given, and is the same in both runs. A few edits may pass, if results did not move there."""
+
+    def find() -> bool:
+        if not is_given(comparison, name):
+            return False
+        if not (differs := comparison.changes.of(name)).any():
+            return True
+        moved = np.isin(comparison.statuses(), (PairStatus.REGRESSED, PairStatus.FIXED, PairStatus.UNSCORED))
+        return bool(differs.mean() <= 0.01 and np.count_nonzero(differs & moved) <= 0.05 * np.count_nonzero(moved))
+
+    return comparison.remember(("describes", name), find)
+
+
+def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | None = None) -> Patterns:
+    """`clusters` numbers, for each pair, the cases that are known to belong together. Others are inferred here."""
+    kinds = by_result(comparison, group)
+    regressions = len(kinds[0])
+    too_few = RegressionSpread("too_few") if regressions else None
+    if not comparison.can_judge or not sum(map(len, kinds)):
+        return Patterns()
+    sample = draw(comparison, kinds, _SEARCHED)
+    if max(np.count_nonzero(sample.harm > 0), np.count_nonzero(sample.harm < 0)) < FEWEST_CASES:
+        return Patterns(spread=too_few)
+    usable = [each for each in describers(comparison) if _is_of_the_case(comparison, each.field)]
+    traits = Traits(comparison, sample.pairs)
+    if clusters is not None:
+        traits.add_grouping("their cluster", clusters[sample.pairs], is_unit=True)
+    unread = [each for each in usable if not traits.add_column(each)]
+    probe = _probe(comparison, kinds, unread) if len(sample.pairs) > _ALWAYS_READ else None
+    if probe is None or probe.losses(1) or probe.is_uneven or probe.clustered_by or probe.gains(1):
+        traits.add_texts(unread)
+    search = Search(sample, traits)
+    losses = search.losses(_MOST_LOSSES)
+    found = [Found(each.terms, each.p_adjusted, each.is_loss) for each in (*losses, *search.gains(_MOST_GAINS))]
+    if losses or not regressions:
+        return Patterns(found)
+    if search.clustered_by:
+        return Patterns(found, RegressionSpread("clustered", search.clustered_by))
+    if regressions < _FEWEST_TO_TELL:
+        return Patterns(found, too_few)
+    is_described = search.has_traits or (probe is not None and probe.has_traits)
+    return Patterns(
+        found, RegressionSpread("unclear" if search.is_uneven else "even" if is_described else "undescribed")
+    )
+
+
+def _probe(comparison: Comparison, kinds: list[Indices], unread: list[Describer]) -> Search:
+    few = draw(comparison, kinds, _PROBED)
+    traits = Traits(comparison, few.pairs)
+    traits.add_texts(unread)
+    return Search(few, traits)
+
+
+def _is_of_the_case(comparison: Comparison, name: str) -> bool:
+    """What differs between a case's trials describes a trial."""
+    if name not in comparison.changes.fields or not describes_cases(comparison, name):
+        return False
+    cases = comparison.cases[BASELINE]
+    if cases.starts is None:
+        return True
+    digests = comparison.runs[BASELINE].table.column(name).digests()
+    return bool((cases.reduce(np.minimum, digests) == cases.reduce(np.maximum, digests)).all())

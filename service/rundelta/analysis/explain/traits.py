@@ -1,0 +1,175 @@
+"""What sets some cases apart from others, and which cases belong together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from rundelta.analysis.pair.comparison import BASELINE, Comparison
+from rundelta.meaning.explain.describing import Describer
+from rundelta.meaning.explain.facets import FILLERS, LENGTH, MEMBERS, plain, stem
+from rundelta.meaning.fields.flatten import flat_items
+from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
+
+FEWEST_CASES = 4
+FEWEST_CLUSTERS = 10
+_MOST_VALUES = 300
+_MOST_WORDS = 2000
+_FEW_NUMBERS = 12
+_CUTS = np.arange(1, 20) / 20
+_LONGEST_VALUE = 200
+# Inputs that begin or end with this much of the same text are taken to be about one passage.
+_PASSAGE = 80
+_AT_ONCE = 1000
+
+
+@dataclass(frozen=True, order=True)
+class Term:
+    """One condition."""
+
+    facet: str  # What is read from the field, or nothing for its value.
+    field: str
+    operator: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Cases that may break together."""
+
+    name: str
+    clusters: Indices
+    count: int
+    is_unit: bool  # Its values, such as a conversation's id, are no finding by themselves.
+
+
+class Traits:
+    """Of some pairs, as the baseline has them."""
+
+    def __init__(self, comparison: Comparison, pairs: Indices) -> None:
+        self._table, self._rows = comparison.runs[BASELINE].table, comparison.positions(BASELINE, pairs)
+        self.members: dict[Term, Flags] = {}
+        self.groupings: list[Grouping] = []
+
+    def add_column(self, describer: Describer) -> bool:
+        """What the index alone tells, but for a few values' texts. False if the items have more to tell."""
+        field = describer.field
+        column = self._table.column(field).take(self._rows)
+        if describer.holds == "numbers":
+            self._add_ranges("", field, column.numbers())
+            return True
+        digests = np.where(column.holds(Kind.BLANK_WORD), np.uint64(0), column.digests())
+        values, firsts, places, counts = np.unique(digests, True, True, True)
+        is_few = len(values) <= _MOST_VALUES
+        read = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+        read = read[(values[read] != 0) & (is_few | (counts[read] >= FEWEST_CASES))]
+        texts = dict(zip(read.tolist(), self._texts([field], self._rows[firsts[read]])[field], strict=True))
+        if describer.holds == "tags":
+            if is_few:
+                found = [MEMBERS["tags"](texts.get(place, "")) for place in range(len(values))]
+                self._add_members("tags", field, [found[place] for place in places.tolist()])
+        else:
+            self._add_values(describer, places, texts, digests == 0)
+        return (is_few or describer.holds != "tags") and not (describer.is_key or describer.is_input)
+
+    def add_texts(self, describers: Sequence[Describer]) -> None:
+        """What takes reading every item."""
+        every = self._texts([each.field for each in describers], self._rows)
+        for describer in describers:
+            field, texts = describer.field, every[describer.field]
+            if describer.is_input:
+                self._add_members("words", field, [MEMBERS["words"](text) - FILLERS for text in texts])
+                self._add_ranges(LENGTH, field, np.array(list(map(len, texts)), np.float64))
+                are_long = 2 * sum(len(text) > _PASSAGE for text in texts) > len(texts)
+                for end in (slice(_PASSAGE), slice(-_PASSAGE, None)) if are_long else ():
+                    self._add_alike(f"a passage in {field}", [text[end] for text in texts], is_unit=True)
+            elif describer.is_key:
+                found = [{part for part in MEMBERS["parts"](text) if not part.isdigit()} for text in texts]
+                self._add_members("parts", field, found)
+                stems = list(map(stem, texts))
+                self._add_alike(f"the beginning of {field}", stems, _are_names(set(stems)))
+            else:
+                self._add_members("tags", field, list(map(MEMBERS["tags"], texts)))
+
+    def add_grouping(self, name: str, labels: Indices, is_unit: bool) -> None:
+        _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(sizes) > 1 and sizes.max(initial=0) > 1:
+            self.groupings.append(Grouping(name, clusters, len(sizes), is_unit))
+
+    def _add_alike(self, name: str, texts: list[str], is_unit: bool) -> None:
+        # Where many cases are alike, what they share is a template, and its words do describe them.
+        counts = Counter(texts)
+        if len(counts) >= FEWEST_CLUSTERS and 2 * max(counts.values()) <= len(texts):
+            codes = {text: code for code, text in enumerate(counts)}
+            self.add_grouping(name, np.array([codes[text] for text in texts]), is_unit)
+
+    def _add_values(self, describer: Describer, places: Indices, texts: dict[int, str], is_missing: Flags) -> None:
+        field, count = describer.field, int(places.max()) + 1
+        is_long = sum(len(text) > _LONGEST_VALUE for text in texts.values()) * 2 > len(texts)
+        is_question = describer.is_input and any(text.count(" ") > 2 for text in texts.values())
+        is_unit = is_long or (count >= FEWEST_CLUSTERS and (describer.is_unit or is_question))
+        is_unit = is_unit or (count >= 2 * FEWEST_CLUSTERS and _are_names(set(texts.values())))
+        if is_long or count >= FEWEST_CLUSTERS:
+            self.add_grouping(field, np.where(is_missing, count + np.arange(len(places)), places), is_unit)
+        if is_unit:
+            return
+        spellings = defaultdict(list)
+        for place, text in texts.items():
+            spellings[plain(text)].append(place)
+        for value, own in spellings.items():
+            if len(value) <= _LONGEST_VALUE:
+                term = Term("", field, "=", texts[own[0]]) if len(own) == 1 else Term("plain", field, "=", value)
+                self._add(term, places == own[0] if len(own) == 1 else np.isin(places, own))
+        self._add(Term("", field, "=", ""), is_missing)
+
+    def _add_ranges(self, facet: str, field: str, numbers: Floats) -> None:
+        known = np.sort(numbers[~np.isnan(numbers)])
+        values = np.unique(known)
+        for value in values.tolist() if len(values) <= _FEW_NUMBERS and not facet else ():
+            self._add(Term("", field, "=", number_text(value)), numbers == value)
+        if len(values) <= len(_CUTS) + 1:
+            cuts = values[1:].tolist()
+        else:
+            above = np.unique(np.searchsorted(values, known[(_CUTS * len(known)).astype(np.int64)]))
+            cuts = [_roundest(*values[place - 1 : place + 1].tolist()) for place in above[above > 0]]
+        for cut in cuts:
+            self._add(Term(facet, field, ">=", number_text(cut)), numbers >= cut)
+            self._add(Term(facet, field, "<", number_text(cut)), numbers < cut)
+
+    def _add_members(self, facet: str, field: str, found: list[set[str]]) -> None:
+        counts = Counter(chain.from_iterable(found))
+        usable = (each for each, count in counts.items() if FEWEST_CASES <= count <= len(found) - FEWEST_CASES)
+        commonest = sorted(usable, key=lambda each: (-counts[each], each))
+        kept = {each: row for row, each in enumerate(commonest[: _MOST_WORDS if facet == "words" else _MOST_VALUES])}
+        cells = [kept[each] * len(found) + case for case, own in enumerate(found) for each in own if each in kept]
+        flags = np.zeros((len(kept), len(found)), np.bool_)
+        flags.ravel()[cells] = True
+        self.members |= {Term(facet, field, "=", each): flags[row] for each, row in kept.items()}
+
+    def _add(self, term: Term, flags: Flags) -> None:
+        if FEWEST_CASES <= np.count_nonzero(flags) <= len(flags) - FEWEST_CASES:
+            self.members[term] = flags
+
+    def _texts(self, fields: list[str], rows: Indices) -> dict[str, list[str]]:
+        """From the items, since a column's texts cost as much for a few scattered rows as for all."""
+        found = {field: [""] * len(rows) for field in fields}
+        for places in np.array_split(np.argsort(rows), len(rows) // _AT_ONCE + 1) if fields and len(rows) else ():
+            items = flat_items(self._table.items(rows[places].tolist()), self._table.profile.folded, fields)
+            for field, texts in found.items():
+                for place, item in zip(places.tolist(), items, strict=True):
+                    texts[place] = canonical_text(item.get(field))
+        return found
+
+
+def _are_names(texts: set[str]) -> bool:
+    """Whether they are ids or passages, which tell cases apart and do not describe them."""
+    return sum(len(text) > SHORT_TEXT or any(map(str.isdigit, text)) for text in texts) >= 0.9 * len(texts)
+
+
+def _roundest(below: float, value: float) -> float:
+    """The shortest number that is above `below`, and not above `value`."""
+    tries = (float(f"{each:.{digits}g}") for digits in range(1, 16) for each in (value, below / 2 + value / 2))
+    return next((each for each in tries if below < each <= value), value)
