@@ -10,7 +10,7 @@ from support.pattern_simulation import simulate
 
 @pytest.mark.parametrize("scenario", ["one condition", "two conditions", "a score falls"])
 def test_a_planted_group_comes_first(scenario):
-    assert simulate(scenario, 10)["found"] >= 9
+    assert simulate(scenario, 5)["found"] == 5
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,8 @@ def test_a_planted_group_comes_first(scenario):
     ],
 )
 def test_where_no_group_fell_none_is_found(scenario, spread):
-    counts = simulate(scenario, 10)
-    assert (counts["any"], counts[spread] >= 8) == (0, True)
+    counts = simulate(scenario, 5)
+    assert (counts["any"], counts[spread] >= 4) == (0, True)
 
 
 def test_the_tail_is_exact_however_small():

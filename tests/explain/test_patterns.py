@@ -1,9 +1,11 @@
+import json
 import random
 import shlex
 from urllib.parse import urlsplit
 
 import pytest
 
+from rundelta.analysis.explain import patterns
 from support.command import rundelta
 from support.files import write_run
 
@@ -39,6 +41,7 @@ QUESTIONS = [f"{how} my {what}?" for how in ("Where is", "Cancel", "Why change")
         ("a=b, c>d", ["日本", "x", "y"], "日本", "a=b, c>d=日本"),
         ("area", ["ES", "es ", "en", "de", "fr"], ("ES", "es "), "plain(area)=es"),
         ("area", [None, "x", "y"], (None,), "area="),
+        ("region", ["NA", "EU", "APAC"], "NA", "region=NA"),
         ("vip", [True, False, False], (True,), "vip=true"),
         ("pages", list(range(1, 21)), range(15, 21), "pages>=15"),
         ("tags", [["a, b"], ["a, b", "c"], ["c"], ["a"], []], (["a, b"], ["a, b", "c"]), "tags(tags)=a, b"),
@@ -139,11 +142,14 @@ def test_benchmarks_go_by_ratio(runs):
     assert (pattern["where"], pattern["ratio"]) == (["parts(name)=hash"], pytest.approx(2, 0.05))
 
 
-def test_a_large_run_is_searched_by_a_sample_and_counted_whole(runs):
-    before = cases(9000, input=lambda n: f"{QUESTIONS[n % 9]} {n}")
-    after = [item | {"passed": n % 9 % 3 != 1 or n % 7 > 0} for n, item in enumerate(before)]
-    (pattern,) = runs.compare(before, after).get()["patterns"]
-    assert (pattern["where"], pattern["cases"]) == (["words(input)=card"], 3000)
+def test_a_large_run_is_searched_by_a_sample_and_counted_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(patterns, "_ALWAYS_READ", 500)
+    monkeypatch.setattr(patterns, "_SEARCHED", (100, 100, 300))
+    before = cases(1800, input=lambda n: f"{QUESTIONS[n % 9]} {n}")
+    after = [item | {"passed": n % 3 != 1 or n % 4 > 0} for n, item in enumerate(before)]
+    files = write_run(tmp_path / "a.jsonl", before), write_run(tmp_path / "b.jsonl", after)
+    (found,) = json.loads(rundelta("compare", *files, "--json").out)["patterns"]
+    assert (found["where"], found["cases"], found["regressions"]) == (["words(input)=card"], 600, 150)
 
 
 def test_the_command_gives_flags_in_place_of_links(tmp_path):

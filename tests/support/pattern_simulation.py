@@ -88,14 +88,16 @@ def flaky(rng, fields):
     return *({"passed": rng.random(CASES) < ease} for _ in range(2)), None
 
 
-def clustered(rng, fields, shown_by):
+def clustered(rng, fields, shown_by, in_one_language=0.0):
     """Fifty passages of ten questions each. A passage has one language and one topic, and breaks as a whole."""
     passage = np.arange(CASES) // 10
     texts = prose(rng, CASES // 10, 90)
     fields["input"] = np.array([f"{texts[at]} {asked}" for at, asked in zip(passage, fields["input"], strict=True)])
     fields |= {name: fields[name][passage] for name in ("lang", "topic", "pages")}
     fields |= {"passage_id": passage} if shown_by == "field" else {}
-    return *flipped(rng, np.where(rng.random(CASES // 10) < 0.08, 0.9, 0.02)[passage]), None
+    group = fields["lang"] == "lang_a"
+    breaks = rng.random(CASES // 10)[passage] < 0.08 + in_one_language * group
+    return *flipped(rng, np.where(breaks, 0.9, 0.02)), group if in_one_language else None
 
 
 SCENARIOS = {
@@ -106,6 +108,7 @@ SCENARIOS = {
     "a word": planted(lambda f: np.array([WORDS[15] in text.split() for text in f["input"]]), 0.6),
     "a score falls": lambda rng, f: scores(rng, f, 0.15),
     "timings rise": lambda rng, f: timings(rng, f, 0.3),
+    "a language of clusters": lambda rng, f: clustered(rng, f, "field", 0.7),
     "even": lambda rng, f: (*flipped(rng, 0.1), None),
     "even, heavy": lambda rng, f: (*flipped(rng, 0.4, mends=0.3), None),
     "even, scores": scores,

@@ -15,7 +15,7 @@ from rundelta.replies.explanation import RegressionSpread
 # How many regressed, fixed and other cases are searched.
 _SEARCHED = (5000, 2500, 7500)
 # Texts cost far more than columns. Past `_ALWAYS_READ` cases, they are read only if a few of them show something.
-_ALWAYS_READ = 5000
+_ALWAYS_READ = 20_000
 _PROBED = (200, 50, 200)
 _MOST_LOSSES, _MOST_GAINS = 4, 2
 # Fewer could all lie in one half of the cases, and still not be told from chance.
@@ -64,7 +64,7 @@ def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | Non
     if clusters is not None:
         traits.add_grouping("their cluster", clusters[sample.pairs], is_unit=True)
     unread = [each for each in usable if not traits.add_column(each)]
-    probe = _probe(comparison, kinds, unread) if len(sample.pairs) > _ALWAYS_READ else None
+    probe = _probe(comparison, kinds, unread) if sum(map(len, kinds)) > _ALWAYS_READ else None
     if probe is None or probe.losses(1) or probe.is_uneven or probe.clustered_by or probe.gains(1):
         traits.add_texts(unread)
     search = Search(sample, traits)

@@ -1,8 +1,10 @@
 """Looks among every trait, and every two, for the groups that moved further one way than the rest."""
 
 import math
+from bisect import insort
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -65,7 +67,7 @@ class _Event:
         return subgroups.strengths(sizes, count(self.happened), self._totals, self._events)
 
     def log_p(self, members: Flags) -> float:
-        hits = np.count_nonzero(members & self.happened)
+        hits = int(np.count_nonzero(members & self.happened))
         return subgroups.log_tail(self._sizes(members), hits, self._totals, self._events)
 
     def likeness(self, grouping: Grouping) -> tuple[float, float]:
@@ -80,6 +82,11 @@ class _Candidate:
     event: _Event
     log_p: float
     penalty: float  # The log of Bonferroni's factor.
+    discounted_for: str | None = None  # The grouping that cost it most.
+
+    @property
+    def rank(self) -> tuple[float, int, tuple[int, ...]]:
+        return round(self.log_p + self.penalty, 6), len(self.traits), self.traits
 
 
 class Search:
@@ -136,22 +143,29 @@ class Search:
         penalty = math.log(len(cuts) / share)
         events = (_Event(moves >= cut, self._sample.strata, self._open) for cut in cuts)
         candidates = [each for event in events for each in self._candidates(event, penalty)]
-        candidates.sort(key=lambda each: (round(each.log_p + each.penalty, 6), len(each.traits), each.traits))
         tries = _HEAD_START * len({each.traits for each in candidates}) / share
-        for candidate in candidates:
+        for candidate in self._best_first(candidates):
             inside = candidate.members & self._open
             if 2 * np.count_nonzero(inside) < np.count_nonzero(candidate.members):
                 continue  # It is mostly a group that was already found.
-            log_p, grouping = self._allowing_for_clusters(candidate)
-            p_share = math.exp(min(log_p + candidate.penalty, 0))
+            p_share = math.exp(min(candidate.log_p + candidate.penalty, 0))
             p_net = tries * subgroups.p_of_rise(moves, self._sample.weights, inside, self._open & ~inside)
             if max(p_share, p_net) < ALPHA:
                 terms = tuple(self._terms[trait] for trait in candidate.traits)
                 return Group(terms, candidate.members, max(p_share, p_net, 1e-300), sign > 0)
             if sign > 0:
                 self.is_uneven = True
-                self.clustered_by = self.clustered_by or (grouping if p_share >= ALPHA else None)
+                self.clustered_by = self.clustered_by or (candidate.discounted_for if p_share >= ALPHA else None)
         return None
+
+    def _best_first(self, candidates: list[_Candidate]) -> Iterator[_Candidate]:
+        """After allowing for clusters. That never helps a group, so the weak ones mostly need not be looked at."""
+        waiting: list[_Candidate] = []
+        for candidate in sorted(candidates, key=attrgetter("rank")):
+            while waiting and waiting[0].rank <= candidate.rank:
+                yield waiting.pop(0)
+            insort(waiting, self._allowing_for_clusters(candidate), key=attrgetter("rank"))
+        yield from waiting
 
     def _candidates(self, event: _Event, penalty: float) -> Iterator[_Candidate]:
         """The groups with more than their share of the event, after the correction."""
@@ -175,8 +189,8 @@ class Search:
                 if -log_p > needed and all(event.within(each).log_p(members) < _NARROWER for each in parents):
                     yield _Candidate(traits, members, event, log_p, own_penalty)
 
-    def _allowing_for_clusters(self, candidate: _Candidate) -> tuple[float, str | None]:
-        """Its log p once cases that break together count as fewer, and the grouping that cost it most."""
+    def _allowing_for_clusters(self, candidate: _Candidate) -> _Candidate:
+        """Cases that break together count as fewer, and no group may rest on one cluster."""
         event, worst, cause = candidate.event, candidate.log_p, None
         inside, happened = candidate.members[event.at_risk], event.happened[event.at_risk]
         is_incidental = any(self._terms[trait].facet in ("words", "length") for trait in candidate.traits)
@@ -195,7 +209,7 @@ class Search:
                 log_p = 0
             if log_p > worst:
                 worst, cause = log_p, grouping.name
-        return worst, cause
+        return replace(candidate, log_p=worst, discounted_for=cause)
 
 
 def _are_bunched(event: _Event, grouping: Grouping) -> bool:

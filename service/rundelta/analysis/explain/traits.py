@@ -1,21 +1,24 @@
 """What sets some cases apart from others, and which cases belong together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from sys import intern
 
 import numpy as np
 
 from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.meaning.explain.describing import Describer
-from rundelta.meaning.explain.facets import FILLERS, LENGTH, MEMBERS, plain, stem
+from rundelta.meaning.explain.facets import FILLERS, LENGTH, ends, parts, plain, stem, tags, words
 from rundelta.meaning.fields.flatten import flat_items
 from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
 
 FEWEST_CASES = 4
 FEWEST_CLUSTERS = 10
+# An id that this many cases share names a category, as a tenant's does.
+_LARGE_CLUSTER = 20
 _MOST_VALUES = 300
 _MOST_WORDS = 2000
 _FEW_NUMBERS = 12
@@ -23,7 +26,7 @@ _CUTS = np.arange(1, 20) / 20
 _LONGEST_VALUE = 200
 # Inputs that begin or end with this much of the same text are taken to be about one passage.
 _PASSAGE = 80
-_AT_ONCE = 1000
+_AT_ONCE = 500
 
 
 @dataclass(frozen=True, order=True)
@@ -61,15 +64,17 @@ class Traits:
         if describer.holds == "numbers":
             self._add_ranges("", field, column.numbers())
             return True
-        digests = np.where(column.holds(Kind.BLANK_WORD), np.uint64(0), column.digests())
+        # `=` takes a word such as NA for a missing value. Where none is missing, it may well be a region.
+        is_blank = column.holds(Kind.BLANK_WORD) & ~column.present().all()
+        digests = np.where(is_blank, np.uint64(0), column.digests())
         values, firsts, places, counts = np.unique(digests, True, True, True)
         is_few = len(values) <= _MOST_VALUES
         read = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
         read = read[(values[read] != 0) & (is_few | (counts[read] >= FEWEST_CASES))]
-        texts = dict(zip(read.tolist(), self._texts([field], self._rows[firsts[read]])[field], strict=True))
+        texts = dict(zip(read.tolist(), self._texts([field], self._rows[firsts[read]])[field][0], strict=True))
         if describer.holds == "tags":
             if is_few:
-                found = [MEMBERS["tags"](texts.get(place, "")) for place in range(len(values))]
+                found = [tags(texts.get(place, "")) for place in range(len(values))]
                 self._add_members("tags", field, [found[place] for place in places.tolist()])
         else:
             self._add_values(describer, places, texts, digests == 0)
@@ -79,20 +84,20 @@ class Traits:
         """What takes reading every item."""
         every = self._texts([each.field for each in describers], self._rows)
         for describer in describers:
-            field, texts = describer.field, every[describer.field]
+            field, (texts, lengths) = describer.field, every[describer.field]
             if describer.is_input:
-                self._add_members("words", field, [MEMBERS["words"](text) - FILLERS for text in texts])
-                self._add_ranges(LENGTH, field, np.array(list(map(len, texts)), np.float64))
+                self._add_members("words", field, [tuple(map(intern, words(text) - FILLERS)) for text in texts])
+                self._add_ranges(LENGTH, field, lengths)
                 are_long = 2 * sum(len(text) > _PASSAGE for text in texts) > len(texts)
                 for end in (slice(_PASSAGE), slice(-_PASSAGE, None)) if are_long else ():
                     self._add_alike(f"a passage in {field}", [text[end] for text in texts], is_unit=True)
             elif describer.is_key:
-                found = [{part for part in MEMBERS["parts"](text) if not part.isdigit()} for text in texts]
+                found = [{part for part in parts(text) if not part.isdigit()} for text in texts]
                 self._add_members("parts", field, found)
                 stems = list(map(stem, texts))
                 self._add_alike(f"the beginning of {field}", stems, _are_names(set(stems)))
             else:
-                self._add_members("tags", field, list(map(MEMBERS["tags"], texts)))
+                self._add_members("tags", field, list(map(tags, texts)))
 
     def add_grouping(self, name: str, labels: Indices, is_unit: bool) -> None:
         _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
@@ -110,8 +115,9 @@ class Traits:
         field, count = describer.field, int(places.max()) + 1
         is_long = sum(len(text) > _LONGEST_VALUE for text in texts.values()) * 2 > len(texts)
         is_question = describer.is_input and any(text.count(" ") > 2 for text in texts.values())
-        is_unit = is_long or (count >= FEWEST_CLUSTERS and (describer.is_unit or is_question))
-        is_unit = is_unit or (count >= 2 * FEWEST_CLUSTERS and _are_names(set(texts.values())))
+        is_id = describer.is_unit or (count >= 2 * FEWEST_CLUSTERS and _are_names(set(texts.values())))
+        is_id = is_id and len(places) < _LARGE_CLUSTER * count
+        is_unit = is_long or (count >= FEWEST_CLUSTERS and (is_id or is_question))
         if is_long or count >= FEWEST_CLUSTERS:
             self.add_grouping(field, np.where(is_missing, count + np.arange(len(places)), places), is_unit)
         if is_unit:
@@ -139,7 +145,7 @@ class Traits:
             self._add(Term(facet, field, ">=", number_text(cut)), numbers >= cut)
             self._add(Term(facet, field, "<", number_text(cut)), numbers < cut)
 
-    def _add_members(self, facet: str, field: str, found: list[set[str]]) -> None:
+    def _add_members(self, facet: str, field: str, found: Sequence[Collection[str]]) -> None:
         counts = Counter(chain.from_iterable(found))
         usable = (each for each, count in counts.items() if FEWEST_CASES <= count <= len(found) - FEWEST_CASES)
         commonest = sorted(usable, key=lambda each: (-counts[each], each))
@@ -153,14 +159,15 @@ class Traits:
         if FEWEST_CASES <= np.count_nonzero(flags) <= len(flags) - FEWEST_CASES:
             self.members[term] = flags
 
-    def _texts(self, fields: list[str], rows: Indices) -> dict[str, list[str]]:
-        """From the items, since a column's texts cost as much for a few scattered rows as for all."""
-        found = {field: [""] * len(rows) for field in fields}
+    def _texts(self, fields: list[str], rows: Indices) -> dict[str, tuple[list[str], Floats]]:
+        """Their ends and lengths. From the items, since a column's texts cost as much for a few rows as for all."""
+        found = {field: ([""] * len(rows), np.zeros(len(rows))) for field in fields}
         for places in np.array_split(np.argsort(rows), len(rows) // _AT_ONCE + 1) if fields and len(rows) else ():
             items = flat_items(self._table.items(rows[places].tolist()), self._table.profile.folded, fields)
-            for field, texts in found.items():
+            for field, (texts, lengths) in found.items():
                 for place, item in zip(places.tolist(), items, strict=True):
-                    texts[place] = canonical_text(item.get(field))
+                    text = canonical_text(item.get(field))
+                    texts[place], lengths[place] = ends(text), len(text)
         return found
 
 

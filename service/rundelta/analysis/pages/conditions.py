@@ -68,14 +68,15 @@ def _parses(text: str, fields: Collection[str]) -> bool:
 
 
 def spelled(term: Term, fields: Collection[str]) -> str:
-    """The text that `parse_conditions` reads back as this term."""
+    """The text that `parse_conditions` reads back as this term. Empty if the field's own name rules that out."""
     subject = f"{term.facet}({term.field})" if term.facet else term.field
-    text = f"{subject}{term.operator}{term.value}"
     meant = Condition(SIDES, term.field, term.operator, term.value, term.facet)
-    with suppress(Refusal):
-        if term.operator != "=" or (text.isprintable() and parse_conditions([text], fields) == (meant,)):
-            return text
-    return f"{subject}=={json.dumps(term.value, ensure_ascii=False)}"
+    bare = [f"{subject}{term.operator}{term.value}"] if term.value.isprintable() else []
+    for text in (*bare, f"{subject}=={json.dumps(term.value, ensure_ascii=False)}"):
+        with suppress(Refusal):
+            if parse_conditions([text], fields) == (meant,):
+                return text
+    return ""
 
 
 def _quoted(text: str, fields: Collection[str]) -> Condition | None:
@@ -158,7 +159,11 @@ def _by_facet(run: RunReading, condition: Condition) -> Flags:
     holds = (ORDERINGS | {"=": eq, "!=": ne})[condition.operator]
 
     def test(text: str) -> bool:
-        return bool(holds(len(text), number) if facet == LENGTH else holds(wanted in MEMBERS[facet](text), True))
+        if facet == LENGTH:
+            return bool(holds(len(text), number))
+        # Splitting a text into words takes as long as reading it, and most do not hold the letters at all.
+        is_ruled_out = facet == "words" and text.isascii() and wanted not in text.lower()
+        return bool(holds(not is_ruled_out and wanted in MEMBERS[facet](text), True))
 
     name = ("where", run.table.identity, replace(condition, sides=()))
     return run.memo.get(name, lambda: _by_text(run, condition.field, run.table.column(condition.field), test))

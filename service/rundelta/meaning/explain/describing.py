@@ -11,8 +11,8 @@ from rundelta.meaning.together import JointReading
 _DESCRIBING_ROLES = ("key", "input", "expected", "other", "metadata")
 _TAGS = ("tags", "labels", "categories", "keywords", "topics", "skills", "markers")
 # Cases that share one of these belong together, and its value says nothing about them.
-_UNITS = ("conversation", "dialogue", "dialog", "session", "thread", "chat", "episode", "passage", "context", "doc")
-_UNITS += ("document", "article", "paragraph", "story", "cluster", "id", "uuid")
+_UNITS = {"conversation", "dialogue", "dialog", "session", "thread", "chat", "episode", "passage", "context", "doc"}
+_UNITS |= {"document", "article", "paragraph", "story", "cluster", "id", "uuid"}
 _RESULTS = frozenset(("predicted", "prediction", "pred", "finish", "stop", "error", "errors", "failure", "retries"))
 _MOST_FIELDS = 60
 
@@ -28,7 +28,7 @@ class Describer:
 
 def is_given(joint: JointReading, field: str) -> bool:
     """Whether, by its role, a case may have had this before it ran. A number of no known meaning may be either."""
-    if joint.metrics and any(field in metric.fields for metric in (*joint.deciding, *joint.primary)):
+    if any(field in metric.fields for metric in (*joint.deciding, *joint.primary)):
         return False
     return all(
         run.roles.metrics[field].kind == "other"
@@ -47,7 +47,7 @@ def describers(joint: JointReading) -> list[Describer]:
         leaf, kind, is_key = leaf_name(field), run.profile.types[field], field in joint.key.fields
         if not is_given(joint, field) or kind == "empty" or run.profile.is_constant(field):
             continue
-        is_result = names.names_a_judgement(field) or not _RESULTS.isdisjoint(leaf.split("_")[:1])
+        is_result = names.names_a_judgement(field) or leaf.partition("_")[0] in _RESULTS
         if leaf in names.ROW_COUNTERS or (is_result and run.roles.of(field) in ("other", "metric")):
             continue
         is_unit = leaf.rpartition("_")[2] in _UNITS or leaf.removesuffix("_idx").removesuffix("_index") in _UNITS

@@ -31,10 +31,14 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def ends(text: str) -> str:
+    return text if len(text) <= 2 * _WORDS_REACH else f"{text[:_WORDS_REACH]} {text[-_WORDS_REACH:]}"
+
+
 def words(text: str) -> set[str]:
     """In Chinese and Japanese, each character."""
-    ends = text if len(text) <= 2 * _WORDS_REACH else f"{text[:_WORDS_REACH]} {text[-_WORDS_REACH:]}"
-    return set(_ASCII_WORD.findall(ends.lower()) if ends.isascii() else _WORD.findall(plain(ends)))
+    text = ends(text)
+    return set(_ASCII_WORD.findall(text.lower()) if text.isascii() else _WORD.findall(plain(text)))
 
 
 def parts(text: str) -> set[str]:
@@ -61,7 +65,9 @@ def as_list(value: Any) -> list[Any]:
 
 def tags(text: str) -> set[str]:
     """The short members of a list, or of a text such as `a, b`."""
-    listed = as_list(text) if text.startswith(("[", "{")) else re.split("[,;|]", text[:_LONGEST_LIST])
+    if len(text) > 2 * _WORDS_REACH:
+        return set()
+    listed = as_list(text) if text.startswith(("[", "{")) else re.split("[,;|]", text)
     found = (plain(canonical_text(each)) for each in listed if isinstance(each, str | int | float))
     return {tag for tag in found if 0 < len(tag) <= SHORT_TEXT}
 

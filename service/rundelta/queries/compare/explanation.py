@@ -56,12 +56,12 @@ def _patterns(opened: OpenComparison) -> tuple[list[Pattern], RegressionSpread |
     if not all(describes_cases(comparison, each.field) for each in opened.conditions):
         return [], None
     result = find_patterns(comparison, opened.group)
-    return [_pattern(opened, found) for found in result.found], result.spread
+    spellings = ((found, [spelled(term, comparison.changes.fields) for term in found.terms]) for found in result.found)
+    return [_pattern(opened, found, own) for found, own in spellings if all(own)], result.spread
 
 
-def _pattern(opened: OpenComparison, found: Found) -> Pattern:
+def _pattern(opened: OpenComparison, found: Found, own: list[str]) -> Pattern:
     comparison = opened.compared()
-    own = [spelled(term, comparison.changes.fields) for term in found.terms]
     where = [*filter(None, opened.query.where), *own]
     inside = _meeting(comparison, where)
     outside = np.zeros(len(comparison), np.bool_)

@@ -30,8 +30,9 @@ def condition_words(facet: str, field: str, operator: str, value: str) -> str:
 
 def pattern_sentence(summary: Summary) -> str:
     """Ends the assessment."""
-    spread = summary.spread and _SPREADS.get(summary.spread.kind, "").format(by=excerpt(summary.spread.by or "", 80))
-    return " ".join(filter(None, [spread, *(_sentence(summary, first) for first in summary.patterns[:1])]))
+    spread = summary.spread
+    how = _SPREADS.get(spread.kind, "").format(by=excerpt(spread.by or "", 80)) if spread else ""
+    return " ".join(filter(None, [how, *(_sentence(summary, first) for first in summary.patterns[:1])]))
 
 
 def _sentence(summary: Summary, pattern: Pattern) -> str:
