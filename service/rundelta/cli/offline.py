@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -202,13 +203,18 @@ def _without_links(summary: Summary) -> Summary:
     for finding in (*summary.regressions, *summary.fixes):
         if finding.trace_url.startswith("/") and next_step.endswith(link := f": {finding.trace_url}"):
             next_step = next_step.removesuffix(link) + "."
-    if '"' not in next_step:  # In quotes is a case's key, which must stay as it is.
+    if summary.patterns and summary.patterns[0].label in next_step:  # A run's own text must stay as it is.
+        flags = " ".join(f"--where {shlex.quote(condition)}" for condition in summary.patterns[0].where)
+        next_step = f"{next_step.rpartition(': see /')[0]}: add {flags}"
+    elif '"' not in next_step:  # So must a case's key, which is in quotes.
         next_step = _in_flags(next_step)
     return replace(
         summary,
         next_step=_SEE_A_ROUTE.sub(": --open shows them.", next_step),
         regressions=list(map(_unlinked_finding, summary.regressions)),
         fixes=list(map(_unlinked_finding, summary.fixes)),
+        patterns=[replace(each, url=None) for each in summary.patterns],
+        failure_groups=[replace(each, url=None) for each in summary.failure_groups],
         baseline=summary.baseline and _unlinked_run(summary.baseline),
         candidate=summary.candidate and _unlinked_run(summary.candidate),
         compare_url=None,

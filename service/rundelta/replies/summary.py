@@ -7,7 +7,7 @@ from msgspec import Struct
 from rundelta.meaning.roles import Role
 from rundelta.replies.deltas import Counts, Delta, MetricName, Reliability
 from rundelta.replies.describe import Complete, doc
-from rundelta.replies.explanation import FailureGroups, Patterns
+from rundelta.replies.explanation import FailureGroups, HeldGroups, Patterns, Spread
 from rundelta.replies.labels import Agreements, Labels
 from rundelta.replies.pairs import BaselineOutput, OneLineInput, OneLineOutput, Pair, TrialItems
 from rundelta.replies.runs import CaseKey, RunSummary, Suite, TrendRow
@@ -155,6 +155,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     fixes: Annotated[list[Finding], doc("The first 20, largest first.")] = []
     failing: Annotated[list[Finding], doc("With `baseline_created`, the run's first 20 failures.", [])] = []
     patterns: Patterns = []
+    spread: Spread = None
     failure_groups: FailureGroups = []
     deltas: Annotated[list[Delta], doc("One row a metric, `pass_rate` first.")] = []
     reliability: Annotated[list[Reliability], doc("With trials, pass@k and pass^k for a few k.")] = []
@@ -216,3 +217,4 @@ class SharedComparison(Struct, frozen=True):
     brief: Annotated[list[str], doc("The few fields that say what a case is.", ["input", "score"])]
     flat: Annotated[bool, doc("Whether each item is given as its fields' values.", False)]
     total: Annotated[int, doc("How many pairs the comparison has.", 1)]
+    groups: HeldGroups = []

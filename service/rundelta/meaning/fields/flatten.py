@@ -11,7 +11,7 @@ from typing import Any
 from rundelta.meaning.fields.conversations import STEPS, conversation, may_be_spelled, may_hold_conversations
 from rundelta.meaning.names.fields import ASSERTION_LISTS, names_a_reason, plain_name, words
 from rundelta.meaning.names.reasons import JUDGE_FAILED, judge_failures
-from rundelta.model.columns.encoding import Values
+from rundelta.model.columns.encoding import Encoded, Values
 from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item
 
@@ -37,21 +37,29 @@ class Shape:
 
 
 # Objects given member by member. A reader that has them in this form need not build a dict for each.
-Members = Mapping[str, "Values | Members"]
+Members = Mapping[str, "Values | Encoded | Members"]
 
 
 def members_of(objects: Sequence[Item], names: Iterable[str]) -> dict[str, Values]:
     return {name: Values.of(list(map(dict.get, objects, repeat(name)))) for name in names}
 
 
-def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
+def reads_texts(name: str) -> bool:
+    """Whether more fields may come of the texts under this name, which so must not be given as Encoded.
+
+    Nor must a field whose path can be spelled in two ways.
+    """
+    return names_a_reason(name) or may_be_spelled(words(name))
+
+
+def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values | Encoded]:
     """Each field's values. Adds what it finds to `shape`, but for the objects that come as Members."""
     top: Members
     if isinstance(items, Mapping):
         top = {name: items[name] for name in _top_names([items], shape)}
     else:
         top = members_of(items, _top_names(items, shape))
-    found: dict[str, Values] = {}
+    found: dict[str, Values | Encoded] = {}
     places: dict[str, tuple[int, ...]] = {}
     steps: set[str] = set()  # What a conversation was read as is not read again.
     # Outer objects go first, so that it is the inner ones that get folded.
@@ -61,6 +69,9 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
         for place, (name, member) in enumerate(members.items()):
             path = prefix + name
             places[path] = (*above, place)
+            if isinstance(member, Encoded):
+                found[path] = member
+                continue
             if not isinstance(member, Values):
                 waiting.append((path + ".", member, places[path]))
                 continue
@@ -77,8 +88,8 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
                     if rest is None or (inner_names and rest.count(None) == len(rest)):
                         continue
                     member = member if rest is values else Values.of(rest)
-            if path in found:  # Both {"a.b": 1} and {"a": {"b": 1}} occur.
-                both = zip(found[path].values, member.values, strict=True)
+            if isinstance(other := found.get(path), Values):  # Both {"a.b": 1} and {"a": {"b": 1}} occur.
+                both = zip(other.values, member.values, strict=True)
                 member = Values.of([new if old is None else old for old, new in both])
             found[path] = member
     return {path: found[path] for path in sorted(found, key=places.__getitem__)}
@@ -87,7 +98,7 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values]:
 def field_values(items: Sequence[Item], folded: Iterable[str]) -> dict[str, list[Any]]:
     """`flatten` for items already indexed, which folds exactly the given objects."""
     found = flatten(items, Shape(folded=set(folded), bounded=False))
-    return {path: list(member.values) for path, member in found.items()}
+    return {path: list(member.values) for path, member in found.items() if isinstance(member, Values)}
 
 
 def _top_names(items: Sequence[Mapping[str, Any]], shape: Shape) -> Iterable[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rundelta.model.columns.column import Column
-from rundelta.model.columns.encoding import Values, encode_field
+from rundelta.model.columns.encoding import Encoded, Values, encode_field
 from rundelta.model.columns.ordering import order_of
 from rundelta.model.columns.text_encoding import as_digests, hashed, may_spell, repeats
 from rundelta.model.columns.values import Kind
@@ -28,8 +28,10 @@ class Draft(NamedTuple):
 Part = tuple[Column | Draft, Sequence[str]]
 
 
-def draft(field: Values, max_nesting: int) -> Part:
+def draft(field: Values | Encoded, max_nesting: int) -> Part:
     """As `encode_field`, but a Draft where the decoder vouches for the values and none is missing."""
+    if isinstance(field, Encoded):
+        return field
     values, types, known = field
     try:
         if known == "exact":

@@ -38,6 +38,13 @@ class Values(NamedTuple):
         return cls(values, set(map(type, values)))
 
 
+class Encoded(NamedTuple):
+    """One field that a reader has made a column of itself, exactly as `encode_field` would."""
+
+    column: Column
+    labels: Sequence[str]
+
+
 class TooDeep(Exception):
     """A value is nested past the limit."""
 

@@ -55,7 +55,7 @@ def _patterns(opened: OpenComparison) -> tuple[list[Pattern], RegressionSpread |
     comparison = opened.compared()
     if not all(describes_cases(comparison, each.field) for each in opened.conditions):
         return [], None
-    result = find_patterns(comparison, opened.group)
+    result = find_patterns(comparison, opened.group, comparison.clusters())
     spellings = ((found, [spelled(term, comparison.changes.fields) for term in found.terms]) for found in result.found)
     return [_pattern(opened, found, own) for found, own in spellings if all(own)], result.spread
 

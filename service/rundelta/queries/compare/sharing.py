@@ -15,6 +15,7 @@ from rundelta.analysis.pair.findings import move_counts
 from rundelta.analysis.pair.movement import Move
 from rundelta.model.columns.column import Indices
 from rundelta.model.limits import MB
+from rundelta.queries.compare.explanation import held_groups
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context, Links
@@ -62,7 +63,9 @@ def pack(opened: OpenComparison, statuses: tuple[PairStatus, ...], flat: bool = 
     rows = [held[place] for place in sorted(held)]
     fields = describe_fields(comparison)
     roles, brief = {field.name: field.role for field in fields}, [field.name for field in fields if field.brief]
-    return SharedComparison(1, summary, opened.kept, roles, comparison.ignored, metrics, rows, brief, flat, total)
+    groups = held_groups(comparison, summary, pairs[sorted(held)])
+    ignored = comparison.ignored
+    return SharedComparison(1, summary, opened.kept, roles, ignored, metrics, rows, brief, flat, total, groups)
 
 
 def _guided(opener: CaseOpener, pair: int, row: SharedPair) -> SharedPair:
