@@ -1,6 +1,5 @@
 """Keeps the index in step with the disk: by events, and by a periodic scan for whatever they miss."""
 
-import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC
@@ -11,7 +10,6 @@ from rundelta.app.vitals import Vitals
 from rundelta.ingest.folders.watcher import Watcher
 from rundelta.queries.runs.show import act_on_show_files
 from rundelta.queries.service import Service
-from rundelta.stats import significance
 
 _UPKEEP_SECONDS = 20
 
@@ -36,7 +34,6 @@ def following(service: Service, vitals: Vitals) -> Iterator[None]:
         watcher.start()
     vitals.job("scan", scan)()  # It only lists files, and without it the first request could find a full folder empty.
     scheduler.start()
-    threading.Thread(target=significance.special, name="import", daemon=True).start()
     try:
         yield
     finally:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from rundelta.model.columns.column import Floats
+from rundelta.stats.distributions import t_quantile
 from rundelta.stats.series.noise import MEDIAN_SIZE
-from rundelta.stats.significance import MIN_CHANGED, special
+from rundelta.stats.significance import MIN_CHANGED
 
 _LEVEL = 0.01  # For all the cases together.
 _FREEDOM = 8  # Timings have far longer tails than a normal value, and about those of this t.
@@ -31,5 +32,6 @@ def outlying_bounds(moves: Floats, past: Floats | None, usual: float) -> Floats:
         spreads[rows] = np.maximum(learned, max(now, float(np.median(learned)), _LEAST_SPREAD))
         freedom[rows] = np.minimum(_FREEDOM, counts[rows] * (1 if is_pooled else 2 / 3))
     kinds, which = np.unique(freedom, return_inverse=True)
-    bounds: Floats = max(middle, 0) + special().stdtrit(kinds, 1 - _LEVEL / len(moves))[which] * spreads
+    bars = np.array([t_quantile(kind, 1 - _LEVEL / len(moves)) for kind in kinds.tolist()])
+    bounds: Floats = max(middle, 0) + bars[which] * spreads
     return bounds

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.stats.distributions import binomial_at_least, log_gamma, t_cdf, t_quantile
 
 Method = Literal["mcnemar_mid_p", "paired_t", "clustered_t", "sign_mid_p"]
 
@@ -34,13 +35,6 @@ class TestResult:
     p_cautious: float | None = None  # Allowing for evident skew, and for clusters of unequal size.
 
 
-def special() -> Any:
-    """scipy takes a quarter of a second to import, so it is not imported at start."""
-    import scipy.special
-
-    return scipy.special
-
-
 def differences(baseline: Floats, candidate: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         moves: Floats = candidate - baseline
@@ -55,8 +49,8 @@ def sign_mid_p(up: int, down: int) -> float:
     moved, fewer = up + down, min(up, down)
     if not moved:
         return 1.0
-    at_most = float(special().bdtr(fewer, moved, 0.5))
-    exactly = at_most - (float(special().bdtr(fewer - 1, moved, 0.5)) if fewer else 0.0)
+    at_most = binomial_at_least(moved - fewer, moved, 0.5)
+    exactly = at_most - binomial_at_least(moved - fewer + 1, moved, 0.5)
     return 1 - exactly / 2 if up == down else min(1.0, 2 * at_most - exactly)
 
 
@@ -108,7 +102,7 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
     squares = residuals * residuals
     variance = float(squares.mean())
     error = size * math.sqrt(variance / (units - 1)) * units / count
-    t_95, t_power = map(float, special().stdtrit(units - 1, [1 - ALPHA / 2, 0.8]))
+    t_95, t_power = t_quantile(units - 1, 1 - ALPHA / 2), t_quantile(units - 1, 0.8)
     squares *= residuals
     unskewed = _without_skew(mean / error, float(squares.mean()) / variance**1.5, units)
     # A few large clusters among small ones are worth fewer than their number.
@@ -138,7 +132,7 @@ def _by_cluster(moves: Floats, clusters: Indices) -> tuple[Floats, Floats]:
 
 
 def _two_sided(t: float, freedom: float) -> float:
-    return 2 * float(special().stdtr(freedom, -abs(t)))
+    return 2 * t_cdf(freedom, -abs(t))
 
 
 def _without_skew(t: float, skew: float, count: int) -> float:
@@ -186,14 +180,14 @@ def fisher_exact(passed: int, total: int, other_passed: int, other_total: int) -
     passes = passed + other_passed
     possible = np.arange(max(0, passes - other_total), min(total, passes) + 1)
     rest = (possible, total - possible, passes - possible, other_total - passes + possible)
-    logs = -sum(special().gammaln(count + 1) for count in rest)
+    logs = -log_gamma(np.add(rest, 1.0)).sum(axis=0)
     weights = np.exp(logs - np.max(logs))
     return float(weights[weights <= weights[passed - possible[0]] * (1 + 1e-7)].sum() / weights.sum())
 
 
 def mann_whitney(baseline: Floats, candidate: Floats) -> tuple[Floats, Floats]:
     """The baseline's U and the p-value, along the last axis: exact for small samples without ties."""
-    from scipy.stats import mannwhitneyu
+    from scipy.stats import mannwhitneyu  # Slow to import, and only raw timings need it.
 
     result = mannwhitneyu(baseline, candidate, axis=-1)
     return result.statistic, result.pvalue

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rundelta.model.columns.column import Flags, Floats, Indices
-from rundelta.stats.significance import special
+from rundelta.stats.distributions import log_gamma, t_cdf
 
 _NEGLIGIBLE = 1e-18
 
@@ -17,7 +17,8 @@ def strengths(sizes: Floats, hits: Floats, totals: Floats, events: Floats) -> Fl
     def cells(corner: Floats) -> Floats:
         return np.maximum([corner, size - corner, event - corner, total - event - size + corner], 0)
 
-    found = special().rel_entr(cells(hits), np.maximum(cells(expected), _NEGLIGIBLE)).sum(axis=0)
+    seen = cells(hits)
+    found = (seen * np.log(np.maximum(seen, _NEGLIGIBLE) / np.maximum(cells(expected), _NEGLIGIBLE))).sum(axis=0)
     return np.where(hits > expected + 1e-9, found, 0)
 
 
@@ -47,8 +48,7 @@ def _log_odds(hits: float, size: float, event: float, total: float) -> float:
 
 
 def _log_choose(count: float, chosen: Floats | float) -> Floats:
-    gammaln = special().gammaln
-    ways: Floats = gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1)
+    ways: Floats = log_gamma(count + 1) - log_gamma(chosen + 1) - log_gamma(count - chosen + 1)
     return ways
 
 
@@ -67,7 +67,7 @@ def p_of_rise(values: Floats, weights: Floats, inside: Flags, outside: Flags) ->
     mean, variance = _mean(np.append(values[inside], 0), np.append(weights[inside], 1))
     rest, rest_variance = _mean(values[outside], weights[outside])
     t = (mean - max(rest, 0)) / math.sqrt(max(variance + rest_variance * (rest > 0), _NEGLIGIBLE))
-    return float(special().stdtr(np.count_nonzero(inside), -t))
+    return t_cdf(int(np.count_nonzero(inside)), -t)
 
 
 def _mean(values: Floats, weights: Floats) -> tuple[float, float]:

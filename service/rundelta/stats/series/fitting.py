@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rundelta.model.columns.column import Floats, Indices
-from rundelta.stats.significance import special
+from rundelta.stats.distributions import t_quantile
 
 _SHORTEST_SLIDE = 8
 # In units of twice the log likelihood. Without it, noise would often make a step look like a short slide.
@@ -66,7 +66,7 @@ def _squared_lengths(scale: bytes, memory: float) -> Floats:
 def _price(count: int, changes: int, alpha: float) -> float:
     """What one more change must gain: the t-test's bar, with Bonferroni's factor for the places that it could be."""
     freedom = count - changes - 1
-    bar = float(special().stdtrit(freedom, alpha / (2 * max(1, count - 3))))
+    bar = t_quantile(freedom, alpha / (2 * max(1, count - 3)))
     return (count - 1) * math.log1p(bar**2 / freedom)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rundelta.model.columns.column import Flags, Indices
-from rundelta.stats.significance import special
+from rundelta.stats.distributions import binomials_at_least
 
 Shares = NDArray[np.float32]
 
@@ -89,7 +89,7 @@ class _Columns:
 def _lopsided(moves: Shares) -> Indices:
     """For each column, 1 or -1 if more of its cases went that way than a sign test puts down to chance."""
     up, down = (moves > 0.5).sum(axis=0), (moves < -0.5).sum(axis=0)
-    return np.where(2 * special().bdtr(np.minimum(up, down), up + down, 0.5) < _LOPSIDED, np.sign(up - down), 0)
+    return np.where(2 * binomials_at_least(np.maximum(up, down), up + down, 0.5) < _LOPSIDED, np.sign(up - down), 0)
 
 
 def _noise_of_repeats(shares: Shares, groups: Indices, repeated: Indices, labelled: Collection[int]) -> Flags:
@@ -109,7 +109,7 @@ def _noise_of_repeats(shares: Shares, groups: Indices, repeated: Indices, labell
         if is_scattered or np.count_nonzero(flips > 1) > 1:
             # Noise gives a case's results in any order, and just one of those orders is this flip.
             chances = [1 / math.comb(len(own), max(1, place)) for place in range(len(own))]
-            is_usual = special().bdtrc(once - 1, np.count_nonzero(flips), chances) >= _TOGETHER
+            is_usual = binomials_at_least(once, np.count_nonzero(flips), chances) >= _TOGETHER
             is_noise = is_noise | (ways & is_usual[:, None]).any(axis=0)
         noise[:, own] = is_noise & (moves != 0)
     return noise

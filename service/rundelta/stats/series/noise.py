@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from rundelta.model.columns.column import Floats
-from rundelta.stats.significance import ALPHA, Z_95, special
+from rundelta.stats.distributions import t_quantile
+from rundelta.stats.significance import ALPHA, Z_95
 
 FEWEST_MOVES = 7
 FEWEST_DRIFTS = 4
@@ -56,7 +57,7 @@ def usual_drift(moves: Floats, error: float, allowance: float) -> float | None:
     moves = moves[np.isfinite(moves)]
     if (usual := usual_move(moves, drifts=True)) is not None:
         # Neighbouring moves share a run, so three are worth about two.
-        reach = usual / _WIDTH * float(special().stdtrit(2 * len(moves) / 3, 1 - ALPHA / 2))
+        reach = usual / _WIDTH * t_quantile(2 * len(moves) / 3, 1 - ALPHA / 2)
         return math.sqrt(max(0.0, reach**2 - (Z_95 * error) ** 2))
     if len(moves) < FEWEST_DRIFTS or not moves.min() < 0 < moves.max():
         return None

@@ -1,11 +1,12 @@
 """How many cases that never failed will fail next time by chance. Rows are cases, and columns are times."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 
 from rundelta.model.columns.column import Flags, Indices
-from rundelta.stats.significance import special
+from rundelta.stats.distributions import binomial_at_least, binomials_at_least
 
 FEWEST_RUNS = 3
 _SURE_RUNS = 5
@@ -53,9 +54,9 @@ def steadiness(is_off: Flags, is_known: Flags, clusters: Indices | None = None) 
     runs = float(np.median(counts[is_noise]))
     seen = runs * float(chances[is_noise][first].sum()) + bool((off[is_noise] == 1).any())
     # The negative binomial, which makes this the exact test that the next time is like the others.
-    some = np.arange(1, int(3 * seen) + 20)
-    enough = some[np.argmax(special().betainc(some, seen, 1 / (runs + 1)) <= _LEVEL)] if seen else 1
-    return Steadiness(is_steady, True, int(enough))
+    some = range(1, int(3 * seen) + 20)
+    too_few = bisect_left(some, True, key=lambda n: binomial_at_least(n, n + seen - 1, 1 / (runs + 1)) <= _LEVEL)
+    return Steadiness(is_steady, True, too_few + 1)
 
 
 def _unflipped(is_steady: Flags, times: Indices) -> Steadiness:
@@ -68,6 +69,6 @@ def _events(units: Indices, began: Indices, times: int) -> Flags:
     """The times at which many spells began. Never the first, where every older spell seems to begin."""
     counts = np.bincount(np.unique(np.stack([units, began]), axis=1)[1], minlength=times)
     total = int(counts[1:].sum())
-    found: Flags = special().bdtrc(np.minimum(counts, total) - 1, total, 1 / max(1, times - 1)) < _AN_EVENT
+    found: Flags = binomials_at_least(np.minimum(counts, total), total, 1 / max(1, times - 1)) < _AN_EVENT
     found[0] = False
     return found
