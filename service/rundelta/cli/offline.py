@@ -1,4 +1,7 @@
-"""A comparison made with no daemon, and so with no link that leads to one."""
+"""A comparison made with no daemon, and so with no link that leads to one.
+
+What only a flag calls for is imported where it is used, since imports are most of a small comparison's time.
+"""
 
 import os
 import re
@@ -13,18 +16,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from rundelta.analysis.gate.inquiry import Inquiry
-from rundelta.analysis.gate.policies import parse_policy
 from rundelta.analysis.pair.comparison import PairStatus
 from rundelta.analysis.pair.findings import LISTED
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch.pair import SIDES, Pair
-from rundelta.cli.verdict import gate_markdown
 from rundelta.meaning.systems import systems_in
 from rundelta.model.problems import Refusal, excerpt, listed
-from rundelta.queries.compare.deltas import sliced
-from rundelta.queries.compare.export import export
-from rundelta.queries.compare.gate import judge
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
@@ -93,13 +90,19 @@ class Outcome:
     def as_markdown(self) -> str:
         heading, rest = markdown.as_markdown(self.summary, False, self.sections).split("\n\n", 1)
         text = "\n\n".join([heading, *self.origin_lines(markdown.code, markdown.prose), rest])
-        return gate_markdown(self.gate) + text if self.gate else text
+        if not self.gate:
+            return text
+        from rundelta.cli.verdict import gate_markdown
+
+        return gate_markdown(self.gate) + text
 
 
 def check_policies(policies: tuple[str, ...]) -> None:
     """A misspelt policy should not cost the wait for two large runs. Only the runs can say what a comma means."""
     for policy in policies:
         if "," not in policy:
+            from rundelta.analysis.gate.policies import parse_policy
+
             parse_policy(policy.strip())
 
 
@@ -130,18 +133,26 @@ def compare(context: Context, pair: Pair, settings: Mapping[str, Any], wanted: W
 def _outcome(opened: OpenComparison, pair: Pair, wanted: Wanted) -> Outcome:
     earlier, most = earlier_runs(opened), None if wanted.every_case else LISTED
     summary = summarise(opened, earlier, most)
-    gate = judge(opened, earlier, summary, wanted.policies, wanted.allowed, most) if wanted.policies else None
-    outcome = Outcome(_without_links(summary), pair, gate and _with_flags(gate))
+    gate = None
+    if wanted.policies:
+        from rundelta.queries.compare.gate import judge
+
+        gate = _with_flags(judge(opened, earlier, summary, wanted.policies, wanted.allowed, most))
+    outcome = Outcome(_without_links(summary), pair, gate)
     if summary.status != "compared":
         return outcome
     comparison = opened.compared()
     if wanted.by:
+        from rundelta.queries.compare.deltas import sliced
+
         page = slice(None if wanted.every_case else _SLICES_LISTED)
         by, total, slices = sliced(opened, wanted.by, usual_noise(opened, earlier)[1], page)
         lead = next((metric.name for metric in (*comparison.deciding, *comparison.metrics.values())), None)
         outcome.sections.append(slice_section(by, total, slices, lead))
         outcome.more.update(by=by, slices=slices)
     if wanted.every_case:
+        from rundelta.analysis.gate.inquiry import Inquiry
+
         inquiry = Inquiry(comparison, opened.group, summary, (), None)
         keys = {each.name.lower(): inquiry.keys(inquiry.pairs(comparison.statuses() == each)) for each in _UNLISTED}
         for status, found in keys.items():
@@ -171,6 +182,8 @@ def write_file(path: Path, content: bytes, flag: str) -> None:
 
 def write_page(context: Context, ids: tuple[str, str], settings: Mapping[str, Any], path: Path | None) -> Path:
     """With no path, it goes to a new temporary file that only its owner can read."""
+    from rundelta.queries.compare.export import export
+
     query = ExportQuery(**settings, format="html")
     with closing(context.retrying(lambda: export(context, *ids, query)).pieces) as pieces:
         page = b"".join(pieces)

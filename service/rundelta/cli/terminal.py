@@ -6,7 +6,6 @@ from datetime import datetime
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -25,20 +24,6 @@ _SIGNAL_STYLES = {"regressed": "red", "improved": "green", "changed": "yellow"}
 _STATE_STYLES = {"failed": "red", "partial": "yellow", "indexing": "dim"}
 # In a pipe or a log, a line stays whole, so that grep finds it.
 _UNWRAPPED = 10_000
-
-
-def progress_bars() -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=Console(stderr=True, emoji=False),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-        disable=not sys.stderr.isatty(),
-    )
 
 
 def print_comparison(

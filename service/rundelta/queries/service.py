@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.folders.paths import below, is_below
-from rundelta.ingest.folders.watcher import Watcher
 from rundelta.ingest.indexer import Indexer
 from rundelta.ingest.reconciler import Reconciler
-from rundelta.ingest.versions.keeper import Keeper
 from rundelta.model.daemon.config import Config
 from rundelta.model.daemon.events import Feed
 from rundelta.model.limits import MB
@@ -27,6 +26,10 @@ from rundelta.store.database import cannot_open, claimed
 from rundelta.store.index import Index, IndexDamaged
 from rundelta.store.ledger import Ledger
 from rundelta.store.state import State
+
+if TYPE_CHECKING:  # Only a daemon has these.
+    from rundelta.ingest.folders.watcher import Watcher
+    from rundelta.ingest.versions.keeper import Keeper
 
 
 @dataclass
@@ -156,13 +159,16 @@ class Service:
 
 
 @contextmanager
-def open_service(config: Config, keeps_versions: bool = False) -> Iterator[Service]:
-    """Indexes what it is asked to look at. Watching and scanning are up to the caller."""
+def open_service(config: Config, keeps_versions: bool = False, is_scratch: bool = False) -> Iterator[Service]:
+    """Indexes what it is asked to look at. Watching and scanning are up to the caller.
+
+    It `is_scratch` if it serves one command, and its state is deleted afterwards.
+    """
     roots = _roots(config.folders)
     with ExitStack() as stack:
         stack.enter_context(claimed(config.state))
-        state = stack.enter_context(closing(State(config.state / "state.db")))
-        index = stack.enter_context(closing(Index(config.state / "index.db")))
+        state = stack.enter_context(closing(State(config.state / "state.db", is_scratch)))
+        index = stack.enter_context(closing(Index(config.state / "index.db", is_scratch)))
         service = Service(config, roots, index, state)
         try:
             service.reconciler.forget_unwatched()
@@ -172,6 +178,8 @@ def open_service(config: Config, keeps_versions: bool = False) -> Iterator[Servi
         except sqlite3.OperationalError as error:
             raise cannot_open(index.path, error) from None
         if keeps_versions:
+            from rundelta.ingest.versions.keeper import Keeper
+
             try:
                 service.keeper = Keeper(
                     config, state, service.ledger, service.catalog, service.indexer, service.reconciler
@@ -180,7 +188,7 @@ def open_service(config: Config, keeps_versions: bool = False) -> Iterator[Servi
                 raise cannot_open(config.state / FOLDER, error) from None
             service.keeper.start()
             stack.callback(service.keeper.stop)
-        service.indexer.start()
+        service.indexer.start(reads_light_files=is_scratch)
         stack.callback(service.indexer.stop)
         yield service
 

@@ -70,11 +70,12 @@ def show(words: tuple[str, ...], opens: bool, as_json: bool, as_markdown: bool, 
 
     from rundelta.cli import terminal
     from rundelta.cli.client import Client, segment
+    from rundelta.cli.progress import progress_bars
     from rundelta.replies.summary import Shown, Summary
     from rundelta.replies.text import markdown
 
     client = Client(url)
-    with terminal.progress_bars() as progress:
+    with progress_bars() as progress:
         progress.add_task("Waiting for the daemon", total=None)
         reply = client.post("/show", {"text": " ".join(words)}, wait=_SHOW_WAIT_SECONDS)
     shown = client.typed(reply, Shown)

@@ -162,7 +162,7 @@ def compare(first: str, second: str | None, **given: Any) -> int:
 
 
 def _print(outcome: "Outcome", flags: _Flags) -> None:
-    from rundelta.cli import offline, terminal, verdict
+    from rundelta.cli import offline, verdict
 
     gate, lines = outcome.gate, verdict.gate_lines(outcome.gate) if outcome.gate else []
     if flags.as_json:
@@ -170,6 +170,8 @@ def _print(outcome: "Outcome", flags: _Flags) -> None:
     elif flags.as_markdown:
         write(outcome.as_markdown())
     else:
+        from rundelta.cli import terminal
+
         if gate:
             terminal.print_verdict(gate.passed, lines)
         terminal.print_comparison(outcome.summary, outcome.origin_lines(), outcome.sections, "--all lists them")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -9,18 +10,20 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from rich.progress import Progress
 
 from rundelta.cli.config import load_config
 from rundelta.cli.output import CommandFailed, harmless, remark
 from rundelta.cli.scratch.places import Place, Spare, not_a_run
-from rundelta.cli.terminal import progress_bars
 from rundelta.model.runs import Run
 from rundelta.queries.context import Context
 from rundelta.queries.service import Service, open_service
 from rundelta.store.state import copy_state
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _AS_LONG_AS_IT_TAKES = 1e7
@@ -38,15 +41,18 @@ class Scratch:
         # Hidden, so that a scan of a folder that holds TMPDIR passes over it.
         self.spare = Spare(folder / ".copies", self.config.limits)
         self._stack = stack
-        self._progress = progress_bars()
+        self._progress: Progress | None = None
 
     def open(self, places: Sequence[Place], folders: Sequence[Path] = ()) -> None:
         around = (folder for place in places for folder in (place.root, place.path.resolve().parent))
         on_disk = [folder for folder in around if not folder.is_relative_to(self.spare.folder)]
         config = replace(self.config, folders=(*on_disk, *folders, self.spare.folder))
-        service = self._stack.enter_context(open_service(config))
+        service = self._stack.enter_context(open_service(config, is_scratch=True))
         self._stack.callback(_ignore_signals)
-        self._stack.enter_context(self._progress)
+        if sys.stderr.isatty():
+            from rundelta.cli.progress import progress_bars
+
+            self._progress = self._stack.enter_context(progress_bars())
         self.context = Context.begin(service, "", _AS_LONG_AS_IT_TAKES)
 
     def look_at(self, place: Place) -> str:
@@ -68,7 +74,8 @@ class Scratch:
         return run
 
     def comparing(self) -> Context:
-        self._progress.add_task("Comparing", total=None, visible=any(task.visible for task in self._progress.tasks))
+        if progress := self._progress:
+            progress.add_task("Comparing", total=None, visible=any(task.visible for task in progress.tasks))
         return self.context
 
 
@@ -118,19 +125,21 @@ def _ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _await_indexed(service: Service, ids_by_label: dict[str, list[str]], progress: Progress) -> None:
+def _await_indexed(service: Service, ids_by_label: dict[str, list[str]], progress: "Progress | None") -> None:
     """A terminal gets bars, and a log a line now and then. Quick work shows neither."""
     backlog = service.indexer.backlog
     every = list(chain(*ids_by_label.values()))
-    bars = {label: progress.add_task(harmless(f"Reading {label}"), total=1, visible=False) for label in ids_by_label}
+    titles = [harmless(f"Reading {label}") for label in ids_by_label]
+    bars = [progress.add_task(title, total=1, visible=False) for title in titles] if progress else []
     began = time.monotonic()
     next_line = began + _SECONDS_BETWEEN_LOG_LINES
     while any(waiting in backlog for waiting in every):
         backlog.wait_for(every, time.monotonic() + 0.1)
         shares = {label: _share_read(service, ids) for label, ids in ids_by_label.items()}
-        for label, share in shares.items():
-            progress.update(bars[label], completed=share, visible=time.monotonic() - began > _QUIET_SECONDS)
-        if progress.disable and time.monotonic() > next_line:
+        if progress:
+            for bar, share in zip(bars, shares.values(), strict=True):
+                progress.update(bar, completed=share, visible=time.monotonic() - began > _QUIET_SECONDS)
+        elif time.monotonic() > next_line:
             remark("Reading " + ", ".join(f"{label} ({share:.0%})" for label, share in shares.items()))
             next_line = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
     if any(run and not run.ignored and run.state == "indexing" for run in map(service.index.get, every)):
