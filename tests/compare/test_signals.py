@@ -84,6 +84,8 @@ def test_clustered_errors_equal_the_reference(runs, sizes, metric, error, p, int
         (lambda a, b: {"id": 10 * a + b, "context": f"System prompt {a}."}, 3, None),
         (lambda a, b: {"id": 10 * a + b, "category": f"topic-{a}"}, 12, None),
         (lambda a, b: {"id": f"{'abcdefghijkl'[a]}_billing/{b}"}, 12, None),
+        (lambda a, b: {"id": f"REQ-{a}.{b}"}, 12, None),
+        (lambda a, b: {"id": f"TC-{a:02}-{b:03}"}, 12, None),
         (lambda a, b: {"id": f"gsm8k-v{a}-{b}"}, 3, None),
         (lambda a, b: {"id": f"case-{10 * a + b}"}, 12, None),
     ],

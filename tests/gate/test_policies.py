@@ -132,7 +132,7 @@ def test_limits_on_percentiles(runs):
 
 def test_a_column_is_taken_before_a_status_or_a_percentile_of_its_name(runs):
     items = verdicts("PP", latency={"p95": 7, "mean": 1}, flaky=0.5)
-    compared = runs.compare(items, items[:1] + [items[1] | {"flaky": 0.7}])
+    compared = runs.compare(items, [items[0], items[1] | {"flaky": 0.7}])
     assert reasons(compared, "latency.p95>6") == reasons(compared, "flaky>0.55") == ["limit"]
 
 
@@ -163,3 +163,26 @@ def test_pass_at_k_and_pass_all_k(runs):
         ["limit"],
     ]
     assert runs.compare(verdicts("PP"), verdicts("PP")).get()["reliability"] == []
+
+
+def test_lost_trials_and_lost_timings_are_missing_evidence(runs):
+    whole = trials(10, 10, 10)
+    skipped = [item if item["trial"] else {"id": item["id"], "trial": 0, "skipped": True} for item in whole]
+    assert reasons(runs.compare(whole, skipped), "worse") == ["skipped"]
+    assert reasons(runs.compare(whole, whole[::10]), "worse") == ["removed"]
+    assert reasons(runs.compare(whole, whole[1:]), "worse") == []
+    timed = verdicts("P" * 20, latency_ms=5)
+    assert reasons(runs.compare(timed, timed[:15] + verdicts("P" * 20)[15:]), "latency_ms>+9%") == ["unscored"]
+
+
+def test_a_condition_on_the_candidate_hides_no_missing_case(runs):
+    whole = [item | {"topic": "ab"[n % 2]} for n, item in enumerate(verdicts("P" * 8))]
+    compared = runs.compare(whole, whole[1:])
+    assert [reasons(compared, "regression", where=f"candidate.topic={each}") for each in "ab"] == [["removed"], []]
+    assert "meets the conditions" in compared.get("/gate", fail_on="worse", where="topic=c")["reasons"][0]["detail"]
+
+
+@pytest.mark.parametrize("limit", ["score<-5", "pass_rate>90", "pass_rate<-5"])
+def test_a_limit_that_could_never_hold_is_refused(runs, limit):
+    compared = runs.compare(verdicts("PP", score=0.9), verdicts("PP", score=0.1))
+    assert "can never hold" in compared.refusal("/gate", fail_on=limit)["detail"]

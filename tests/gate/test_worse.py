@@ -152,6 +152,8 @@ def benchmarks(factors):
         ([1.1], ([], "test")),
         ([3] + [1] * 11, (["worse"], "single_case")),
         ([1.6] * 11 + [0.7], (["worse"], "test")),
+        ([10, 10, 10, 1, 1], (["worse"], "single_case")),
+        ([5, 3, 2, 1.5, 1, 1, 1, 0.8, 0.7, 0.6], (["worse"], "single_case")),
         ([0.3] * 12, ([], "test")),
     ],
 )
@@ -169,3 +171,30 @@ def test_it_seldom_fails_an_unchanged_candidate_and_nearly_always_a_broken_one(h
     assert blocked(partial(evals, flaky=1 / 3), 30, history, rounds=60) <= 0.1
     assert blocked(gate_simulation.benchmarks, 30, history, rounds=30) <= 0.1
     assert blocked(partial(evals, broken=0.1), 200, history, rounds=15) >= 0.9
+
+
+def test_a_slowdown_that_was_reverted_hides_no_other(runs):
+    past = [[factor + run / 1e6] for run, factor in enumerate((1, 1, 3, 1, 1, 1, 3))]
+    assert worse(after_history(runs, *past, write=benchmarks))[0] == ["worse"]
+
+
+@pytest.mark.parametrize("cases", [4, 200])
+def test_a_side_score_that_falls_in_four_cases_or_conversations_is_not_waved_through(runs, cases):
+    def run(factor):
+        return [item | {"conversation_id": item["id"] % 4} for item in scored(factor, cases)]
+
+    assert worse(runs.compare(run(1), run(0.7))) == (["undecided"], "too_few_cases")
+
+
+def test_a_few_flips_in_four_conversations_pass(runs):
+    def run(spelled):
+        return [item | {"conversation_id": n % 4} for n, item in enumerate(verdicts(spelled + "P" * 93))]
+
+    assert worse(runs.compare(run("PPPPFFF"), run("FFFFPPP")))[0] == []
+
+
+def test_a_case_that_fails_many_more_of_its_trials_is_a_regression_too(runs):
+    def write(passes):
+        return [{"id": n, "trial": t, "passed": n > 0 or t < passes} for n in range(6) for t in range(20)]
+
+    assert worse(after_history(runs, *[20] * 5, 11, write=write)) == (["worse"], "never_flipped")

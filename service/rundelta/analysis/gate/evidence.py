@@ -1,6 +1,7 @@
 """What fails every policy: a case that the candidate did not answer cannot regress, and must not pass for that."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, PairStatus
 from rundelta.analysis.pair.losses import lost_result, lost_value, result_counts, short_of_trials
 from rundelta.meaning.outcomes import Outcome
-from rundelta.model.columns.column import Flags
+from rundelta.model.columns.column import Flags, Indices
 from rundelta.model.metrics import Metric
 from rundelta.model.problems import counted, excerpt
 from rundelta.replies.gate import GateReason
@@ -21,16 +22,25 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
     if not comparison.deciding:
         was_judged = comparison.any_item(BASELINE, comparison.runs[BASELINE].outcomes() < Outcome.ERRORED)
     skipped = was_judged & comparison.pairing.has(CANDIDATE) & ~was_run
+    ran, sizes = _trials(comparison)
     yield from inquiry.about("pending", statuses == PairStatus.PENDING, "still to come")
     if "unscored" not in allowed:
         yield from inquiry.about("unscored", lost_result(comparison, CANDIDATE) & was_run, "lost a score")
     if "skipped" not in allowed:
         yield from inquiry.about("skipped", skipped, "that the baseline judged got skipped", _if_meant("skipped"))
+        in_part = was_judged & was_run & (ran[CANDIDATE] < ran[BASELINE]) & (sizes[1] - ran[1] > sizes[0] - ran[0])
+        yield from inquiry.about("skipped", in_part, "had trials skipped", _if_meant("skipped"))
     if not (summary.pairing and summary.pairing.paired):
-        yield GateReason("no_pairs", "The runs share no case, so nothing was compared.")
+        cause = "No shared case meets the conditions" if comparison.pairing.shared().any() else "The runs share no case"
+        yield GateReason("no_pairs", f"{cause}, so nothing was compared.")
     elif "removed" not in allowed:
         removed = was_judged & (statuses == PairStatus.REMOVED)
-        yield from inquiry.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
+        asked_for = replace(inquiry, group=inquiry.group_by_either_run)
+        yield from asked_for.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
+        # A harness that tries a case again until it passes has fewer trials of some, and that is no loss.
+        short = was_judged & short_of_trials(comparison, is_growing=False) & (sizes[CANDIDATE] < sizes[BASELINE])
+        if 2 * len(inquiry.pairs(short)) > summary.pairing.paired:
+            yield from inquiry.about("removed", short, "had fewer trials than in the baseline", _if_meant("removed"))
     for warning in summary.warnings:
         if warning.code == "unread_lines" and warning.code not in allowed:
             yield GateReason(warning.code, warning.detail)
@@ -38,6 +48,19 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
             yield GateReason("unscored", warning.detail)
     if comparison.has_trials and (behind := np.count_nonzero(short_of_trials(comparison, is_growing=True))):
         yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
+
+
+def _trials(comparison: Comparison) -> tuple[list[Indices], list[Indices]]:
+    """On each side, how many trials of each pair were not skipped, and how many it has."""
+    ran = (
+        cases.count(run.outcomes() != Outcome.SKIPPED)
+        for run, cases in zip(comparison.runs, comparison.cases, strict=True)
+    )
+    sizes = (cases.sizes for cases in comparison.cases)
+    counted_ran, counted_all = (
+        [comparison.by_pair(side, each, 0) for side, each in enumerate(both)] for both in (ran, sizes)
+    )
+    return counted_ran, counted_all
 
 
 def _if_meant(reason: str) -> str:
@@ -56,12 +79,12 @@ def _skips_explain(inquiry: Inquiry, skipped: Flags) -> bool:
 
 
 def lost_values(inquiry: Inquiry, metrics: Iterable[Metric]) -> Iterator[GateReason]:
-    """Of a policy's own metrics. A lost result is said already."""
+    """Of a policy's own metrics. A lost result is said already, and a few calls may well have no price or time."""
     comparison = inquiry.comparison
     if "unscored" in inquiry.allowed:
         return
     has_result = _was_run(comparison) & ~lost_result(comparison, CANDIDATE)
     for metric in metrics:
         lost = lost_value(comparison, CANDIDATE, metric) & has_result
-        if metric.kind == "quality" or len(inquiry.pairs(lost)) > inquiry.rows[metric.name].pairs > 0:
+        if metric.kind == "quality" or 10 * len(inquiry.pairs(lost)) > inquiry.rows[metric.name].pairs > 0:
             yield from inquiry.about("unscored", lost, f"lost {excerpt(metric.name, 60)}")

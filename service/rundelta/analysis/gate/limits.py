@@ -131,9 +131,19 @@ def _check_footing(inquiry: Inquiry, row: Delta) -> Iterator[GateReason]:
 def _check_figure(limit: Limit, figure: _Figure) -> Iterator[GateReason]:
     row, name = figure.row, excerpt(figure.name, 160)
     top = max(row.overall.baseline.max or 0, row.overall.candidate.max or 0)
-    if row.metric == PASS_RATE and limit.on_change and not limit.in_percent and abs(limit.bound) > 1:
-        next_step = "Write a change in pass_rate as a fraction, such as -0.05."
-        raise bad_parameter(f"{limit.text} can never hold.", next_step)
+    is_share = (
+        row.kind == "quality" and top <= 1 and min(row.overall.baseline.min or 0, row.overall.candidate.min or 0) >= 0
+    )
+    is_past_the_end = not any(map(limit.holds, (-1 if limit.on_change else 0, 1)))
+    if (
+        is_share
+        and is_past_the_end
+        and abs(limit.bound) > 1
+        and not limit.in_percent
+        and (limit.on_change or row.metric == PASS_RATE)
+    ):
+        next_step = "Write it as a fraction, such as 0.9, or -0.05 for a change."
+        raise bad_parameter(f"{limit.text} can never hold, since {name} lies between 0 and 1.", next_step)
     if limit.in_percent and not limit.on_change and row.kind == "quality":
         if 1 < top <= 10:
             raise bad_parameter(f"{name} reaches {top:g}, so it is no percentage.", "Give the limit on its scale.")

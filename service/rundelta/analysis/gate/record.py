@@ -72,7 +72,7 @@ class Record:
         if comparison.is_pass_or_fail:
             is_off, is_split = past <= 0.5, np.count_nonzero((past > 0) & (past < 1), axis=1) > 0
             is_eligible = before > 0.5
-            fell &= is_eligible & (after <= 0.5)
+            fell &= is_eligible & ((after <= 0.5) | (comparison.statuses() == PairStatus.REGRESSED))
         else:
             is_off = find_moves(np.broadcast_to(before[:, None], past.shape).copy(), past, metric) > Move.LEVEL
         found = steadiness(is_off, ~np.isnan(past), comparison.clusters())

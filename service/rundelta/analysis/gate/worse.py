@@ -23,7 +23,7 @@ from rundelta.replies.gate import Basis, GateReason, Miss, Rule
 from rundelta.replies.summary import WarningCode
 from rundelta.replies.text import gate_sentences as words
 from rundelta.stats.outliers import outlying_bounds
-from rundelta.stats.significance import ALPHA, MIN_CHANGED, Z_95, breaks_that_show
+from rundelta.stats.significance import ALPHA, MIN_CHANGED, breaks_that_show
 
 Ruling = tuple[Rule, GateReason]
 
@@ -34,8 +34,11 @@ _SPOILING: tuple[WarningCode, ...] = (
 )  # fmt: skip
 # Known flaky cases count only if they fall together with this chance, as 14 do with none that rises.
 _FLAKY_TOGETHER = 1e-4
-# A fall is left undecided if this much of the metric's scale is within its interval.
-_UNBOUNDED = 0.5
+_MOST_FLAKY_SET_ASIDE = 14
+# A fall too large to wave through, though the cases are too few to show it: as a share of the metric's scale, and, with
+# under five cases, of its level.
+_LARGE_FALL = 0.25
+_LARGE_FOR_A_FEW = 0.2
 
 
 def refuse_untested(rows: Sequence[Delta], policy: str) -> None:
@@ -130,9 +133,9 @@ class _Judge:
         before, after = (side[flaky] for side in self._comparison.values(metric))
         return bool(abs(np.nansum(after - before)) <= np.abs(swings).max() * (1 + 1e-9))
 
-    def _p_of_fall(self, metric: Metric, among: Flags) -> float:
-        """1 if those cases did not fall."""
-        (before, after), clusters = self._comparison.values(metric), self._comparison.clusters()
+    def _p_of_fall(self, metric: Metric, among: Flags, singly: bool = False) -> float:
+        """1 if those cases did not fall. `singly` passes over their clusters."""
+        (before, after), clusters = self._comparison.values(metric), None if singly else self._comparison.clusters()
         if not len(pairs := self._inquiry.pairs(among & ~np.isnan(before) & ~np.isnan(after))):
             return 1.0
         delta, test = paired_change(metric, before[pairs], after[pairs], None if clusters is None else clusters[pairs])
@@ -141,19 +144,22 @@ class _Judge:
 
     def _is_undecided(self, metric: Metric, row: Delta) -> bool:
         assert row.test
-        if _worsening(metric, row.delta or 0) <= 0 or row.caveat == "noise_floor":
+        fall = _worsening(metric, row.delta or 0)
+        has_own = len(self._inquiry.pairs((self._comparison.moves(metric) == Move.WORSE) & ~self._flaky))
+        if fall <= 0 or row.caveat == "noise_floor" or not has_own:
             return False
         if row.caveat == "few_cases":
             return not self._flaky_explain(metric, row)
-        is_own = self._comparison.moves(metric) == Move.WORSE
-        if metric not in self._comparison.deciding or not len(self._inquiry.pairs(is_own & ~self._flaky)):
-            return False
-        if row.test.interval is None:
-            return (row.test.clusters or row.pairs) < MIN_CHANGED
-        if row.test.ratio is not None:
-            return max(_worsening(metric, bound - 1) for bound in row.test.interval) >= _UNBOUNDED
-        width = metric.scale[1] - metric.scale[0] if metric.scale else abs(row.baseline or 0)
-        return max(_worsening(metric, bound) for bound in row.test.interval) >= _UNBOUNDED * width
+        level, is_few = abs(row.baseline or 0), (row.test.clusters or row.pairs) < MIN_CHANGED
+        is_large = fall >= _LARGE_FALL * (metric.scale[1] - metric.scale[0] if metric.scale else level)
+        if row.test.clusters and row.test.changed >= MIN_CHANGED:
+            # Too few clusters moved to tell, so the cases must speak.
+            tests = 1 if metric == PASSES else len(self._comparison.numeric_metrics)
+            is_open = is_few or is_large or row.caveat == "few_changed"
+            return is_open and self._p_of_fall(metric, ~self._flaky, singly=True) * tests < ALPHA
+        if row.pairs < MIN_CHANGED:
+            return is_large or row.caveat == "few_changed" or fall >= _LARGE_FOR_A_FEW * level > 0
+        return is_large
 
     def _slower(self, metric: Metric, row: Delta) -> Iterator[Ruling]:
         """The metric's signal asks whether the total moved. A benchmark suite is also worse if one of them is."""
@@ -180,7 +186,7 @@ class _Judge:
         moves = _worsening(metric, 1) * (np.log(after[pairs]) - np.log(before[pairs]))
         past = self._record.values(metric)[pairs] if self._record else None
         past = None if past is None else np.diff(np.log(np.where(past > 0, past, np.nan)), axis=1)
-        return pairs, moves, outlying_bounds(moves, past, DRIFT_ALLOWANCE / Z_95)
+        return pairs, moves, outlying_bounds(moves, past, DRIFT_ALLOWANCE)
 
     def _set_aside(self) -> int:
         fell = (self._comparison.moves(metric) == Move.WORSE for metric in self._comparison.deciding[:1])
@@ -220,10 +226,12 @@ class _Judge:
             size = 0.0  # The cases do not vary, so any fall in five of them shows.
         elif size is None and row.test.drift:
             size = row.test.drift
+        if size is not None and row.metric in (each.name for each in self._comparison.deciding):
+            size = max(size, min(len(self._inquiry.pairs(self._flaky)), _MOST_FLAKY_SET_ASIDE) / row.pairs)
         floors = (floor.gap for floor in self._inquiry.summary.noise_floor if floor.metric == row.metric)
         if size is not None and row.test.scale == "difference":
             size = max([size, *floors])
-        return Miss(row.metric, size, row.test.scale)
+        return Miss(row.metric, size if size is not None and math.isfinite(size) else None, row.test.scale)
 
 
 def _worsening(metric: Metric, change: float) -> float:

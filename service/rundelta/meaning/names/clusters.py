@@ -11,10 +11,14 @@ _MAYBE_CLUSTER = re.compile(
     r"(?:cluster|session|thread|chat|episode|conversation|dialog|dialogue|passage|paragraph|context|document|article"
     r"|story)(?:_(?:id|idx|index|key))?|(?:doc|parent|group)_id"
 )
-# A key that ends by counting within something: `refund/turn-2`, `c17_t3`, `p4-q2`, `12.3`.
-_COUNTED = re.compile(r"(.*[^\W_])[\W_]+([^\W\d_]*)[\W_]?\d{1,4}\W?", re.DOTALL)
+# A key that ends by counting within something: `refund/turn-2`, `p4-q2`, `doc12-3`.
 _COUNTED_BY_WORD = re.compile(
     rf"(.*?[^\W_])(?:[\W_]+|(?<=\d))({_TURN}|t|q|question)[\W_]?\d{{1,4}}\W?", re.DOTALL | re.I
+)
+_COUNTED_IN_A_CLUSTER = re.compile(
+    r"((?:.*[\W_])?(?:conv(?:o|ersation)?|chat|dialog(?:ue)?|dlg|session|thread|episode|passage|paragraph|context|ctx"
+    r"|doc(?:ument)?|article|story|[cdp])[\W_]?\d+)[\W_]+[^\W\d_]*[\W_]?\d{1,4}\W?",
+    re.DOTALL | re.I,
 )
 
 
@@ -36,10 +40,8 @@ def names_an_id(path: str) -> bool:
 
 
 def counted_within(key: str) -> tuple[str, bool] | None:
-    """What a key counts within, and whether it counts turns. In `billing/12` that is a category, and so None."""
-    if found := _COUNTED_BY_WORD.fullmatch(key):
-        if names_a_turn(found[2]) or any(map(str.isdigit, found[1])):
-            return found[1], names_a_turn(found[2])
-    elif (found := _COUNTED.fullmatch(key)) and found[1][-1].isdigit():
-        return found[1], False
-    return None
+    """What a key counts within, and whether it counts turns. `billing/12` and `REQ-4.1` name categories."""
+    found = _COUNTED_BY_WORD.fullmatch(key)
+    if found and (names_a_turn(found[2]) or any(map(str.isdigit, found[1]))):
+        return found[1], names_a_turn(found[2])
+    return (found[1], False) if (found := _COUNTED_IN_A_CLUSTER.fullmatch(key)) else None

@@ -57,7 +57,7 @@ def judge(
         unready = [run for run in opened.runs if run.state != "ready"]
         reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
         if summary.complete:
-            inquiry = Inquiry(opened.compared(), opened.group, summary, allowed, listed)
+            inquiry = Inquiry(opened.compared(), opened.group, summary, allowed, listed, opened.conditions)
             found, basis = breaches(policies, inquiry, lambda: earlier.up_to_baseline().timeline)
             reasons += found
     return Gate(not reasons, reasons, list(map(policy_text, policies)), basis)

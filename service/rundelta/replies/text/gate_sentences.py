@@ -7,6 +7,8 @@ from rundelta.replies.deltas import Delta
 from rundelta.replies.gate import Basis, Miss
 from rundelta.replies.text.amounts import size_of
 
+_MISSES_SAID = 3
+
 
 def _moved(row: Delta) -> str:
     in_percent = row.kind != "quality" and row.percent is not None
@@ -63,7 +65,7 @@ def _source(found: Basis, has_never_flipped: bool) -> str:
     if has_never_flipped and found.steady_enough != 1:
         return f"{lead}: the suite has never flipped, but they are few, so it takes two regressions to fail it."
     if has_never_flipped:
-        return f"{lead}: the suite has never flipped, so one regression fails it."
+        return f"{lead}: the suite has never flipped, so one regression fails it, and none is missed."
     if found.flaky:
         return f"{lead}, which set aside {counted(found.flaky, 'known flaky case')} that got worse."
     return f"{lead}."
@@ -72,15 +74,20 @@ def _source(found: Basis, has_never_flipped: bool) -> str:
 def _could_miss(
     found: Basis, rows: Mapping[str, Delta], has_never_flipped: bool, single: float | None
 ) -> Iterator[str]:
-    misses = found.could_miss[has_never_flipped:][:1]
+    is_exact = has_never_flipped and found.steady_enough == 1
     if found.steady_enough and not has_never_flipped:
         yield f"Of the {counted(found.steady, 'steady case')}, {found.steady_enough:,} must regress to fail it."
-    if has_never_flipped and found.steady_enough == 1 and not misses:
-        yield "It can have missed no regression."
-    for miss in misses:
-        among = "Among the rest, it" if found.steady_enough and not has_never_flipped else "It"
-        alone = "" if single is None else f", or {single:,.0%} in one case alone"
-        yield f"{among} could have missed {_drop(miss, rows[miss.metric])}{alone}."
+    misses = found.could_miss[is_exact:]
+    drops = [_drop(miss, rows[miss.metric]) for miss in misses[:_MISSES_SAID]]
+    drops += [] if single is None else [f"{single:,.0%} in one case alone"]
+    if drops:
+        others = f", and the like in {counted(len(misses) - _MISSES_SAID, 'more metric')}" * (
+            len(misses) > _MISSES_SAID
+        )
+        yield f"It could have missed {', or '.join(drops)}{others}."
+    tests = (rows[miss.metric].test for miss in found.could_miss)
+    if clusters := next((test.clusters for test in tests if test and test.clusters), None):
+        yield f"The cases count as {counted(clusters, 'cluster')}: if they are independent, set `cluster` to none."
 
 
 def _drop(miss: Miss, row: Delta) -> str:

@@ -45,7 +45,7 @@ def next_step(summary: Summary, can_judge: bool) -> str:
         return f'Read the regression "{excerpt(first.dataset_item_id, 60)}": {first.trace_url}'
     if fallen := next((row for row in summary.deltas if row.signal == "regressed"), None):
         order = "delta" if fallen.direction == "higher" else "-delta"
-        return f"Read the cases where {fallen.metric} got worst: see /pairs?sort={order}:{fallen.metric}."
+        return f"Read the cases that got worse by the most in {fallen.metric}: see /pairs?sort={order}:{fallen.metric}."
     if counts.unscored:
         return unscored
     if step := next((step for code, step in _LESSER_STEPS.items() if code in codes), None):

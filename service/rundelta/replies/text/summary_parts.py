@@ -68,6 +68,7 @@ def metric_cells(row: Delta) -> list[str]:
         return ["", "", change, "", row.signal or ""]
     interval = row.test.interval if row.test else None
     said = f"{row.signal} ({_CAVEATS[row.caveat]})" if row.caveat else row.signal or ""
+    said = said.replace("few ", "few clusters ").replace(" cases)", ")") if row.test and row.test.clusters else said
     if row.metric == "pass_rate":
         reach = "{:+.1f} to {:+.1f}".format(*(100 * bound for bound in interval)) if interval else ""
         change = (
