@@ -20,7 +20,7 @@ from rundelta.store.packing import Block, Locator, locate_items, pack_column, pa
 
 BLOCK_ITEMS = 16_000
 BLOCK_BYTES = 16 * MB
-# The items of a plain NDJSON file or table that is larger than this are read back from the file, and not copied.
+# The items of a plain NDJSON file, JSON list or table that is larger than this are read back from the file, and not copied.
 COPIED_BYTES = 64 * MB
 
 
@@ -94,7 +94,7 @@ class BlockBuilder:
     def _keep_bodies(self, batch: Batch) -> None:
         places, first = batch.places, self.first + self.items
         if places and batch.offset is not None and self._file_size > COPIED_BYTES:
-            self._locators += locate_items(first, places, batch.offset)
+            self._locators += locate_items(first, places.in_list or places, batch.offset)
             self._row_form = batch.form
         else:
             places = Offsets.of_bodies(list(map(dumps, batch.items))) if places is None or batch.form else places

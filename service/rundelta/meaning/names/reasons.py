@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 # Many runners put a failed assertion's message in `error`. That is a failure, not an error.
@@ -26,6 +27,9 @@ _OPENING = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+# How each of those begins, which is many times quicker to rule out.
+_START = itemgetter(slice(10))
+_MAY_OPEN = re.compile(r"\0[^\w\0]{0,2}+(?:[^\w\0]|(?:the )?(?:llm|judg|grad|scor|eval)|erro|exce|coul|fail|unab)")
 _DEFAULT = re.compile(
     r"(?:[;,.(-] ?defaulting to (?:a )?(?:pass|fail|score)|^\W*\w*(?:error|timeout)\b.*defaulting to \S+)[^a-z]*$", re.I
 )
@@ -33,8 +37,10 @@ _DEFAULT = re.compile(
 
 def judge_failures(values: Sequence[Any]) -> list[bool | None] | None:
     """True for each reason that says its judge failed. None if no reason does."""
-    joined = "\0" + "\0".join([value for value in values if type(value) is str])
-    if "efaulting to" not in joined and not _OPENING.search(joined):
+    texts = [value for value in values if type(value) is str]
+    may_open = _MAY_OPEN.search("\0".join(["", *map(_START, texts)]).casefold())
+    joined = "\0".join(["", *texts])
+    if "efaulting to" not in joined and not (may_open and _OPENING.search(joined)):
         return None
     flags = [type(v) is str and bool(_OPENING.match("\0" + v) or _DEFAULT.search(v[:500])) for v in values]
     return [flag or None for flag in flags] if any(flags) else None

@@ -4,6 +4,7 @@ Each call into numpy costs microseconds once parsing has emptied the processor's
 every batch, those calls took a third of the time to index a file.
 """
 
+import math
 import struct
 from collections.abc import Sequence
 from itertools import chain, groupby
@@ -12,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rundelta.model.columns.column import Column
-from rundelta.model.columns.encoding import Encoded, Values, encode_field
-from rundelta.model.columns.ordering import order_of
+from rundelta.model.columns.encoding import Encoded, Values, encode_field, numeric
 from rundelta.model.columns.text_encoding import as_digests, hashed, may_spell, repeats
-from rundelta.model.columns.values import Kind
+from rundelta.model.columns.values import SHORT_TEXT, Kind, hash_text
+
+_NO_TEXT = hash_text("")
+_LABELS_PROBED = 200
 
 
 class Draft(NamedTuple):
-    """Cells of one kind, eight bytes each."""
+    """Cells of one kind, eight bytes each. A missing one is NaN, or the digest of an empty text."""
 
     kind: Kind
     cells: bytes
@@ -29,23 +32,32 @@ Part = tuple[Column | Draft, Sequence[str]]
 
 
 def draft(field: Values | Encoded, max_nesting: int) -> Part:
-    """As `encode_field`, but a Draft where the decoder vouches for the values and none is missing."""
+    """As `encode_field`, but a Draft where the decoder vouches for the values and no text spells another kind."""
     if isinstance(field, Encoded):
         return field
     values, types, known = field
-    try:
-        if known == "exact":
-            kind = Kind.BOOLEAN if bool in types else Kind.NUMBER
-            return Draft(kind, struct.pack(f"{len(values)}d", *values)), ()
+    if known == "exact":
+        return Draft(Kind.BOOLEAN if bool in types else Kind.NUMBER, _packed(values)), ()
+    if known:
+        try:
+            cells = hashed(values)
+        except TypeError:
+            values, known = [value or "" for value in values], "long text" if known == "long text" else "text"
+            cells = hashed(values)
         if known == "long text":
-            return Draft(Kind.TEXT, hashed(values)), ()
-        if known == "short text":
-            labels = list(dict.fromkeys(values)) if repeats(values) else values
-            if not may_spell(labels):
-                return Draft(Kind.TEXT, hashed(values)), labels
-    except (TypeError, struct.error):
-        pass
+            return Draft(Kind.TEXT, cells), ()
+        labels = values if known == "short text" else [text for text in values if 0 < len(text) <= SHORT_TEXT]
+        labels = list(dict.fromkeys(labels)) if len(labels) > 1 and repeats(labels) else labels
+        if not (labels and may_spell(labels)):
+            return Draft(Kind.TEXT, cells), labels
     return encode_field(field, max_nesting)
+
+
+def _packed(numbers: Sequence[float | None]) -> bytes:
+    try:
+        return struct.pack(f"{len(numbers)}d", *numbers)
+    except struct.error:
+        return struct.pack(f"{len(numbers)}d", *[math.nan if number is None else number for number in numbers])
 
 
 class ColumnBuilder:
@@ -63,7 +75,7 @@ class ColumnBuilder:
         self._count += len(cells.cells) // 8 if isinstance(cells, Draft) else len(cells)
 
     def finish(self, count: int) -> tuple[Column, list[str]]:
-        """The column, and the distinct short texts in it."""
+        """The column, and the short texts in it: each item's own if they seldom repeat, else the distinct ones."""
         self._pad_to(count)
         columns: list[Column] = []
         for kind, parts in groupby(self._parts, lambda part: part.kind if isinstance(part, Draft) else None):
@@ -71,15 +83,9 @@ class ColumnBuilder:
                 columns += [part for part in parts if isinstance(part, Column)]
             else:
                 columns.append(_column(kind, b"".join(part.cells for part in parts if isinstance(part, Draft))))
-        column = Column.join(columns)
         labels = list(chain.from_iterable(self._labels))
-        if len(labels) != count:
-            return column, list(dict.fromkeys(labels))
-        # Each item has its label, and sorting their digests is far quicker than hashing the texts.
-        order = order_of(column.digests())
-        ordered = column.digests().take(order)
-        firsts = np.append(order[:1], order[1:][ordered[1:] != ordered[:-1]])
-        return column, labels if len(firsts) == count else list(map(labels.__getitem__, np.sort(firsts).tolist()))
+        seldom_repeat = len(labels) == count and len(set(labels[:_LABELS_PROBED])) > 0.95 * _LABELS_PROBED
+        return Column.join(columns), labels if seldom_repeat else list(dict.fromkeys(labels))
 
     def _pad_to(self, count: int) -> None:
         if count > self._count:
@@ -88,5 +94,9 @@ class ColumnBuilder:
 
 
 def _column(kind: Kind, cells: bytes) -> Column:
-    kinds = np.full(len(cells) // 8, kind.value, np.uint8)
-    return Column(kinds, None, as_digests(cells)) if kind == Kind.TEXT else Column(kinds, np.frombuffer(cells))
+    if kind != Kind.TEXT:
+        return numeric(np.frombuffer(cells), kind)
+    digests = as_digests(cells)
+    is_present = digests != _NO_TEXT
+    digests *= is_present
+    return Column(is_present.view(np.uint8) * np.uint8(kind.value), None, digests)

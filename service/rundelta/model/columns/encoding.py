@@ -21,9 +21,9 @@ _NUMBERS = frozenset((int, float, NoneType))
 _COMPOSITES = frozenset((list, dict, NoneType))
 
 
-# What a decoder can vouch for in every value but None: a number or boolean that a float holds exactly, a text
-# longer than SHORT_TEXT, or one that is neither that nor empty.
-Known = Literal["exact", "long text", "short text"]
+# What a decoder can vouch for in every value but None: a number or boolean that a float holds exactly, a text, a
+# text longer than SHORT_TEXT, or one that is neither that nor empty.
+Known = Literal["exact", "text", "long text", "short text"]
 
 
 class Values(NamedTuple):
@@ -63,7 +63,7 @@ def encode_field(field: Values, max_nesting: int = 1000) -> tuple[Column, Sequen
     if types <= _TEXTS:
         return encode_texts(values)
     if types <= _BOOLEANS:
-        return _numeric(_floats(values), Kind.BOOLEAN), ()
+        return numeric(_floats(values), Kind.BOOLEAN), ()
     if types <= _NUMBERS:
         try:
             numbers = _floats(values)
@@ -71,7 +71,7 @@ def encode_field(field: Values, max_nesting: int = 1000) -> tuple[Column, Sequen
                 return Column(np.full(len(numbers), Kind.NUMBER.value, np.uint8), numbers), ()
             is_large = (np.abs(numbers) >= LARGEST_EXACT).tolist()
             if int not in map(type, compress(values, is_large)):
-                return _numeric(numbers, Kind.NUMBER), ()
+                return numeric(numbers, Kind.NUMBER), ()
         except OverflowError:
             pass
     if types <= _COMPOSITES and (column := _composites(values, max_nesting)):
@@ -87,9 +87,10 @@ def _floats(values: Sequence[Any]) -> Floats:
         return np.array(values, np.float64)
 
 
-def _numeric(numbers: Floats, kind: Kind) -> Column:
+def numeric(numbers: Floats, kind: Kind) -> Column:
     finite = np.isfinite(numbers)
-    return Column(finite.view(np.uint8) * np.uint8(kind.value), np.where(finite, numbers, np.nan))
+    kinds = finite.view(np.uint8) * np.uint8(kind.value)
+    return Column(kinds, numbers if finite.all() else np.where(finite, numbers, np.nan))
 
 
 def _composites(values: Sequence[Any], max_nesting: int) -> Column | None:

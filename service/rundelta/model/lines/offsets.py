@@ -6,9 +6,11 @@ from io import BytesIO
 from itertools import accumulate
 from typing import Self
 
+import msgspec
 import numpy as np
 
 _NEWLINE, _RETURN, _OPENING, _CLOSING = b"\n\r{}"
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 
 # Some items with nothing between them: the first one's number, and where their bytes start and end.
 Stretch = tuple[int, int, int]
@@ -23,6 +25,8 @@ class Offsets:
     ends: Sequence[int]
     # The items fill `data`, each from a "{" to a "}" that ends its line. No JSON value can then span two of them.
     are_braced: bool = False
+    # Where the lines were made of a JSON list's elements: the same items as the file has them, each with its comma.
+    in_list: "Offsets | None" = None
 
     @classmethod
     def of_lines(cls, data: bytes) -> Self:
@@ -50,7 +54,8 @@ class Offsets:
         return list(map(self.data.__getitem__, map(slice, self.starts, self.ends)))
 
     def only(self, rows: Sequence[int]) -> "Offsets":
-        return Offsets(self.data, [self.starts[row] for row in rows], [self.ends[row] for row in rows])
+        starts, ends = [self.starts[row] for row in rows], [self.ends[row] for row in rows]
+        return Offsets(self.data, starts, ends, in_list=self.in_list and self.in_list.only(rows))
 
     def in_groups(self, size: int) -> Iterator[list[Stretch]]:
         """Consecutive items of about `size` bytes together. A blank or broken line parts a group's stretches."""
@@ -67,3 +72,15 @@ class Offsets:
 def split_lines(data: bytes) -> list[bytes]:
     """With their line ends. This is four times as fast as `bytes.split`."""
     return BytesIO(data).readlines()
+
+
+def split_items(data: bytes) -> list[bytes]:
+    """Some whole lines of JSON, or some elements of a list. Only those end with a comma."""
+    if not (listed := data.rstrip()).endswith(b","):
+        return split_lines(data)
+    return [bytes(each).replace(b"\n", b" ") + b"\n" for each in list_elements(listed[:-1])]
+
+
+def list_elements(data: bytes) -> list[msgspec.Raw]:
+    """Of a JSON list without its brackets. Raises ValueError or RecursionError."""
+    return _ELEMENTS.decode(b"[%s]" % data)

@@ -3,13 +3,13 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-import msgspec
+import numpy as np
 
 from rundelta.model.jsontext import LENIENT, mended
-from rundelta.model.lines.offsets import Offsets
+from rundelta.model.lines.offsets import Offsets, list_elements
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -18,7 +18,6 @@ _BROKEN_OFF = re.compile(r"[\w.+\\-]{0,12}")
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _OPENING = re.compile(r'\{\s*"[^"]*"')
 _GUESSES = 4
-_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 _ONTO_LINES = bytes.maketrans(b"\0\n", b"\n ")
 
 T = TypeVar("T")
@@ -43,6 +42,7 @@ class JsonCursor:
         self._text = ""
         self._at = 0
         self._lines_dropped = 0
+        self._bytes_fed = 0  # Up to the end of the text.
         self._needs_care = False  # The text holds a surrogate escape or a byte that is not UTF-8.
         self._is_spent = False  # `objects_at_once` has had its turn with this text.
 
@@ -95,9 +95,10 @@ class JsonCursor:
             elif self.peek() not in ("]", "{"):
                 self._expect(",")
 
-    def objects_at_once(self, accept: Callable[[Offsets], T | None]) -> T | None:
+    def objects_at_once(self, accept: Callable[[Offsets, int], T | None]) -> T | None:
         """Takes as many whole objects of a list as are at hand, as lines, if `accept` makes something of them.
 
+        It is also told at which byte they begin.
         Where the last one ends is a guess, which their parsing as a list proves. Failing, it waits for more text.
         """
         if self._needs_care or self._is_spent or not (opening := _OPENING.match(self._text, self._at)):
@@ -111,15 +112,13 @@ class JsonCursor:
                 return None
             if self._text[end:cut].strip() != ",":
                 continue
-            text = self._text[self._at : end].encode()
+            text, comma = self._text[self._at : cut].encode(), self._text[end:cut].encode()
             try:
-                objects = _ELEMENTS.decode(b"[%s]" % text)
+                objects = list_elements(text[: -len(comma)])
             except (ValueError, RecursionError):
                 continue
-            # Sound JSON has no line end inside a text, and a NUL nowhere.
-            parts = [*objects, b""]
-            lines = b"\0".join(parts).translate(_ONTO_LINES) if b"\n" in text else b"\n".join(parts)
-            if (made := accept(Offsets.of_lines(lines))) is not None:
+            offset = self._bytes_fed - _size(self._text[cut:]) - len(text)
+            if (made := accept(_as_lines(objects, text, comma), offset)) is not None:
                 self._at = end
             return made
         return None
@@ -169,7 +168,9 @@ class JsonCursor:
         """Read on, by at least `wanted` characters, so that a long value is not parsed again for every piece."""
         more = ""
         for chunk in self._chunks:
+            held = len(self._decoder.getstate()[0])
             more += self._decoder.decode(chunk)
+            self._bytes_fed += len(chunk) + held - len(self._decoder.getstate()[0])
             if len(more) > wanted:
                 break
         if not more:
@@ -184,3 +185,19 @@ class JsonCursor:
         has_bad_bytes = not self._text.isascii() and _UNDECODABLE.search(self._text)
         self._needs_care = bool(has_bad_bytes or ("\\" in self._text and _SURROGATE_ESCAPE.search(self._text)))
         return True
+
+
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
+
+
+def _as_lines(objects: Sequence[Any], text: bytes, comma: bytes) -> Offsets:
+    """`text` holds the objects, and ends with `comma` and the space around it."""
+    parts = [*objects, b""]
+    # Sound JSON has no line end inside a text, and a NUL nowhere.
+    data = b"\0".join(parts).translate(_ONTO_LINES) if b"\n" in text else b"\n".join(parts)
+    lengths = np.fromiter(map(len, objects), np.int64, len(objects))
+    ends, ends_in_list = ((lengths + len(gap)).cumsum().tolist() for gap in (b"\n", comma))
+    in_list = Offsets(text, [0, *ends_in_list[:-1]], ends_in_list) if comma.join(parts) == text else None
+    is_each_an_object = bool((np.frombuffer(data, np.uint8)[[0, *ends[:-1]]] == ord("{")).all())
+    return Offsets(data, [0, *ends[:-1]], ends, is_each_an_object, in_list)

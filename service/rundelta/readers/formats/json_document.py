@@ -113,7 +113,7 @@ def _stream(reading: Reading, layout: Layout, sketch: Any) -> Iterator[Batch]:
     batch = Batch([])
     position = 0
     take: Taker[Item | Problem | Batch] = (
-        _by_name if layout.kind == "keyed" else partial(_in_bulk, LineDecoder(reading))
+        _by_name if layout.kind == "keyed" else partial(_in_bulk, LineDecoder(reading), not reading.source.packing)
     )
     for found in _records(reading, (layout.path,), take, wrapper):
         if isinstance(found, Problem):
@@ -168,10 +168,11 @@ def _one_by_one(cursor: JsonCursor) -> Iterator[Item | Problem]:
     return (_element(cursor, place) for place, _ in enumerate(cursor.elements(), 1))
 
 
-def _in_bulk(decoder: LineDecoder, cursor: JsonCursor) -> Iterator[Item | Problem | Batch]:
-    def if_flawless(lines: Offsets) -> Batch | None:
+def _in_bulk(decoder: LineDecoder, is_plain: bool, cursor: JsonCursor) -> Iterator[Item | Problem | Batch]:
+    def if_flawless(lines: Offsets, offset: int) -> Batch | None:
         batch = decoder.decode(lines, 1)
         batch.lines = None  # They are not the file's.
+        batch.offset = offset if is_plain and lines.in_list else None
         return None if batch.problems else batch
 
     place = 0

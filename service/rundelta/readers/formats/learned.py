@@ -5,7 +5,9 @@ It refuses whatever it has not seen, so its result is always that of the general
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import chain
+from operator import iadd
 from types import NoneType
 from typing import Annotated, Any, NamedTuple
 
@@ -79,7 +81,7 @@ class _Node:
         if self._types == _TEXTS and min(self._text_lengths) and max(self._text_lengths) <= SHORT_TEXT:
             return _Leaf(_SHORT_TEXT | None, _TEXTS, "short text")
         if self._types == _TEXTS:
-            return _Leaf(str | None, _TEXTS)
+            return _Leaf(str | None, _TEXTS, "text")
         if self._types == _BOOLEANS:
             return _Leaf(bool | None, _BOOLEANS, "exact")
         if {NoneType} < self._types <= _NUMBERS and not self._has_wide_integers:
@@ -89,12 +91,12 @@ class _Node:
     def members(self, structs: Sequence[Any]) -> Members:
         assert self._members
         try:
-            rows = list(map(astuple, structs))
+            cells = reduce(iadd, map(astuple, structs), list[Any]())
         except TypeError:
             absent = self.struct()
-            rows = [astuple(struct or absent) for struct in structs]
-        columns = zip(self._members.items(), zip(*rows, strict=False), strict=True)
-        return {name: node._split(column) for (name, node), column in columns}
+            cells = reduce(iadd, map(astuple, [absent if each is None else each for each in structs]), list[Any]())
+        width = len(self._members)
+        return {name: node._split(cells[at::width]) for at, (name, node) in enumerate(self._members.items())}
 
     def _split(self, values: Sequence[Any]) -> Values | Members:
         if self.struct:
