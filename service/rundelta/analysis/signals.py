@@ -40,7 +40,7 @@ def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indic
     # Gains and losses that cancel leave rounding behind, which has a sign but no meaning.
     delta = 0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) / math.sqrt(len(changes)) < math.inf else delta
     if metric.kind in ("cost", "latency") and before.min() > 0 and after.min() > 0:
-        found = paired_log_ratio(before, after, clusters)
+        found = paired_log_ratio(before, after, clusters, changes)
         return delta, replace(
             _as_test(found),
             scale="ratio",

@@ -93,7 +93,7 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
 
     With a number for each case's cluster, the error is the usual cluster-robust one (CR1).
     """
-    count, mean, changed = len(moves), float(moves.mean()), int(np.count_nonzero(moves))
+    count, mean, changed = len(moves), float(moves.mean()), int(np.count_nonzero(moves != 0))
     sizes, totals = (None, moves) if clusters is None else _by_cluster(moves, clusters)
     up, down, units = int(np.count_nonzero(totals > 0)), int(np.count_nonzero(totals < 0)), len(totals)
     found = TestResult("paired_t", mean, changed, None, clusters=None if sizes is None else (units, up + down))
@@ -158,13 +158,20 @@ def chance_of_missing(change: float, reach: float, count: int) -> float:
     return (1 - share) ** count if share <= _RARE else 0.0
 
 
-def paired_log_ratio(baseline: Floats, candidate: Floats, clusters: Indices | None = None) -> TestResult:
-    """For positive values. Its figures are natural logarithms of the typical case's ratio."""
-    return paired_numeric(log_ratios(baseline, candidate), clusters)
+def paired_log_ratio(
+    baseline: Floats, candidate: Floats, clusters: Indices | None = None, moves: Floats | None = None
+) -> TestResult:
+    """For positive values. Its figures are natural logarithms of the typical case's ratio.
 
-
-def log_ratios(baseline: Floats, candidate: Floats) -> Floats:
-    return np.where(differences(baseline, candidate) == 0, 0.0, np.log(candidate) - np.log(baseline))
+    `moves` spares working out their differences again.
+    """
+    moves = differences(baseline, candidate) if moves is None else moves
+    if not moves.any():
+        return paired_numeric(moves, clusters)
+    logarithms = np.log(candidate)
+    logarithms -= np.log(baseline)
+    logarithms *= moves != 0
+    return paired_numeric(logarithms, clusters)
 
 
 def wilson(passed: int, total: int) -> tuple[float, float]:

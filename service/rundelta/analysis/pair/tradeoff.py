@@ -91,6 +91,9 @@ def _cost_move(comparison: Comparison, group: Subset, row: Delta) -> Move:
     if row.signal in ("improved", "regressed"):
         return "up" if (row.delta or 0) > 0 else "down"
 
+    if row.test and not row.test.changed:
+        return "flat"
+
     def test() -> significance.TestResult:
         changes = significance.differences(*(side[group] for side in comparison.values(comparison.metrics[row.metric])))
         return significance.paired_numeric(changes[~np.isnan(changes)])

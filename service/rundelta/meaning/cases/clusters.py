@@ -7,6 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from rundelta.meaning.cases.grouping import Cases, group_cases, key_digests
+from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.fields.shared_names import loose_name
 from rundelta.meaning.names import clusters as names
 from rundelta.meaning.reading import RunReading
@@ -72,7 +73,7 @@ def _sampled_parts(run: RunReading, key: tuple[str, ...], field: str) -> list[tu
     stats = run.profile.fields.get(field)
     if not stats or not stats.sample or stats.numeric == stats.filled or run.roles.of(field) == "input":
         return []
-    texts = run.table.texts(field, group_cases(run, key).first[:_KEYS_TRIED])
+    texts = key_texts(run.table, (field,), group_cases(run, key).first[:_KEYS_TRIED])
     parts = list(filter(None, map(_counted_within, texts)))
     return parts if 2 * len(parts) > len(texts) else []
 
