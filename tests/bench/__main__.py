@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from bench import rounds
+from bench import rounds, small
 from bench.generator import planted_pair
 from bench.peer import ask_duckdb
 
@@ -57,7 +57,7 @@ def main():
     parser.add_argument("--items", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--cold-only", action="store_true", help="skip the other measures of plain NDJSON")
+    parser.add_argument("--cold-only", action="store_true", help="skip every other measure")
     parser.add_argument("--keep", type=Path, help="keep the generated runs in this folder, and use them again")
     parser.add_argument("--verbose", action="store_true", help="print every figure to standard error")
     asked = parser.parse_args()
@@ -82,7 +82,7 @@ def main():
                 details += [f"\nPlain NDJSON, {items:,} items a side:\n", *time_rows(figures, ratios)]
             for name in figures if asked.verbose else ():
                 print(f"  {name}: {figures[name]:.3f} ({ratios[name]:.3f} x)", file=sys.stderr)
-    print(*details, sep="\n")
+    print(*details, *([] if asked.cold_only else small.table()), sep="\n")
 
 
 main()

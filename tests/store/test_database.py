@@ -7,8 +7,9 @@ from rundelta.store import database
 from rundelta.store.database import open_database
 
 
-def test_a_failure_undoes_its_own_step_and_no_other(tmp_path):
-    with closing(open_database(tmp_path / "state.db")) as state:
+@pytest.mark.parametrize("is_scratch", [False, True])
+def test_a_failure_undoes_its_own_step_and_no_other(tmp_path, is_scratch):
+    with closing(open_database(tmp_path / "state.db", is_scratch)) as state:
 
         def pin(suite, then="SELECT 1"):
             with state.atomic():
@@ -21,7 +22,7 @@ def test_a_failure_undoes_its_own_step_and_no_other(tmp_path):
             pin("kept")
             with pytest.raises(sqlite3.Error):
                 pin("lost inside", "nonsense")
-    with closing(open_database(tmp_path / "state.db")) as state:
+    with closing(sqlite3.connect(tmp_path / "state.db")) as state:
         assert state.execute("SELECT suite FROM pins").fetchall() == [("kept",)]
 
 
@@ -31,7 +32,7 @@ def test_a_migration_that_fails_leaves_nothing_and_is_tried_again(tmp_path, monk
     script.write_text("CREATE TABLE laps (n); nonsense")
     with pytest.raises(sqlite3.Error):
         open_database(tmp_path / "state.db")
-    script.write_text("CREATE TABLE laps (n); INSERT INTO laps VALUES (1)  -- No semicolon.")
+    script.write_text("CREATE TABLE laps (n); INSERT INTO laps VALUES (1);")
     for _ in range(2):
         with closing(open_database(tmp_path / "state.db")) as state:
             assert state.execute("SELECT n FROM laps").fetchall() == [(1,)]

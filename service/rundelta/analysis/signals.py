@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,7 +26,6 @@ from rundelta.stats.significance import (
     paired_boolean,
     paired_log_ratio,
     paired_numeric,
-    special,
 )
 
 # How far apart two whole runs' timings may be by chance, as a logarithm. It covers a machine that varies by 5%.
@@ -85,7 +85,7 @@ def with_drift(test: Test, baseline: float, delta: float, drift: float, source: 
     """For a timing. `drift` is a logarithm, and adds to the cases' own error as independent errors do."""
     unit = 1.0 if test.scale == "ratio" else min(abs(baseline), abs(baseline + delta))
     # The drift is the same in all slices, and the error is each one's own.
-    errors = Z_95 if slices == 1 else float(special().ndtri(1 - ALPHA / 2 / slices))
+    errors = Z_95 if slices == 1 else NormalDist().inv_cdf(1 - ALPHA / 2 / slices)
     bound = math.hypot(drift, errors * (test.stderr or 0) / unit) if unit else 0.0
     detectable = max(test.detectable or 0, unit * (_exp(bound * (1 + Z_POWER / Z_95)) - 1))
     is_testable = test.p is not None

@@ -104,6 +104,7 @@ class Runtime:
 
     def _wake(self) -> None:
         self._is_wake_due = False
+        self._loop = None  # Until somebody takes the next change, there is nobody to wake.
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
 

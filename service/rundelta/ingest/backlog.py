@@ -22,6 +22,7 @@ class Task:
     verify: bool = False
     urgent: bool = False
     done: bool = False
+    is_awaited: bool = False
     stands_for: list["Task"] = field(default_factory=list)
     queued: float = field(default_factory=time.monotonic)
 
@@ -107,7 +108,8 @@ class Backlog:
             del self._active[task.run_id]
             if following := self._waiting.get(task.run_id):
                 self._enqueue(following)
-            self._changed.notify_all()
+            if any(served.is_awaited for served in (task, *task.stands_for)):  # Waking every lane costs a small read.
+                self._changed.notify_all()
 
     def wait_for(self, run_ids: Iterable[str], deadline: float) -> None:
         """Until the changes seen so far are indexed. Later ones do not hold the caller up."""
@@ -118,6 +120,7 @@ class Backlog:
                     task.urgent = True
                     self._enqueue(task)
             while tasks and not self.closed:
+                tasks[-1].is_awaited = True
                 if tasks[-1].done:
                     tasks.pop()
                 elif not self._changed.wait(deadline - time.monotonic()):

@@ -20,7 +20,7 @@ from rundelta.store.packing import Block, Locator, locate_items, pack_column, pa
 
 BLOCK_ITEMS = 16_000
 BLOCK_BYTES = 16 * MB
-# The items of a plain NDJSON file, JSON list or table that is larger than this are read back from the file, and not copied.
+# The items of plain NDJSON, a JSON list or a table larger than this are read back from the file, and not copied.
 COPIED_BYTES = 64 * MB
 
 

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from rundelta.ingest.backlog import Backlog, Lane, Task
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.job import effort, reader_failure
+from rundelta.ingest.light import is_light, perform_here
 from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Read, Unchanged
 from rundelta.ingest.process import WorkerDied, WorkerProcess
 from rundelta.ingest.recorder import Abandoned, Recorder
@@ -39,6 +40,7 @@ class Indexer:
         self._stalled: dict[str, str] = {}  # The runs whose reading could not be stored, and why.
         self._retries: dict[str, tuple[float, float]] = {}  # When to try a fatal file again, and the pause until then.
         self._is_warm = threading.Event()
+        self._reads_light_files = False
         lanes: list[tuple[Lane, float]] = [("small", 0), ("small", _RELIEF_SECONDS)]
         lanes += [("large", 0)] * (workers or min(4, os.cpu_count() or 1))
         self._workers = [WorkerProcess() for _ in lanes]
@@ -59,8 +61,11 @@ class Indexer:
         stalled = ((index.get(run_id), cause) for run_id, cause in list(self._stalled.items()))
         return next((cause for run, cause in stalled if run and not run.up_to_date), None)
 
-    def start(self) -> None:
-        self._workers[0].start()
+    def start(self, reads_light_files: bool = False) -> None:
+        """A command reads light files in its own process. A daemon has requests to answer, and reads none."""
+        self._reads_light_files = reads_light_files
+        if not reads_light_files:
+            self._workers[0].start()
         for thread in self._threads:
             thread.start()
 
@@ -197,7 +202,9 @@ class Indexer:
         )
 
     def _follow(self, worker: WorkerProcess, job: Job, recorder: Recorder) -> bool:
-        with closing(worker.perform(job)) as messages:
+        is_read_here = self._reads_light_files and is_light(job)
+        messages = perform_here(job, lambda: self.backlog.closed) if is_read_here else worker.perform(job)
+        with closing(messages):
             for message in messages:
                 self._is_warm.set()
                 match message:

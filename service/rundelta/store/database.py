@@ -6,9 +6,12 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from rundelta.model.problems import CannotStart
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 BUSY_SECONDS = 10
 SIDE_FILES = ("-wal", "-shm")
@@ -22,20 +25,21 @@ _CIRCUMSTANCES = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_NOMEM,
 )
-# As sqlite-utils lays it out, which made the databases of earlier releases.
-_APPLIED = "_sqlite_migrations"
-_APPLIED_TABLE = f"""
-CREATE TABLE IF NOT EXISTS {_APPLIED} (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT);
-CREATE UNIQUE INDEX IF NOT EXISTS idx_{_APPLIED}_migration_set_name ON {_APPLIED} (migration_set, name)
-"""
 
 
-class Database:
-    """A connection for writing. Outside `atomic`, each statement commits itself."""
+Database: TypeAlias = "sqlite_utils.Database | ScratchDatabase"
+
+
+class ScratchDatabase:
+    """A command's own, always new and soon thrown away. It spares a small comparison the import of sqlite-utils."""
 
     def __init__(self, path: Path) -> None:
         self.conn = connect(path)
         self.conn.isolation_level = None
+        self.conn.executescript("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        self.conn.executescript(
+            "\n;".join(["BEGIN", *(f.read_text("utf-8") for f in migration_files(path.stem)), "COMMIT"])
+        )
 
     def execute(self, statement: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
         return self.conn.execute(statement, parameters)
@@ -92,14 +96,18 @@ def cannot_open(path: Path, error: Exception) -> CannotStart:
     )
 
 
-def open_database(path: Path, synchronous: Literal["FULL", "NORMAL", "OFF"] = "FULL") -> Database:
+def open_database(path: Path, is_scratch: bool = False, synchronous: Literal["FULL", "NORMAL"] = "FULL") -> Database:
     """The file's stem names its migrations. The caller must let one thread at a time use the result.
 
     Raises CannotStart, or sqlite3.DatabaseError if the file is damaged.
     """
     try:
         _make_private(path)
-        database = Database(path)
+        if is_scratch:
+            return ScratchDatabase(path)
+        import sqlite_utils
+
+        database = sqlite_utils.Database(connect(path), execute_plugins=False)
         try:
             database.execute(f"PRAGMA synchronous = {synchronous}")
             _migrate(database, path)
@@ -120,23 +128,19 @@ def _make_private(path: Path) -> None:
             os.chmod(f"{path}{suffix}", 0o600)
 
 
-def _migrate(database: Database, path: Path) -> None:
-    files, applied = migration_files(path.stem), set()
-    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    if not tables:
+def _migrate(database: "sqlite_utils.Database", path: Path) -> None:
+    from sqlite_utils import Migrations
+
+    migrations = Migrations(path.stem)
+    files = migration_files(path.stem)
+    for file in files:
+        migrations(name=file.stem)(lambda target, script=file: target.executescript(script.read_text("utf-8")))
+    if not database.table_names():
         database.execute("PRAGMA auto_vacuum = INCREMENTAL")
-    elif _APPLIED in tables:
-        rows = database.execute(f"SELECT name FROM {_APPLIED} WHERE migration_set = ?", [path.stem])
-        applied = {name for (name,) in rows}
-    if applied - {file.stem for file in files}:
+    elif {applied.name for applied in migrations.applied(database)} - {file.stem for file in files}:
         raise CannotStart(f"{path} was written by a newer rundelta. Upgrade rundelta, or pass another --state folder.")
-    database.execute("PRAGMA journal_mode = WAL")
-    if pending := [file for file in files if file.stem not in applied]:
-        # A script commits any transaction that it finds open, so it must begin its own.
-        database.conn.executescript("\n;".join(["BEGIN", _APPLIED_TABLE, *(f.read_text("utf-8") for f in pending)]))
-        record = f"INSERT INTO {_APPLIED} (migration_set, name, applied_at) VALUES (?, ?, datetime())"
-        database.conn.executemany(record, [(path.stem, file.stem) for file in pending])
-        database.conn.commit()
+    database.enable_wal()
+    migrations.apply(database)
 
 
 @contextmanager

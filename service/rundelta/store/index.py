@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-import sqlite_utils
 import zstandard
 
 from rundelta.model.runs import BlockHeader, Run, by_id
 from rundelta.store.database import (
     BUSY_SECONDS,
     SIDE_FILES,
+    Database,
     cannot_open,
     connect,
     is_circumstance,
@@ -44,8 +44,9 @@ class IndexDamaged(Exception):
 class Index:
     """Holds every run's record in memory too, since listings and look-ups never need more."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_scratch: bool = False) -> None:
         self.path = path
+        self._is_scratch = is_scratch
         self.changes = 0  # Goes up whenever any run's record does.
         self.damage: str | None = None
         self.was_damaged_at_start = False
@@ -63,12 +64,11 @@ class Index:
             self._database, runs = self._open()
         self.records = Records(runs)
 
-    def _open(self) -> tuple[sqlite_utils.Database, list[Run]]:
-        database = open_database(self.path)
+    def _open(self) -> tuple[Database, list[Run]]:
+        # A power cut may lose the last commits but not their order, and what is lost is read again.
+        database = open_database(self.path, self._is_scratch, "NORMAL")
         try:
             self._inode = os.stat(self.path).st_ino
-            # A power cut may lose the last commits but not their order, and what is lost is read again.
-            database.execute("PRAGMA synchronous = NORMAL")
             database.execute("PRAGMA journal_size_limit = 8388608")
             database.execute("UPDATE revisions SET retired = 1 WHERE id NOT IN (SELECT ifnull(revision, 0) FROM runs)")
             # Ids start from the clock, so that a cursor from before a rebuild cannot name a revision after it.
@@ -152,7 +152,7 @@ class Index:
         raise IndexDamaged(self.damage)
 
     @contextmanager
-    def _noting_damage(self, database: sqlite_utils.Database) -> Iterator[None]:
+    def _noting_damage(self, database: Database) -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, zstandard.ZstdError, msgspec.DecodeError) as error:

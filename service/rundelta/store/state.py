@@ -83,7 +83,7 @@ def damaged(path: Path, error: Exception) -> CannotStart:
 class State:
     def __init__(self, path: Path, is_scratch: bool = False) -> None:
         try:
-            self._database = open_database(path, "OFF" if is_scratch else "FULL")
+            self._database = open_database(path, is_scratch)
         except sqlite3.DatabaseError as error:
             raise damaged(path, error) from None
         self.path = path

@@ -36,6 +36,7 @@ _HELD_FILE_BYTES = 8 * MB
 _HELD_BYTES = 32 * MB  # Half of it is for files that were written just now.
 _JUST_NOW_SECONDS = 5
 _HEAD_START_SECONDS = 0.3  # For the request that waited for the reading.
+_SECONDS_A_SMALL_READING = 0.005
 _REST_PER_SECOND_WORKED = 5
 _LONGEST_REST_SECONDS = 0.1
 _PATIENCE_SECONDS = 10
@@ -167,6 +168,8 @@ class Keeper:
         is_unshelved = len(history) > 1 and not self._catalog.index.records.versions_of(run.id)
         has_new_id = bool(current and current.file != run.id)  # Another folder above it is watched.
         due = max(time.monotonic() + (0 if capture.held else _HEAD_START_SECONDS), self._rests.get(path, 0))
+        if not is_fresh:  # At a first start, copying old files would slow the reading of all the rest.
+            due += _SECONDS_A_SMALL_READING * len(self._indexer.backlog)
         self._waiting.add(capture, may_be_moved or is_rewrite or is_news or is_unshelved or has_new_id, due)
 
     def _may_have_moved(self, run: Run) -> bool:

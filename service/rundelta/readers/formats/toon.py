@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import toon_format
-
 from rundelta.model.problems import Problem, excerpt
 from rundelta.readers.formats.layouts import read_document
 from rundelta.readers.reading import Batch, NotARun, Reading, bad_line
@@ -33,6 +31,8 @@ def read_toon(reading: Reading) -> Iterator[Batch]:
 
 
 def _decode(reading: Reading, lines: list[bytes]) -> tuple[Any, list[Problem]]:
+    import toon_format  # Slow to import.
+
     problems: list[Problem] = []
     numbers = list(range(1, len(lines) + 1))
     while len(problems) <= _MAX_BROKEN_LINES:
@@ -57,6 +57,8 @@ def _decode(reading: Reading, lines: list[bytes]) -> tuple[Any, list[Problem]]:
 
 def _check_lengths(reading: Reading, data: bytes, lines_dropped: int) -> None:
     """A list with fewer rows than its header declares is still being written."""
+    import toon_format
+
     try:
         toon_format.decode(data.decode("utf-8-sig"))
     except toon_format.ToonDecodeError as error:

@@ -53,8 +53,10 @@ def text_form(head: bytes, declared: str | None) -> TextForm:
     if declared and not head.startswith(_BYTE_ORDER_MARKS):
         "".encode(declared)  # Refuses codecs such as base64, which do not give text.
         encoding = codecs.lookup(declared).name
+    elif _is_plain_utf_8(head):
+        encoding = "utf-8"
     else:
-        import chardet  # Slow to import, and only a worker needs it.
+        import chardet  # Slow to import.
 
         found = chardet.detect(head, max_bytes=SNIFFED_BYTES, include_encodings=_DETECTED, compat_names=False)
         encoding = found["encoding"] or "ascii"
@@ -64,6 +66,15 @@ def text_form(head: bytes, declared: str | None) -> TextForm:
     encoding = encoding.removesuffix("-sig")
     start = codecs.getincrementaldecoder(encoding)(_SPOIL).decode(head)
     return TextForm(encoding, bool(_FIRST_LINE_ENDS_IN_CR.match(start)), doubt)
+
+
+def _is_plain_utf_8(head: bytes) -> bool:
+    """UTF-16 and UTF-32 can pass for UTF-8, but not without a zero byte. The head may end in half a character."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in head
 
 
 def _guessed_windows(head: bytes) -> Problem | None:

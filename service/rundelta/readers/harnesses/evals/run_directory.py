@@ -7,7 +7,6 @@ from typing import Any
 from rundelta.model.jsontext import Item
 from rundelta.model.settings import DeclaredRole, MetricSetting, Reported, Settings
 from rundelta.readers.formats.layouts import note_metadata
-from rundelta.readers.formats.yaml_document import BadYaml, load_yaml
 from rundelta.readers.harnesses.records import SCORE, at, given, number, object_at, objects_at, only, text_at, without
 from rundelta.readers.reading import Batch, NotARun, Reading, in_batches
 
@@ -51,6 +50,8 @@ def read_run_directory(reading: Reading) -> Iterator[Batch]:
 
 def _load_summary(reading: Reading, is_expected: bool) -> Item:
     """The harness empties the file and writes it again for each section, so a broken one may only be unfinished."""
+    from rundelta.readers.formats.yaml_document import BadYaml, load_yaml  # Slow to import.
+
     try:
         summary = load_yaml(reading.source.whole(), reading.limits)
     except BadYaml as fault:
