@@ -1,9 +1,10 @@
 import json
+from collections import Counter
 
 import pytest
 
 from rundelta.analysis.explain import failures
-from rundelta.analysis.explain.messages import leaders, masked
+from rundelta.analysis.explain.messages import causes
 from rundelta.cli.agent.digests import comparison_digest
 from support.command import rundelta
 from support.files import write_run
@@ -20,6 +21,16 @@ ANSWER = "Your parcel left our warehouse on Monday and will arrive by Friday."
         ("Cannot open /tmp/a/b.txt", "Cannot open https://x.test/c?d", True),
         ("The reply is in English, not Spanish", "Reply is written in English, not Spanish.", True),
         ("Traceback (most recent call last):\n a\nKeyError: 'x'", "KeyError: 'y'", True),
+        ("Timeout after 30.2s at 2024-05-01T10:00:01Z", "Timeout after 15ms at 2024-06-11 11:20:31+02:00", True),
+        ('Lacks "our policy lasts thirty days"', 'Lacks "please contact the billing team"', True),
+        ("expected: Paris, got: Lyon", "expected: rome, got: milan", True),
+        ("The reply lacked the deadline", "Response lacks a deadline", True),
+        ("Error: closed\n    at a (a.js:1:2)", "Error: closed\n    at retry (net.js:3:4)\n    at go (b.js)", True),
+        (*(f"Failed:\nTraceback (most recent call last):\n  a\n{e}\nSee docs" for e in ("KeyError", "OSError")), False),
+        (*(f"The final answer to the customer fails the rubric for {what}" for what in ("tone", "facts")), False),
+        ("The reply is in English, not Spanish", "Reply is in Spanish, not English", False),
+        ("Request failed with status_code=429", "Request failed with status_code=500", False),
+        ("Process exited with code 137", "Process exited with code 1", False),
         ("HTTP 429 from the model", "HTTP 500 from the model", False),
         (
             "The long reply about our refund policy is polite",
@@ -31,7 +42,18 @@ ANSWER = "Your parcel left our warehouse on Monday and will arrive by Friday."
     ],
 )
 def test_which_messages_fold(one, other, are_alike):
-    assert (len(set(leaders(map(masked, [one, other])).values())) == 1) == are_alike
+    assert (len(set(causes([one, other]).values())) == 1) == are_alike
+
+
+def test_a_name_that_recurs_is_a_cause_and_one_that_varies_is_masked():
+    checks = ["is-json"] * 6 + ["no-pii"] * 4
+    said = [f"Ticket T-{n} of Customer{n}: assertion '{check}' failed" for n, check in enumerate(checks)]
+    said += [f"Customer {name} was not found in Zendesk" for name in ("Maria Lopez", "Kim", "Ali Khan")]
+    assert Counter(causes(said).values()) == {
+        "Ticket <id> of <id>: assertion 'is-json' failed": 6,
+        "Ticket <id> of <id>: assertion 'no-pii' failed": 4,
+        "Customer <text> was not found in Zendesk": 3,
+    }
 
 
 @pytest.mark.parametrize("form", ["ndjson", "csv"])
@@ -70,6 +92,24 @@ def test_each_group_s_where_gives_exactly_its_cases(runs, form):
     (narrowed,) = compared.get(where="id=cut")["failure_groups"]
     assert (narrowed["count"], compared.keys(where=narrowed["where"])) == (1, ["cut"])
     assert compared.get(where=groups[0]["where"])["deltas"][0]["test"] is None
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kinds"),
+    [
+        (ANSWER, "I am not able to help with that", []),
+        (ANSWER, "Steps:\n- open the app\n- tap on orders", []),
+        ("SELECT name, age FROM users WHERE age > 30", "SELECT name, age FROM users", []),
+        (ANSWER, "We have sent your parcel to the", ["cut_short"]),
+        (ANSWER, "Thanks. We have sent your parc", ["cut_short"]),
+        ('```json\n{"a": 1}\n```', '```json\n{"a": 1,\n```', ["invalid_json"]),
+        ('```json\n{"a": 1}\n```', '{"a": 2}', []),
+        ('{"a": 1}', '```json\n{"a": 1}\n```', ["invalid_json"]),
+    ],
+)
+def test_what_became_of_an_output(runs, before, after, kinds):
+    items = ([{"id": 1, "output": text, "passed": text == before}] for text in (before, after))
+    assert [group["kind"] for group in runs.compare(*items).get()["failure_groups"]] == kinds
 
 
 def test_a_conversation_s_failing_trial_tells_whatever_its_place(runs):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rundelta.analysis.explain.messages import leaders, masked
+from rundelta.analysis.explain.messages import causes
 from rundelta.analysis.explain.sample import some_of
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
@@ -88,10 +88,9 @@ def _folded(comparison: Comparison, every: Indices, are_errors: bool) -> list[Fo
             said[pair] = reason
         for change, tool in outputs.changes(before, after):
             members[change, _LABELS[change].format(excerpt(tool))][pair] = one_line(after, shown_fields) or ""
-    forms = {text: masked(text) for text in set(said.values())}
-    leader = leaders(forms[text] for text in said.values())
+    cause = causes(said.values())
     for pair, text in said.items():
-        members["error" if are_errors else "reason", leader[forms[text]]][pair] = excerpt(text, 300)
+        members["error" if are_errors else "reason", cause[text]][pair] = excerpt(text, 300)
     folds = []
     for (kind, label), texts in members.items():
         order, name = sorted(texts), f"{hash_text(f'{kind} {label}'):016x}"[:10]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from rundelta.meaning.cases.descriptions import failed_checks, first_text, stated_reason
-from rundelta.meaning.explain.facets import as_list
+from rundelta.meaning.explain.facets import FILLERS, as_list
 from rundelta.meaning.names.fields import leaf_name
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.values import canonical_text
@@ -21,6 +21,8 @@ _STEP_LISTS = ("steps", "trajectory")
 _TOOL_LISTS = ("tool_calls", "tools_called", "tools_used", "called_tools", "function_calls", *_STEP_LISTS)
 _ENDED = re.compile(r"[.!?\u3002\uff01\uff1f}\]`][\"'\u201d\u2019)*]*$")
 _FEWEST_WORDS = 4
+_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_NEVER_LAST = FILLERS - set("it this that is are was were be been has have had do does did".split())  # noqa: SIM905
 
 
 def reason_text(run: RunReading, item: Item, scores: Sequence[str]) -> str | None:
@@ -62,8 +64,8 @@ class OutputReader:
             yield "cut_short", ""
         # An object is split into fields, so its own name holds something only where it is no object.
         objects = {parent for field, (old, _) in texts.items() if old for parent in ancestors(field)}
-        broken = (field for field, (old, new) in texts.items() if new not in ("", old) and not _is_json(new))
-        if any(field in objects or _is_json(texts[field][0]) for field in broken):
+        changed = ((field, old, new) for field, (old, new) in texts.items() if new not in ("", old))
+        if any(not _is_json(new) if field in objects else _broke_json(old, new) for field, old, new in changed):
             yield "invalid_json", ""
 
     def _is_stopped(self, item: Item) -> bool:
@@ -92,12 +94,24 @@ def _is_json(text: str) -> bool:
     return False
 
 
+def _broke_json(before: str, after: str) -> bool:
+    """Whatever read JSON in a code fence before reads it with or without one now."""
+    if _FENCED.fullmatch(before):
+        before, after = (found[1] if (found := _FENCED.fullmatch(text)) else text for text in (before, after))
+    return _is_json(before) and not _is_json(after)
+
+
 def _is_cut(before: str, after: str) -> bool:
     """It stops in mid-sentence, and is either the beginning of what it was or far shorter than a finished text."""
     after = after.removesuffix("...").removesuffix("\u2026")
     if not after or len(before) < 20 or len(after) > 0.9 * len(before) or _ENDED.search(after[-10:]):
         return False
+    # A refusal, a list or a query may well end without a full stop, so that alone shows nothing.
+    line, was_ended = after[-1000:].rpartition("\n")[2], bool(_ENDED.search(before[-10:]))
+    is_hanging = line.endswith(",") or line.rpartition(" ")[2] in _NEVER_LAST
     if before.startswith(after):
-        return len(after) >= 10 or before[len(after) - 1 : len(after) + 1].isalpha() or _is_json(before)
-    is_prose = len(after.split(maxsplit=_FEWEST_WORDS)) > _FEWEST_WORDS and (after[-1].isalpha() or after[-1] == ",")
-    return is_prose and len(after) < 0.6 * len(before) and bool(_ENDED.search(before[-10:]))
+        is_in_a_word = before[len(after) - 1 : len(after) + 1].isalpha()
+        return is_in_a_word or _is_json(before) or (len(after) >= 10 and (was_ended or is_hanging))
+    is_prose = len(after.split(maxsplit=_FEWEST_WORDS)) > _FEWEST_WORDS
+    has_stops = after[-1].isalpha() and bool(re.search(r"[^\W\d][.!?] ", line))
+    return is_prose and (is_hanging or has_stops) and len(after) < 0.6 * len(before) and was_ended
