@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import shlex
 from urllib.parse import urlsplit
@@ -29,6 +30,7 @@ def wheres(summary):
 
 
 QUESTIONS = [f"{how} my {what}?" for how in ("Where is", "Cancel", "Why change") for what in ("bill", "card", "plan")]
+DAYS = [f"2024-05-{day:02}" for day in range(1, 21)]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,8 @@ QUESTIONS = [f"{how} my {what}?" for how in ("Where is", "Cancel", "Why change")
         ("tags", [["a, b"], ["a, b", "c"], ["c"], ["a"], []], (["a, b"], ["a, b", "c"]), "tags(tags)=a, b"),
         ("input", QUESTIONS, QUESTIONS[1::3], "words(input)=card"),
         ("input", ["so " * n for n in range(1, 9)], ("so " * 7, "so " * 8), "length(input)>=21"),
+        ("context", ["so " * n for n in range(22, 30)], ("so " * 28, "so " * 29), "length(context)>=84"),
+        ("date", DAYS, DAYS[16:], "date>=2024-05-17"),
     ],
 )
 def test_a_pattern_s_where_gives_exactly_its_cases(runs, field, values, hit, where):
@@ -96,6 +100,32 @@ def test_outcomes_describe_nothing(runs):
     assert "spread evenly" in runs.between("run-41", "run-42").get()["assessment"]
 
 
+def test_all_but_one_value_is_a_pattern(runs):
+    before = cases(300, lang=["en", "en", "es", "de", "fr", "it"])
+    compared = runs.compare(before, [c | {"passed": c["lang"] == "en" or n % 4 > 0} for n, c in enumerate(before)])
+    (pattern,) = compared.get()["patterns"]
+    assert (pattern["where"], pattern["cases"]) == (["lang!=en"], sum(c["lang"] != "en" for c in before))
+
+
+@pytest.mark.parametrize("field", ["id", "prompt_tokens", "area"])
+def test_what_can_make_no_pattern_still_keeps_regressions_from_being_called_even(runs, field):
+    """The last cases broke, or those with many tokens, or those of an area that only the candidate records."""
+    before = cases(prompt_tokens=range(100, 400))
+    after = [item | {"area": "abc"[n % 3]} for n, item in enumerate(before)]
+    is_hit = {"id": lambda id: int(id[1:]) > 190, "prompt_tokens": (330).__lt__, "area": "a".__eq__}[field]
+    summary = runs.compare(before, broken(after, lambda item: is_hit(item[field]))).get()
+    assert (summary["patterns"], summary["spread"]) == ([], {"kind": "unclear", "by": field})
+    assert f"not spread evenly: they go with {field}" in summary["assessment"]
+
+
+def test_texts_that_were_only_probed_are_not_said_to_be_even(tmp_path, monkeypatch):
+    monkeypatch.setattr(patterns, "_ALWAYS_READ", 100)
+    before = cases(input=lambda n: f"{QUESTIONS[n % 9]} {n}")
+    after = [item | {"passed": n % 7 > 0} for n, item in enumerate(before)]
+    files = write_run(tmp_path / "a.jsonl", before), write_run(tmp_path / "b.jsonl", after)
+    assert json.loads(rundelta("compare", *files, "--json").out)["spread"]["kind"] == "sampled"
+
+
 def test_a_where_narrows_the_search_unless_it_chooses_by_outcome(runs):
     before = cases(400, mood=["calm", "odd"])
     compared = runs.compare(before, broken(before, lambda item: item["lang"] == "es", mood="odd"))
@@ -140,6 +170,14 @@ def test_benchmarks_go_by_ratio(runs):
     after = [b | {"time_ns": b["time_ns"] * rng.gauss(2 if "hash" in b["name"] else 1, 0.03)} for b in before]
     (pattern,) = runs.compare(before, after).get()["patterns"]
     assert (pattern["where"], pattern["ratio"]) == (["parts(name)=hash"], pytest.approx(2, 0.05))
+
+
+def test_a_steady_group_is_no_pattern_where_all_slowed_alike(runs):
+    rng = random.Random(1)
+    before = [{"name": f"b{n}", "kind": "cpu" if n % 4 else "disk", "time_ms": 100.0 + n} for n in range(800)]
+    slowdowns = [0.1 + {"cpu": 0.02, "disk": 0.2}[b["kind"]] * rng.choice((-1, 1)) for b in before]
+    after = [b | {"time_ms": b["time_ms"] * math.exp(slower)} for b, slower in zip(before, slowdowns, strict=True)]
+    assert runs.compare(before, after).get()["patterns"] == []
 
 
 def test_a_large_run_is_searched_by_a_sample_and_counted_whole(tmp_path, monkeypatch):

@@ -38,10 +38,12 @@ class RegressionSpread(Struct, frozen=True):
     """How regressions lie where no pattern holds them."""
 
     kind: Annotated[
-        Literal["even", "clustered", "unclear", "too_few", "undescribed"],
+        Literal["even", "sampled", "clustered", "unclear", "too_few", "undescribed"],
         doc("`unclear`: a group has more than its share, but may only be less steady than the rest.", "even"),
     ]
-    by: Annotated[str | None, doc("For `clustered`, what the cases that broke together share.", None)] = None
+    by: Annotated[
+        str | None, doc("For `clustered`, what those cases share. For `unclear`, any field at issue.", None)
+    ] = None
 
 
 class FailureExample(Struct, frozen=True):

@@ -4,19 +4,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rundelta.analysis.explain.sample import by_result, draw
+from rundelta.analysis.explain.sample import Sample, by_result, draw
 from rundelta.analysis.explain.search import Search
 from rundelta.analysis.explain.traits import FEWEST_CASES, Term, Traits
-from rundelta.analysis.pair.comparison import BASELINE, Comparison, PairStatus, Subset
-from rundelta.meaning.explain.describing import Describer, describers, is_given
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, PairStatus, Subset
+from rundelta.meaning.explain.describing import Describer, describers, is_given, may_describe
 from rundelta.model.columns.column import Indices
 from rundelta.replies.explanation import RegressionSpread
 
 # How many regressed, fixed and other cases are searched.
 _SEARCHED = (5000, 2500, 7500)
 # Texts cost far more than columns. Past `_ALWAYS_READ` cases, they are read only if a few of them show something.
-_ALWAYS_READ = 20_000
+_ALWAYS_READ = 50_000
 _PROBED = (200, 50, 200)
+_MOST_LEADS = 60
 _MOST_LOSSES, _MOST_GAINS = 4, 2
 # Fewer could all lie in one half of the cases, and still not be told from chance.
 _FEWEST_TO_TELL = 10
@@ -65,7 +66,8 @@ def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | Non
         traits.add_grouping("their cluster", clusters[sample.pairs], is_unit=True)
     unread = [each for each in usable if not traits.add_column(each)]
     probe = _probe(comparison, kinds, unread) if sum(map(len, kinds)) > _ALWAYS_READ else None
-    if probe is None or probe.losses(1) or probe.is_uneven or probe.clustered_by or probe.gains(1):
+    is_read = probe is None or bool(probe.losses(1) or probe.is_uneven or probe.clustered_by or probe.gains(1))
+    if is_read:
         traits.add_texts(unread)
     search = Search(sample, traits)
     losses = search.losses(_MOST_LOSSES)
@@ -76,10 +78,33 @@ def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | Non
         return Patterns(found, RegressionSpread("clustered", search.clustered_by))
     if regressions < _FEWEST_TO_TELL:
         return Patterns(found, too_few)
-    is_described = search.has_traits or (probe is not None and probe.has_traits)
-    return Patterns(
-        found, RegressionSpread("unclear" if search.is_uneven else "even" if is_described else "undescribed")
-    )
+    if search.is_uneven:
+        return Patterns(found, RegressionSpread("unclear"))
+    if lead := _lead(comparison, sample, traits, {each.field for each in usable}):
+        return Patterns(found, RegressionSpread("unclear", lead))
+    if probe and probe.has_traits and not is_read:
+        return Patterns(found, RegressionSpread("sampled"))
+    return Patterns(found, RegressionSpread("even" if search.has_traits else "undescribed"))
+
+
+def _lead(comparison: Comparison, sample: Sample, searched: Traits, used: set[str]) -> str | None:
+    """What regressions go with, though it can make no pattern. "Spread evenly" would be false, and hide it."""
+    sides = [Traits(comparison, sample.pairs, side) for side in (BASELINE, CANDIDATE)]
+    changes, traits = comparison.changes, sides[BASELINE]
+    for name in changes.fields[:_MOST_LEADS]:
+        side = BASELINE if name in comparison.runs[BASELINE].profile.fields else CANDIDATE
+        run = comparison.runs[side]
+        if name in used or name not in run.profile.fields or not (describer := may_describe(comparison, run, name)):
+            continue
+        # One that changed in just some cases is a result. In all of them, it may only be new, gone or spelled anew.
+        is_renewed = is_given(comparison, name) and changes.mostly_differs(name)
+        if is_renewed or not changes.of(name).any():
+            sides[side].add_column(describer)
+    for name, numbers in searched.numbered.items():
+        traits.add_ranges("", name, numbers)
+    traits.members |= sides[CANDIDATE].members
+    traits.groupings = searched.groupings
+    return next((group.terms[0].field for group in Search(sample, traits).losses(1)), None)
 
 
 def _probe(comparison: Comparison, kinds: list[Indices], unread: list[Describer]) -> Search:

@@ -12,6 +12,7 @@ from rundelta.stats.significance import differences
 from rundelta.stats.subgroups import signed_ranks
 
 _MOST_STRATA = 6
+_UNCUT_SHARE = 0.98
 _QUARTILES = (0.25, 0.5, 0.75)
 
 
@@ -20,6 +21,7 @@ class Sample:
     pairs: Indices
     weights: Floats  # How many cases each stands for.
     harm: Floats  # From -1 for the greatest gain to 1 for the greatest loss.
+    amounts: Floats  # The same in proportion to the changes themselves, with the largest few cut down.
     strata: Indices  # Cases that began alike, and so had as far to fall.
 
 
@@ -46,7 +48,7 @@ def draw(comparison: Comparison, kinds: list[Indices], most: tuple[int, int, int
     chosen = list(map(some_of, kinds, most))
     pairs = np.concatenate(chosen)
     weights = np.concatenate([np.full(len(c), len(k) / max(len(c), 1)) for c, k in zip(chosen, kinds, strict=True)])
-    harm, strata = np.zeros(len(pairs)), np.full(len(pairs), -1)
+    harm, amounts, strata = np.zeros(len(pairs)), np.zeros(len(pairs)), np.full(len(pairs), -1)
     statuses = comparison.statuses()[pairs]
     for place, metric in enumerate(dict.fromkeys([*comparison.deciding, *comparison.primary])):
         if metric.direction == "unknown" or metric.categorical or (strata >= 0).all():
@@ -58,12 +60,15 @@ def draw(comparison: Comparison, kinds: list[Indices], most: tuple[int, int, int
         change = np.log(after) - np.log(before) if is_ratio else differences(before, after)
         # Rounded, since 0.3 - 0.2 and 0.9 - 0.8 are one size.
         change = np.round(change / (np.abs(change).max(initial=0) or 1), 12) * (statuses[own] < PairStatus.CHANGED)
-        harm[own] = signed_ranks(change if metric.direction == "lower" else -change)
+        change = change if metric.direction == "lower" else -change
+        reach = np.quantile(np.abs(change[change != 0]), _UNCUT_SHARE) if change.any() else 1
+        harm[own], amounts[own] = signed_ranks(change), np.clip(change / reach, -1, 1)
         strata[own] = place * _MOST_STRATA + (0 if is_ratio else _levels(before))
     # A flag may decide a case whose metric stood still.
-    harm[(statuses == PairStatus.REGRESSED) & (harm <= 0)] = 1
-    harm[(statuses == PairStatus.FIXED) & (harm >= 0)] = -1
-    return Sample(pairs, weights, harm, strata + 1)
+    for each in (harm, amounts):
+        each[(statuses == PairStatus.REGRESSED) & (each <= 0)] = 1
+        each[(statuses == PairStatus.FIXED) & (each >= 0)] = -1
+    return Sample(pairs, weights, harm, amounts, strata + 1)
 
 
 def _levels(before: Floats) -> Indices:

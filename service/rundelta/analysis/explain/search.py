@@ -149,7 +149,11 @@ class Search:
             if 2 * np.count_nonzero(inside) < np.count_nonzero(candidate.members):
                 continue  # It is mostly a group that was already found.
             p_share = math.exp(min(candidate.log_p + candidate.penalty, 0))
-            p_net = tries * subgroups.p_of_rise(moves, self._sample.weights, inside, self._open & ~inside)
+            # By ranks alone, a steady group seems to fall further than a noisy one that fell as far.
+            p_net = tries * max(
+                subgroups.p_of_rise(each, self._sample.weights, inside, self._open & ~inside)
+                for each in (moves, sign * self._sample.amounts)
+            )
             if max(p_share, p_net) < ALPHA:
                 terms = tuple(self._terms[trait] for trait in candidate.traits)
                 return Group(terms, candidate.members, max(p_share, p_net, 1e-300), sign > 0)

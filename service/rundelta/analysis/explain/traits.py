@@ -1,12 +1,14 @@
 """What sets some cases apart from others, and which cases belong together."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from sys import intern
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.meaning.explain.describing import Describer
@@ -27,6 +29,10 @@ _LONGEST_VALUE = 200
 # Inputs that begin or end with this much of the same text are taken to be about one passage.
 _PASSAGE = 80
 _AT_ONCE = 500
+# All cases but those with one value are a group, if that value has this share.
+_LEFT_OUT_SHARE = 0.15
+_DAY_CHARS = len("2026-01-31")
+_LAST_NUMBER = re.compile(r"(?<!\d)\d{1,15}$")
 
 
 @dataclass(frozen=True, order=True)
@@ -50,10 +56,12 @@ class Grouping:
 
 
 class Traits:
-    """Of some pairs, as the baseline has them."""
+    """Of some pairs, as one run has them."""
 
-    def __init__(self, comparison: Comparison, pairs: Indices) -> None:
-        self._table, self._rows = comparison.runs[BASELINE].table, comparison.positions(BASELINE, pairs)
+    def __init__(self, comparison: Comparison, pairs: Indices, side: int = BASELINE) -> None:
+        self._table, self._rows = comparison.runs[side].table, comparison.positions(side, pairs)
+        self._key = comparison.key.fields
+        self.numbered: dict[str, Floats] = {}  # For a key, the number that ends it.
         self.members: dict[Term, Flags] = {}
         self.groupings: list[Grouping] = []
 
@@ -62,8 +70,10 @@ class Traits:
         field = describer.field
         column = self._table.column(field).take(self._rows)
         if describer.holds == "numbers":
-            self._add_ranges("", field, column.numbers())
+            self.add_ranges("", field, column.numbers())
             return True
+        if field in self._key and self._table.profile.types[field] == "number":
+            self.numbered[field] = column.numbers()
         # `=` takes a word such as NA for a missing value. Where none is missing, it may well be a region.
         is_blank = column.holds(Kind.BLANK_WORD) & ~column.present().all()
         digests = np.where(is_blank, np.uint64(0), column.digests())
@@ -78,7 +88,9 @@ class Traits:
                 self._add_members("tags", field, [found[place] for place in places.tolist()])
         else:
             self._add_values(describer, places, texts, digests == 0)
-        return (is_few or describer.holds != "tags") and not (describer.is_key or describer.is_input)
+        return (is_few or describer.holds != "tags") and not (
+            describer.is_key or describer.is_input or describer.holds == "dates"
+        )
 
     def add_texts(self, describers: Sequence[Describer]) -> None:
         """What takes reading every item."""
@@ -87,7 +99,7 @@ class Traits:
             field, (texts, lengths) = describer.field, every[describer.field]
             if describer.is_input:
                 self._add_members("words", field, [tuple(map(intern, words(text) - FILLERS)) for text in texts])
-                self._add_ranges(LENGTH, field, lengths)
+                self.add_ranges(LENGTH, field, lengths)
                 are_long = 2 * sum(len(text) > _PASSAGE for text in texts) > len(texts)
                 for end in (slice(_PASSAGE), slice(-_PASSAGE, None)) if are_long else ():
                     self._add_alike(f"a passage in {field}", [text[end] for text in texts], is_unit=True)
@@ -96,6 +108,10 @@ class Traits:
                 self._add_members("parts", field, found)
                 stems = list(map(stem, texts))
                 self._add_alike(f"the beginning of {field}", stems, _are_names(set(stems)))
+                endings = (_LAST_NUMBER.search(text) for text in texts)
+                self.numbered[field] = np.array([float(each[0]) if each else np.nan for each in endings])
+            elif describer.holds == "dates":
+                self._add_periods(field, np.array([text[:_DAY_CHARS] for text in texts]))
             else:
                 self._add_members("tags", field, list(map(tags, texts)))
 
@@ -128,10 +144,13 @@ class Traits:
         for value, own in spellings.items():
             if len(value) <= _LONGEST_VALUE:
                 term = Term("", field, "=", texts[own[0]]) if len(own) == 1 else Term("plain", field, "=", value)
-                self._add(term, places == own[0] if len(own) == 1 else np.isin(places, own))
+                flags = places == own[0] if len(own) == 1 else np.isin(places, own)
+                self._add(term, flags)
+                if count > 2 and flags.mean() >= _LEFT_OUT_SHARE and _is_bare(term.value):
+                    self._add(replace(term, operator="!="), ~flags)
         self._add(Term("", field, "=", ""), is_missing)
 
-    def _add_ranges(self, facet: str, field: str, numbers: Floats) -> None:
+    def add_ranges(self, facet: str, field: str, numbers: Floats) -> None:
         known = np.sort(numbers[~np.isnan(numbers)])
         values = np.unique(known)
         for value in values.tolist() if len(values) <= _FEW_NUMBERS and not facet else ():
@@ -144,6 +163,12 @@ class Traits:
         for cut in cuts:
             self._add(Term(facet, field, ">=", number_text(cut)), numbers >= cut)
             self._add(Term(facet, field, "<", number_text(cut)), numbers < cut)
+
+    def _add_periods(self, field: str, days: NDArray[np.str_]) -> None:
+        known = np.sort(days[days != ""])
+        for cut in np.unique(known[(_CUTS * len(known)).astype(np.int64)]).tolist() if len(known) else ():
+            self._add(Term("", field, ">=", cut), days >= cut)
+            self._add(Term("", field, "<", cut), (days < cut) & (days != ""))
 
     def _add_members(self, facet: str, field: str, found: Sequence[Collection[str]]) -> None:
         counts = Counter(chain.from_iterable(found))
@@ -174,6 +199,11 @@ class Traits:
 def _are_names(texts: set[str]) -> bool:
     """Whether they are ids or passages, which tell cases apart and do not describe them."""
     return sum(len(text) > SHORT_TEXT or any(map(str.isdigit, text)) for text in texts) >= 0.9 * len(texts)
+
+
+def _is_bare(value: str) -> bool:
+    """Only `=` can quote its value."""
+    return value.isprintable() and value == value.strip() and "," not in value
 
 
 def _roundest(below: float, value: float) -> float:

@@ -15,10 +15,12 @@ _PHRASES = {
     "length": "{field} of {operator}{value} characters",
 }
 _SPREADS = {
-    "even": "The regressions are spread evenly: no group of cases has more than its share.",
+    "even": "The regressions are spread evenly: no group of cases has clearly more than its share.",
+    "sampled": "No group of cases stands out, but texts were searched in a small sample, which can miss a rare word.",
     "unclear": "The regressions are not spread evenly, but no group of cases clearly fell further than the rest.",
     "clustered": "The regressions come in clusters that share {by}, and nothing wider sets those apart.",
 }
+_LEAD = "The regressions are not spread evenly: they go with {by}, which is not known to describe the cases."
 
 
 def condition_words(facet: str, field: str, operator: str, value: str) -> str:
@@ -31,7 +33,10 @@ def condition_words(facet: str, field: str, operator: str, value: str) -> str:
 def pattern_sentence(summary: Summary) -> str:
     """Ends the assessment."""
     spread = summary.spread
-    how = _SPREADS.get(spread.kind, "").format(by=excerpt(spread.by or "", 80)) if spread else ""
+    how = ""
+    if spread:
+        wording = _LEAD if spread.kind == "unclear" and spread.by else _SPREADS.get(spread.kind, "")
+        how = wording.format(by=excerpt(spread.by or "", 80))
     return " ".join(filter(None, [how, *(_sentence(summary, first) for first in summary.patterns[:1])]))
 
 
