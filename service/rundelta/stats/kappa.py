@@ -26,13 +26,17 @@ def cohens_kappa(ratings: Floats, cases: Indices, is_ordinal: bool) -> tuple[flo
         one, other = 0, 1
     else:
         one, other = np.argsort(-np.bincount(ratings.astype(np.int64).ravel()), kind="stable")[:2]
-    weights = np.ones(len(cases))
-    kappa, error = _estimate(ratings, weights, cases, is_ordinal)
+    # So that a typical cluster of ratings weighs as much as one case, imagined or not.
+    sizes = np.bincount(cases)
+    weights = np.full(len(cases), len(cases) / float(sizes @ sizes))
+    kappa, error = _estimate(ratings, weights, weights, cases, is_ordinal)
     # A small sample may show no dispute, or no agreement on a rare rating, and then has no spread to go by. So the
     # interval also covers what four imagined cases would make of it: two that agree and two that do not.
+    imagined = np.full(4, _AT_THE_ENDS if is_ordinal else _IMAGINED_WEIGHT)
     padded, padded_error = _estimate(
         np.hstack([ratings, [[one, other, one, other], [one, other, other, one]]]),
-        np.append(weights, np.full(4, _AT_THE_ENDS if is_ordinal else _IMAGINED_WEIGHT)),
+        np.append(weights, imagined),
+        np.append(weights, np.sqrt(imagined)),
         np.append(cases, cases.max() + 1 + np.arange(4)),
         is_ordinal,
     )
@@ -41,8 +45,10 @@ def cohens_kappa(ratings: Floats, cases: Indices, is_ordinal: bool) -> tuple[flo
     return kappa, (max(-1.0, min(ends)), min(1.0, max(ends)))
 
 
-def _estimate(ratings: Floats, weights: Floats, cases: Indices, is_ordinal: bool) -> tuple[float, float]:
-    """Kappa, and its standard error by the delta method."""
+def _estimate(
+    ratings: Floats, weights: Floats, spreads: Floats, cases: Indices, is_ordinal: bool
+) -> tuple[float, float]:
+    """Kappa, and its standard error by the delta method. `spreads` are the ratings' weights in that error."""
     shares = weights / weights.sum()
     # How far each rating is from its partner, and on average from all of the other rater's.
     if is_ordinal:
@@ -56,5 +62,5 @@ def _estimate(ratings: Floats, weights: Floats, cases: Indices, is_ordinal: bool
         by_chance = 1 - np.array([usage[1][codes[0]], usage[0][codes[1]]])
     seen, expected = float(apart @ shares), float(by_chance[0] @ shares)
     pulls = (apart - seen - seen / expected * (by_chance.sum(axis=0) - 2 * expected)) / expected
-    variance = float((np.bincount(cases, pulls * np.sqrt(weights)) ** 2).sum())
+    variance = float((np.bincount(cases, pulls * spreads) ** 2).sum())
     return round(1 - seen / expected, 14) + 0.0, math.sqrt(variance) / float(weights.sum())

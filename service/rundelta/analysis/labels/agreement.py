@@ -107,7 +107,8 @@ def _measured(
     keys = scope.comparison.key_texts(pairs[listed]) if len(listed) else []
     if found.scale == "binary" and not theirs.spelled:
         theirs = replace(theirs, spelled=judge.spelled)
-    kappa, interval = (len(pairs) > 1 and cohens_kappa(found.values, pairs, is_ordinal)) or (None, None)
+    units = pairs if (clusters := scope.comparison.clusters()) is None else clusters[pairs]
+    kappa, interval = (len(pairs) > 1 and cohens_kappa(found.values, units, is_ordinal)) or (None, None)
     about = structs.replace(
         about,
         scale=found.scale,

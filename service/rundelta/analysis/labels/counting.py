@@ -1,6 +1,6 @@
 """The one pass over the items: which cases count, and how many went each way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,6 +60,8 @@ def count_cases(comparison: Comparison, classes: Classes, group: Subset) -> Coun
         return None
     firsts, places = representatives(ways[pairs] + tokens[2].take(ends[0][pairs]))
     tally = _tally(comparison, count, pairs[firsts], np.bincount(places), ends[0][pairs[firsts]], predicted)
+    if (clusters := comparison.clusters()) is not None:
+        tally = replace(tally, clustered=(clusters[pairs], places))
     left_out = LeftOut(*(-np.diff(list(map(np.count_nonzero, stages)))).tolist())
     disagreeing = int(np.count_nonzero(np.logical_or.reduce(against)[pairs])) if against else 0
     return Counted(tally, left_out, disagreeing, list(dict.fromkeys(golds)), predictions)

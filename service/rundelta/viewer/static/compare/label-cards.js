@@ -30,7 +30,7 @@ export function labelCards(summary) {
   ];
 }
 
-function classesCard({ reading, classes, macro, gold, predicted, total_classes: total, beyond_chance: clear }, toCases) {
+function classesCard({ reading, classes, macro, gold, predicted, total_classes: total, beyond_chance: clear, left_out: out }, toCases) {
   const more = statedList("more");
   const shown = classes.filter((row, place) => more.includes("classes") || place < FIRST_CLASSES || clear.includes(row.label));
   const row = (each) =>
@@ -51,6 +51,7 @@ function classesCard({ reading, classes, macro, gold, predicted, total_classes: 
       h("code", null, predicted), " against ", h("code", null, gold), ". ",
       classes.length < total && `Of ${number(total)} classes, the ${classes.length} whose F1 moved most clearly are listed. `,
       "Changes are in points. Each 95% interval is for its figure alone, so among many, some miss zero by chance.",
+      Object.values(out).some(Boolean) && " Filtering by a class also finds its cases that were left out.",
     ),
   );
 }
