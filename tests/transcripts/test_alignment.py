@@ -107,6 +107,8 @@ A, B, C = (call(tool, f"{tool}'s result") for tool in "abc")
         ([A, C], [A, A, A, C], "The runs diverge at step 4: only the candidate calls a. They rejoin at step 8."),
         ([together(A, B)], [together(C, A)], "The runs diverge at step 4: the baseline calls b, and the candidate"),
         ([A], [says("Let me see."), A], "Both runs take the same actions. The wording differs in 1 step, at step 2."),
+        ([call("s", query="my order status")], [call("s", query="order status now")], "Both runs call the same tools, "
+         'with other words at step 2: both call s, with query "my order status" → "order status now".'),
         ([A], [says("Which?"), user("That."), A], "The runs diverge at step 2: only the candidate replies."),
         ([A, B], [call("a", "down"), B], "Both runs take the same actions. The result of a differs at step 3."),
         ([A, B], [call("a", ""), C], "The runs diverge at step 4: the baseline calls b, and the candidate calls c. "

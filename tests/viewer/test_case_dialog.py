@@ -44,7 +44,7 @@ def test_sixty_steps_open_on_their_divergence_in_either_theme_and_a_narrow_windo
             page.locator(".fold").first.click()
         expect(page.locator(".step")).to_have_count(60)
         page.get_by_role("link", name="candidate trial 1, passed").click()
-        expect(card(page, "Conversation")).to_contain_text("Both runs take the same actions.")
+        expect(card(page, "Conversation")).to_contain_text("Both runs call the same tools, with other words")
 
 
 def test_the_offline_page_shows_the_conversation_and_takes_no_notes(page, refunds, tmp_path):

@@ -67,7 +67,12 @@ def _without_divergence(steps: Sequence[AlignedStep], change: int | None) -> Ite
         yield "The conversations are the same, apart from any ids, times and order of parallel calls."
         return
     has_calls = any(step.baseline and step.baseline.tool for step in steps)
-    yield "Both runs take the same actions." if has_calls else "Neither run calls a tool."
+    # Only a reader can tell whether other words ask for the same, so they are shown, and not vouched for.
+    if (call := next((at for at in reworded if steps[at].differing), None)) is not None:
+        yield f"Both runs call the same tools, with other words at step {call + 1}: {_parting(steps, call)}."
+        reworded.remove(call)
+    else:
+        yield "Both runs take the same actions." if has_calls else "Neither run calls a tool."
     answer = final_answer(steps)
     if change is not None and change != answer:
         more = len(changed) - 1 - (answer in changed)
@@ -75,10 +80,12 @@ def _without_divergence(steps: Sequence[AlignedStep], change: int | None) -> Ite
         others = f", as {'does' if more == 1 else 'do'} {counted(more, 'later step')}" if more else ""
         yield f"{subject[0].upper()}{subject[1:]} differs at step {change + 1}{others}."
     if answer in changed:
-        yield "Only the final answer differs." if len(changed) == 1 and not reworded else "The final answer differs."
+        is_alone = len(changed) == 1 and not reworded and call is None
+        yield "Only the final answer differs." if is_alone else "The final answer differs."
     if reworded:
         first = "at" if len(reworded) == 1 else "the first at"
-        yield f"The wording differs in {counted(len(reworded), 'step')}, {first} step {reworded[0] + 1}."
+        also = "" if call is None else " also"
+        yield f"The wording{also} differs in {counted(len(reworded), 'step')}, {first} step {reworded[0] + 1}."
 
 
 def final_answer(steps: Sequence[AlignedStep]) -> int | None:
