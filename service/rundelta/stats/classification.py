@@ -110,7 +110,7 @@ def class_changes(tally: Tally) -> tuple[Indices, Changes, Changes]:
     averaged, rest = int(is_averaged.sum()), sizes[..., labels] - size
     without = np.divide(hits[..., labels] - hit, rest, out=np.zeros_like(rest), where=rest > 1e-9)
     lost = _change(known[..., labels] - without) * is_averaged[labels]
-    by_kind = np.array([np.bincount(kinds, row, len(tally.cases)) for row in lost])
+    by_kind = np.array([np.bincount(kinds, row, len(tally.cases)) for row in lost], np.float64)
     every = np.arange(len(tally.cases))
     variance = spread.squares(by_kind, every, np.zeros_like(every), 1)[:, 0]
     variance += 2 * imagined[:, is_averaged].max(axis=1)
