@@ -103,4 +103,4 @@ def test_help_imports_nothing_heavy():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
-    assert not imported & {"numpy", "scipy", "litestar", "rich", "mcp"}
+    assert not imported & {"numpy", "scipy", "litestar", "rich", "mcp", "sqlite_utils"}

@@ -68,7 +68,7 @@ def test_what_differs_on_every_run_splits_no_repeats(runs):
         (True, {
             "wall_clock_s": 3.5, "token_usage.input": 9, "accuracy": 0.8, "context_recall": 0.7, "n_passed": 3,
             "max_latency_ms": 80, "status": "ok", "config.seed": 1, "config.output_dir": "/o/1", "build_number": 7,
-            "routing.served.x": 3, "cost": "$0.40", "openai_api_key": "k", "replicate": 2,
+            "routing.served.x": 3, "cost": "$0.40", "openai_api_key": "k", "replicate": 2, "wandb_url": "u",
         }),
         (False, {
             "max_tokens": 512, "timeout_s": 60, "similarity_threshold": 0.8, "frequency_penalty": 0.5, "lora_rank": 8,

@@ -52,6 +52,10 @@ def test_in_any_shape_the_wrong_amount_is_the_first_divergence(shape):
         ("message", "We refunded $1,200.00 today.", "Today $1200 was refunded to you.", "reworded"),
         ("thought", "Try 2 things.", "Something else entirely.", "reworded"),
         ("amount", 50, -50, "diverged"),
+        ("new_str", "    return x", "return x", "diverged"),
+        ("content", "import os\nimport sys", "import os\nimport re\nimport sys", "diverged"),
+        ("created_at", "2026-05-01T00:00:00Z", "2025-01-01T00:00:00Z", "diverged"),
+        ("run_id", "baseline-v2", "nightly-main", "diverged"),
         ("amount", 2**70, 2**70 + 1, "diverged"),
         pytest.param("content", "a " * 60_000 + "b", "a " * 60_000 + "c", "diverged", id="huge"),
         ("amount", 0, None, "diverged"),
@@ -77,6 +81,15 @@ def test_what_makes_an_argument_another_action(name, before, after, match):
     found = aligned(*([ASKS, call("act", same=1, **{name: value}), DONE] for value in (before, after)))
     assert (found.steps[1].match, found.steps[1].differing) == (match, [] if match == "same" else [name])
     assert found.first_divergence == (1 if match == "diverged" else None)
+
+
+@pytest.mark.parametrize("form", ["Action: {}[src]", "```bash\n{} src\n```", '<tool_call>{{"name": "{}"}}</tool_call>'])
+def test_an_action_that_is_written_as_text_diverges(form):
+    def run(remark, action):
+        return [ASKS, says(f"{remark}\n{form.format(action)}"), user("Observation: ok"), DONE]
+
+    assert aligned(run("Let me look.", "ls"), run("I will look.", "ls")).first_divergence is None
+    assert aligned(run("Let me look.", "ls"), run("Let me look.", "rm")).first_divergence == 1
 
 
 def test_a_random_looking_id_counts_once_both_runs_know_it():

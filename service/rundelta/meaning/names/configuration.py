@@ -17,7 +17,8 @@ def _one_of(patterns: str) -> re.Pattern[str]:
 
 _REPEAT = "(?:run|repeat|repetition|replicate|replication|rep|trial|attempt|rollout)"
 _WHICH_RUN = _one_of(rf"""
-    {_REPEAT}(?:_(?:name|number|num|no|index|idx|id|attempt))? experiment_name (?:\w+_)?seeds? random_state
+    {_REPEAT}(?:_(?:name|number|num|no|index|idx|id|attempt))? experiment_name iteration
+    (?:wandb|mlflow|dashboard|report|log|logs)_(?:run_)?(?:url|link|id|name) (?:\w+_)?seeds? random_state
     (?:(?:ci|github|gitlab)_)?(?:build|job|pipeline|workflow|run|session|batch)_(?:id|number|url|attempt)
     host hostname host_name runner_name user username author cwd
     (?:out|output|outputs|log|logs|result|results|run|work|working|tmp|temp|cache|save)_(?:dir|folder|path|file)

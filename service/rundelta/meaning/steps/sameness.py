@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, Literal
 
 from xxhash import xxh3_64_intdigest
@@ -27,6 +28,13 @@ class Sameness:
     def __init__(self, sides: Sequence[Sequence[Item]], given: Sequence[str] = ("", "")) -> None:
         """`given` is what each run was told outside its steps, such as its system prompt."""
         self._leaves = {id(step): dict(_leaves_of(step)) for steps in sides for step in steps}
+        # Where an agent writes its actions as text, their results come back as the user's messages.
+        self._answered = {
+            id(step)
+            for steps in sides
+            for step, following in pairwise(steps)
+            if step["role"] == "assistant" != following["role"]
+        }
         said = ((text for step in steps for text in self._leaves[id(step)].values()) for steps in sides)
         self._ids = FreshIds(
             ["\n".join([told[:_LONGEST_READ], *texts]) for told, texts in zip(given, said, strict=True)]
@@ -63,6 +71,8 @@ class Sameness:
         if not same_chosen_times(old, new):
             return "changed", []
         old, new = self._ids.masked(old), self._ids.masked(new)
+        if id(before) in self._answered and wording.written_actions(old) != wording.written_actions(new):
+            return "diverged", []
         return "same" if wording.same_words(old, new) else "reworded" if wording.same_facts(old, new) else "changed", []
 
     def _unequal(self, before: Item, after: Item) -> Iterator[tuple[Path, str, str]]:
@@ -103,8 +113,9 @@ def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
     if type(value) in (dict, list) and len(path) < _DEEPEST:
         for name, member in value.items() if type(value) is dict else enumerate(value):
             yield from _leaves(member, (*path, name))
-    elif text := canonical_text(value).strip():
-        yield path, _bounded(text)
+    elif text := canonical_text(value).rstrip():
+        # One space is padding. More is indentation, which is all that some edits change.
+        yield path, _bounded(text if text.startswith(("  ", "\t")) else text.lstrip())
 
 
 def _bounded(text: str) -> str:

@@ -27,7 +27,8 @@ _A_MOMENT = re.compile(r"\d\d:\d\d:\d\d|^\d{10}|^$")
 _ONE_OFF = re.compile(r"nonce|etag|idempotency_(key|token)")
 _TIMINGS = re.compile(r"(latency|elapsed|took|response_time|execution_time)(_time)?(_ms|_s|_seconds)?|duration_ms")
 _OWN_IDS = re.compile(r"(request|req|trace|span|session|correlation|call|tool_call|run)_?id")
-_SHORT_NUMBER = re.compile(r"\D{0,5}\d{1,7}")
+_CHOSEN_ID = re.compile(r"\D{0,5}\d{1,7}|[a-z_-]+(v\d+)?")
+_ON_THE_MINUTE = re.compile(r"\d\d:\d\d:00(?![.,]0*[1-9])")
 
 
 def same_chosen_times(before: str, after: str) -> bool:
@@ -56,9 +57,9 @@ class FreshIds:
         if _ONE_OFF.fullmatch(name):
             return True
         if _STAMPS.fullmatch(name):
-            return bool(_A_MOMENT.search(text))
+            return bool(_A_MOMENT.search(text)) and not (is_argument and _ON_THE_MINUTE.search(text))
         if _OWN_IDS.fullmatch(name):
-            return self.is_fresh(text) and not (is_argument and _SHORT_NUMBER.fullmatch(text))
+            return self.is_fresh(text) and not (is_argument and _CHOSEN_ID.fullmatch(text))
         return not is_argument and bool(_TIMINGS.fullmatch(name))
 
     def masked(self, text: str) -> str:

@@ -9,7 +9,7 @@ _GROUPING = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|\.0+$")
 _NAME = re.compile(r"(?<=[^\s.!?:] )[A-Z][^\W_]+")
 _DENIAL = re.compile(r"\b(?:no|not|never|cannot|unable|without)\b|n['\u2019]t\b", re.IGNORECASE)
 _CODE = re.compile(
-    r"[{}=|\\]|\w\(|\s--?[a-z]|\w/\w+[/.]\w|^\s*(?:select\b.*\bfrom|insert into|delete from)\b", re.I | re.S
+    r"[{}=|\\]|\w\(|\s--?[a-z]|\w/\w+[/.]\w|^\s*(?:select\b.*\bfrom|insert into|delete from|import|def)\b", re.I | re.S
 )
 _FILLERS = frozenset(
     """a an the of for to in on at by with about and is are was were be been do does did i me my we our you your it its
@@ -20,6 +20,7 @@ _FREE_TEXTS = frozenset(
     comment description answer response reply instructions""".split()  # noqa: SIM905
 )
 _MUSINGS = frozenset(("thought", "thoughts", "thinking", "reasoning", "rationale", "explanation", "justification"))
+_ACTION = re.compile(r"^Action(?: Input| \d+)?:.*|<tool_call>[^<]*|^```(?:bash|sh|shell)\n[^`]*", re.MULTILINE)
 _LONG_WORDS = 12
 _STEM = 5
 
@@ -32,6 +33,11 @@ def is_musing(name: str) -> bool:
 def is_free_text(name: str, text: str) -> bool:
     """In a command, a path or a name, every letter counts."""
     return name.rpartition("_")[2] in _FREE_TEXTS and " " in text and not _CODE.search(text)
+
+
+def written_actions(text: str) -> list[list[str]]:
+    """As ReAct, a shell agent or a chat template spells them."""
+    return [action.split() for action in _ACTION.findall(text)]
 
 
 def same_words(before: str, after: str) -> bool:

@@ -104,7 +104,7 @@ def _implied_digests(kinds: Kinds, numbers: Floats) -> Digests:
 
 def differs(left: Column, right: Column) -> Flags:
     """Row by row. Two texts must match to the letter; a text equals the number or boolean that it spells."""
-    different: Flags
+    different: Flags = np.empty(0, np.bool_)
     if left.stored_digests is None and right.stored_digests is None:
         # Equal numbers of one kind have one digest, and working that out takes longer than all the rest.
         different = (left.kinds != right.kinds) | ((left.numbers() != right.numbers()) & left.present())

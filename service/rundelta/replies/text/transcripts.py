@@ -117,6 +117,8 @@ def _parting(steps: Sequence[AlignedStep], at: int) -> str:
         else:
             moved = _moved("arguments", both)
         return f"both call {excerpt(old.tool, _VALUE_CHARS)}, with {moved}"
+    if old and new and old.text and new.text and old.role == new.role:
+        return f"they write other actions, {_moved('in', [old.text, new.text])}"
     if old and new:
         return f"the baseline {_deed(old)}, and the candidate {_deed(new)}"
     side, other, step = ("baseline", "candidate", old) if old else ("candidate", "baseline", new)
