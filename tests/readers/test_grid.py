@@ -29,9 +29,11 @@ def test_a_grid_is_what_the_csv_module_finds_or_nothing():
         if grid := split_grid(text.encode(), ",", 3):
             grids += 1
             records = split_records(text, ",")
-            assert [list(row) for row in zip(*grid.columns, strict=True)] == records.rows, repr(text)
-            assert grid.lines == [*(line - 1 for line in records.lines), records.used]
-            assert [text.encode()[:start].count(b"\n") for start in grid.starts] == grid.lines
+            assert [list(row) for row in zip(*(cells.texts for cells in grid.columns), strict=True)] == records.rows, (
+                repr(text)
+            )
+            assert grid.lines.tolist() == [*(line - 1 for line in records.lines), records.used]
+            assert [text.encode()[:start].count(b"\n") for start in grid.starts] == grid.lines.tolist()
     assert 1500 < grids < 4500
 
 

@@ -7,11 +7,13 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from rundelta.model.columns.column import Column
-from rundelta.model.columns.values import CURRENCIES, NUMERALS, Kind
+from rundelta.model.columns.column import Column, Floats
+from rundelta.model.columns.own_numerals import are_own_numerals
+from rundelta.model.columns.values import CURRENCIES, NUMERALS, Kind, number_text
 
 MAX_WORDS = 24
 _PADDED_DECIMAL = re.compile(r"\.[0-9]+0$", re.MULTILINE)
+_DECADES = np.array([0, *(10.0**power for power in range(1, 16))])
 _MARKS = f"%,({CURRENCIES}"
 
 
@@ -28,10 +30,13 @@ class FieldStats(Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, column: Column, labels: Sequence[str]) -> Self:
+        """`labels` may lack the numerals that `are_own_numerals` finds."""
         kinds = np.bincount(column.kinds, minlength=len(Kind)).tolist()
         digests = column.digests()[column.present()] if kinds[Kind.MISSING] else column.digests()
         numbers = np.empty(0) if column.stored_numbers is None else column.stored_numbers
         numbers = numbers[~np.isnan(numbers)]
+        if kinds[Kind.NUMERAL] and len(own := column.numbers()[are_own_numerals(column)]):
+            labels = list({*labels, *_telling_numerals(own)})
         numerals = "\n".join(labels) if kinds[Kind.NUMERAL] else ""
         marks = _marks_in(numerals) | ({""} if kinds[Kind.NUMBER] else set())
         return cls(
@@ -86,6 +91,22 @@ class FieldStats(Struct, frozen=True, array_like=True):
     @property
     def boolean(self) -> int:
         return self.kinds[Kind.BOOLEAN] + self.kinds[Kind.BOOLEAN_WORD]
+
+
+def _telling_numerals(numbers: Floats) -> list[str]:
+    """All of them if they are few. Otherwise too many to list, with the one that is least as a text among them."""
+    ordered = np.sort(numbers)
+    ordered = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    # A minus sorts before every digit. Numerals with as many digits before the point sort as their sizes do.
+    sign = -1 if ordered[0] < 0 else 1
+    sizes = -ordered[ordered < 0][::-1] if sign < 0 else ordered
+    is_plain = (sizes == 0) | ((sizes >= 1e-4) & (sizes < 1e15))
+    plain = sizes[is_plain]
+    places = plain.searchsorted(_DECADES)
+    telling = np.concatenate(
+        [ordered[: MAX_WORDS + 1], sign * plain[places[places < len(plain)]], sign * sizes[~is_plain]]
+    )
+    return list(map(number_text, telling.tolist()))
 
 
 def _marks_in(texts: str) -> set[str]:

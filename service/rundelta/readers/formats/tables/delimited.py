@@ -4,24 +4,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, repeat
 
+from rundelta.model.limits import MB
 from rundelta.model.lines.offsets import Offsets, split_lines
 from rundelta.model.lines.records import Records, split_records
 from rundelta.model.lines.row_form import Columns
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Mark
 from rundelta.readers.formats.tables.dialect import Dialect, find_dialect
-from rundelta.readers.formats.tables.grid import split_grid
+from rundelta.readers.formats.tables.grid import Grid, is_utf8, split_grid
+from rundelta.readers.formats.tables.grid_batch import GridBatch
 from rundelta.readers.formats.tables.row_kinds import SECOND_HEADER, are_surely_cases, judge_row
 from rundelta.readers.member_batch import RowBatch
 from rundelta.readers.reading import Batch, Reading
-from rundelta.readers.sources.lines import half_line, too_large, whole_lines
+from rundelta.readers.sources.lines import Lines, half_line, too_large, whole_lines
+
+_BYTES_AT_ONCE = 3 * MB
 
 
 @dataclass(frozen=True)
 class _Cases:
     """What the whole records at the start of some bytes hold."""
 
-    columns: Columns
+    columns: Columns | Grid
     lines: Sequence[int]
     starts: Sequence[int]
     ends: Sequence[int]
@@ -37,7 +41,7 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
     reading.problems += dialect.doubts
     at = reading.start
     held = b""
-    for piece in whole_lines(reading, at):
+    for piece in _gathered(whole_lines(reading, at)):
         if piece.skipped or len(held) > reading.limits.item_bytes:
             # A quoted cell may hold line ends, so there is no telling where the next record starts.
             _stop_at(reading, too_large(reading, at.line + 1))
@@ -75,7 +79,10 @@ def _stop_at(reading: Reading, problem: Problem) -> None:
 def _as_batch(cases: _Cases, dialect: Dialect, data: bytes) -> Batch:
     if not cases.lines:
         return Batch([], cases.problems)
-    batch = RowBatch(dialect.form, cases.columns, Offsets(data, cases.starts, cases.ends), cases.lines)
+    places = Offsets(data, cases.starts, cases.ends)
+    if isinstance(cases.columns, Grid):
+        return GridBatch(dialect.form, cases.columns, places, cases.lines)
+    batch = RowBatch(dialect.form, cases.columns, places, cases.lines)
     batch.problems = cases.problems
     return batch
 
@@ -85,17 +92,17 @@ def _all_at_once(data: bytes, at: Mark, dialect: Dialect) -> _Cases | None:
     if form.padded or at.line < dialect.last_heading:
         return None
     grid = split_grid(data, form.delimiter, len(form.names))
-    if grid is None or not are_surely_cases(grid.columns, dialect):
+    if grid is None or not are_surely_cases(grid.columns[0].texts, dialect):
         return None
-    lines = list(map((at.line + 1).__add__, grid.lines[:-1]))
-    used = Mark(grid.starts[-1], grid.lines[-1])
-    return _Cases(form.respell(grid.columns), lines, grid.starts[:-1], grid.starts[1:], used, [])
+    lines = (grid.lines[:-1] + at.line + 1).tolist()
+    used = Mark(grid.starts[-1], int(grid.lines[-1]))
+    return _Cases(grid, lines, grid.starts[:-1], grid.starts[1:], used, [])
 
 
 def _row_by_row(data: bytes, at: Mark, dialect: Dialect) -> _Cases:
     records = _records(data.decode("utf-8" if at.offset else "utf-8-sig", "surrogateescape"), at, dialect)
     verdicts: list[bool | Problem] = []
-    for verdict in map(judge_row, records.rows, records.lines, repeat(dialect), repeat(not _is_utf8(data))):
+    for verdict in map(judge_row, records.rows, records.lines, repeat(dialect), repeat(not is_utf8(data))):
         verdicts.append(verdict)
         if isinstance(verdict, Problem) and verdict.code == SECOND_HEADER:
             break
@@ -120,8 +127,23 @@ def _records(text: str, at: Mark, dialect: Dialect) -> Records:
     return split_records(text, dialect.form.delimiter, dialect.form.padded, at.line)
 
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
-        return False
+def _gathered(pieces: Iterator[Lines]) -> Iterator[Lines]:
+    """Each call into numpy has its price, so it should get many rows. The piece with the header goes alone."""
+    some: list[Lines] = []
+    for piece in pieces:
+        if piece.skipped or not piece.terminated or not piece.offset:
+            yield from _joined(some)
+            yield piece
+            continue
+        some.append(piece)
+        if (piece.offset + len(piece.data)) // _BYTES_AT_ONCE > piece.offset // _BYTES_AT_ONCE:
+            yield from _joined(some)
+    yield from _joined(some)
+
+
+def _joined(pieces: list[Lines]) -> Iterator[Lines]:
+    """Empties the list."""
+    if pieces:
+        whole = Lines(b"".join(piece.data for piece in pieces), pieces[0].offset)
+        pieces.clear()
+        yield whole

@@ -1,38 +1,35 @@
 """Splits delimited text that is wholly regular, several times as fast as the csv module.
 
-It gives what `split_records` would, or nothing. numpy finds the separators that lie outside quotes, so that one
-`str.split` can make every cell.
+It gives what `split_records` would, or nothing. numpy finds the separators that lie outside quotes, and the cells stay
+where they are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from rundelta.model.lines.row_form import Columns
+from rundelta.model.columns.cells import Cells
+from rundelta.model.columns.column import Indices
 
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
-_SEPARATOR, _DROPPED = b"\x1f", b"\xff"
+_DROPPED = b"\xff"  # No UTF-8 holds it.
+_CACHED_BYTES = 192 * 1024  # Passes over so much stay in the processor's cache.
 
 
 @dataclass(frozen=True)
 class Grid:
-    columns: Columns
-    lines: list[int]  # How many lines stand before each row, and before what is left over.
+    columns: list[Cells]
+    lines: Indices  # How many lines stand before each row, and before what is left over.
     starts: list[int]  # The same in bytes. What is left over is a row whose quote is still open.
 
 
 def split_grid(data: bytes, delimiter: str, width: int) -> Grid | None:
     """None unless `data` is UTF-8 that ends a line, quotes by the rules, and has `width` cells in each row."""
-    if width < 2 or not delimiter.isascii() or not data.endswith(b"\n") or _SEPARATOR in data or _DROPPED in data:
+    if width < 2 or not delimiter.isascii() or not data.endswith(b"\n"):
         return None
-    marked = bytearray(data)
-    text = np.frombuffer(marked, np.uint8)
-    is_special = text == ord(delimiter)
-    for byte in (_QUOTE, _RETURN, _NEWLINE):
-        if byte in data:
-            is_special |= text == byte
-    places = np.flatnonzero(is_special)
-    found = text[places]
+    text = np.frombuffer(data, np.uint8)
+    places, found = map(np.concatenate, zip(*_specials(data, ord(delimiter)), strict=True))
     is_quote, is_return, is_newline = found == _QUOTE, found == _RETURN, found == _NEWLINE
     is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
 
@@ -48,14 +45,42 @@ def split_grid(data: bytes, delimiter: str, width: int) -> Grid | None:
     count = len(row_ends) * width
     if not count or not np.array_equal(cuts[width - 1 : count : width], row_ends):
         return None
-
-    text[cuts] = ord(_SEPARATOR)
-    text[quotes] = text[returns] = ord(_DROPPED)
-    text[quotes[::2][before == _QUOTE]] = _QUOTE
-    try:
-        cells = marked.replace(_DROPPED, b"").decode().split(_SEPARATOR.decode())
-    except UnicodeDecodeError:
+    if not is_utf8(data):
         return None
+
+    ends = cuts[:count].copy()
+    starts = np.append(0, ends[:-1] + 1)
+    ends[width - 1 :: width] -= text[row_ends - 1] == _RETURN
+    if len(quotes):
+        is_quoted = text[starts] == _QUOTE
+        starts += is_quoted
+        ends -= is_quoted
+    if len(doubled := quotes[::2][before == _QUOTE]):
+        marked = text.copy()
+        marked[doubled] = ord(_DROPPED)
+        data = marked.tobytes().replace(_DROPPED, b"")
+        starts -= doubled.searchsorted(starts)
+        ends -= doubled.searchsorted(ends)
+    by_column = (each.reshape(-1, width).T.copy() for each in (starts, ends))
     lines = np.flatnonzero(is_outside[is_newline]) + 1
-    columns: Columns = [cells[place:count:width] for place in range(width)]
-    return Grid(columns, [0, *lines.tolist()], [0, *(row_ends + 1).tolist()])
+    columns = [Cells(data, *bounds) for bounds in zip(*by_column, strict=True)]
+    return Grid(columns, np.append(0, lines), [0, *(row_ends + 1).tolist()])
+
+
+def _specials(data: bytes, delimiter: int) -> Iterator[tuple[Indices, np.ndarray]]:
+    """Where the separators, quotes and line ends are, and which each is."""
+    for start in range(0, len(data), _CACHED_BYTES):
+        text = np.frombuffer(data, np.uint8)[start : start + _CACHED_BYTES]
+        is_special = text == delimiter
+        for byte in (_QUOTE, _RETURN, _NEWLINE):
+            if data.find(byte, start, start + _CACHED_BYTES) >= 0:
+                is_special |= text == byte
+        places = np.flatnonzero(is_special)
+        yield places + start, text[places]
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False

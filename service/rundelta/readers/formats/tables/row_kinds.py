@@ -1,10 +1,10 @@
 """Tells a table's cases from its other rows: empty ones, broken ones, totals and headers."""
 
 import re
+from collections.abc import Sequence
 from itertools import repeat
 
 from rundelta.model.lines.records import FILLER, Row, is_empty
-from rundelta.model.lines.row_form import Columns
 from rundelta.model.problems import Problem, counted, excerpt
 from rundelta.readers.formats.tables import totals
 from rundelta.readers.formats.tables.dialect import Dialect
@@ -20,13 +20,10 @@ _HOW_TO_SPLIT = (
 )
 
 
-def are_surely_cases(columns: Columns, dialect: Dialect) -> bool:
+def are_surely_cases(firsts: Sequence[str], dialect: Dialect) -> bool:
     """A quick look at the first cells. Where it says no, each row must be judged alone."""
-    firsts = set(columns[0])
-    return (
-        firsts.isdisjoint(totals.FIRST_CELLS)
-        and firsts.isdisjoint(dialect.headings)
-        and all(map(str.strip, map(str.lstrip, firsts, repeat(FILLER))))
+    return (totals.FIRST_CELLS | dialect.headings).isdisjoint(firsts) and all(
+        map(str.strip, map(str.lstrip, firsts, repeat(FILLER)))
     )
 
 
