@@ -18,6 +18,7 @@ SHAPES = {
     "gz": ("ndjson.gz", False),
     "csv": ("csv", False),
     "json": ("json", False),
+    "parquet": ("parquet", False),
     "untidy": ("ndjson", True),
 }
 TIMES = {

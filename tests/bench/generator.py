@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 
 import zstandard
 
+from bench import parquet
 from support.files import flat
 
 NAMES = ("baseline", "candidate")
@@ -130,4 +131,6 @@ def _write(paths, count, cases):
                 truth.accuracy += after["scores"]["accuracy"] / count
             writers[0].write([before for before, _ in pairs])
             writers[1].write(shuffler.sample([after for _, after in pairs], len(pairs)))
+    for path in paths if paths[0].suffix == ".parquet" else ():
+        parquet.convert(path)
     return truth

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from bench import parquet
 from bench.generator import Truth
 
 QUERY = """
@@ -34,6 +35,7 @@ if __name__ == "__main__":
     query = QUERY.format(
         read="read_csv" if is_table else "read_json", accuracy='"scores.accuracy"' if is_table else "scores.accuracy"
     )
+    query = parquet.QUERY if sys.argv[1].endswith(".parquet") else query
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET enable_progress_bar = false")
     began = time.perf_counter()

@@ -15,7 +15,7 @@ from rundelta.meaning.fields.profile import Profile
 from rundelta.model.columns.builder import ColumnBuilder, draft
 from rundelta.model.columns.column import Column
 from rundelta.model.columns.encoding import Values, encode
-from rundelta.model.columns.values import SHORT_TEXT, scalar_cell
+from rundelta.model.columns.values import SHORT_TEXT, number_digest, scalar_cell
 from rundelta.model.jsontext import all_canonical, canonical, dumps, loads, mended
 from rundelta.model.limits import Limits
 from rundelta.model.runs import Run, Stamp
@@ -163,7 +163,8 @@ def test_a_list_of_texts_encodes_as_each_would_alone(seed):
     texts[rng.randrange(200)] = SPELLED[seed // 4]
     column, labels = encode(texts)
     assert cells(column) == cells(Column.of_cells(list(map(scalar_cell, texts))))
-    assert sorted(labels) == sorted({text for text in texts if text and len(text) <= SHORT_TEXT})
+    short = {text: scalar_cell(text) for text in texts if text and len(text) <= SHORT_TEXT}
+    assert sorted(labels) == sorted(text for text, cell in short.items() if cell[2] != number_digest(cell[1]))
     builder = ColumnBuilder()
     for first in (0, 100):
         builder.add(first, draft(Values.of(texts[first : first + 100]), 10))

@@ -13,6 +13,7 @@ from rundelta.meaning.fields.profile import Profile
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.columns.encoding import encode
 from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.columns.own_numerals import with_own_numerals_as_numbers
 from rundelta.model.columns.values import LARGEST_EXACT, Kind, canonical_text, number_text, spelled_value
 from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item, loads
@@ -76,7 +77,7 @@ class StoredTable:
         return list(map(texts.__getitem__, places.tolist()))
 
     def _texts_by_digest(self, field: str, rows: Indices) -> list[str]:
-        column = self._column_at(field, rows)
+        column = with_own_numerals_as_numbers(self._column_at(field, rows))
         if (column.kinds == Kind.NUMBER).all() and self._are_exact_integers(field):
             return list(map(str, column.numbers().astype(np.int64).tolist()))
         digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)

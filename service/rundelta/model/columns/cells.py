@@ -48,7 +48,6 @@ class Cells:
     def text(self) -> np.ndarray:
         return np.frombuffer(self.data or b"\0", np.uint8)
 
-    @cached_property
     def encoded(self) -> tuple[bytes, ...]:
         """`struct` cuts them out three times as fast as slicing does. "3x5s" skips three bytes and takes five."""
         steps = np.empty(2 * len(self), np.int64)
@@ -61,11 +60,10 @@ class Cells:
 
     @cached_property
     def texts(self) -> list[str]:
-        if self.lengths.max() <= SHORT_TEXT and len(lines := b"\n".join(self.encoded).decode().split("\n")) == len(
-            self
-        ):
+        encoded = self.encoded()
+        if self.lengths.max() <= SHORT_TEXT and len(lines := b"\n".join(encoded).decode().split("\n")) == len(self):
             return lines
-        return list(map(bytes.decode, self.encoded))
+        return list(map(bytes.decode, encoded))
 
     def words(self, offsets: Indices) -> NDArray[np.uint64]:
         """The eight bytes from each offset on, with zeros for any outside the buffer."""
@@ -91,12 +89,12 @@ def encode_cells(cells: Cells) -> Encoded:
     if not len(long) and not len(rest):
         return Encoded(Column(kinds, numbers), ())
     if len(long) == count:
-        return Encoded(_plain_texts(cells.encoded), ())
+        return Encoded(_plain_texts(cells.encoded()), ())
     if len(rest) == count:
         return _short_texts(cells)
     digests = Column(kinds, numbers).digests()
     if len(long):
-        kinds[long], digests[long] = Kind.TEXT, _plain_texts(cells.take(long).encoded).digests()
+        kinds[long], digests[long] = Kind.TEXT, _plain_texts(cells.take(long).encoded()).digests()
     if not len(rest):
         return Encoded(Column(kinds, numbers, digests), ())
     others, labels = _short_texts(cells.take(rest))
@@ -116,7 +114,7 @@ def _short_texts(cells: Cells) -> Encoded:
     texts = cells.texts
     if repeats(texts) or may_spell(texts):
         return Encoded(*encode_texts(texts))
-    return Encoded(_plain_texts(cells.encoded), texts)
+    return Encoded(_plain_texts(cells.encoded()), texts)
 
 
 def _are_long(cells: Cells) -> Flags:

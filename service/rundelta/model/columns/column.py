@@ -102,14 +102,20 @@ def _implied_digests(kinds: Kinds, numbers: Floats) -> Digests:
     return digests
 
 
+def _unlike(left: Column, right: Column) -> Flags:
+    """Equal numbers of one kind have one digest, and working that out would take longer than all the rest."""
+    is_typed = left.stored_digests is None and right.stored_digests is None
+    found: Flags = (
+        (left.kinds != right.kinds) | ((left.numbers() != right.numbers()) & left.present())
+        if is_typed
+        else left.digests() != right.digests()
+    )
+    return found
+
+
 def differs(left: Column, right: Column) -> Flags:
     """Row by row. Two texts must match to the letter; a text equals the number or boolean that it spells."""
-    different: Flags = np.empty(0, np.bool_)
-    if left.stored_digests is None and right.stored_digests is None:
-        # Equal numbers of one kind have one digest, and working that out takes longer than all the rest.
-        different = (left.kinds != right.kinds) | ((left.numbers() != right.numbers()) & left.present())
-    else:
-        different = left.digests() != right.digests()
+    different = _unlike(left, right)
     rows = np.flatnonzero(different & (left.kinds != right.kinds))
     if len(rows):
         one, other = left.take(rows), right.take(rows)

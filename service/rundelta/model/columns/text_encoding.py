@@ -13,6 +13,7 @@ import orjson
 from xxhash import xxh3_64_digest
 
 from rundelta.model.columns.column import Column, Digests
+from rundelta.model.columns.own_numerals import without_own_numerals
 from rundelta.model.columns.values import LARGEST_EXACT, SHORT_TEXT, SPELLINGS, Kind, text_cell
 
 _PROBED = 16
@@ -44,7 +45,7 @@ def may_spell(texts: Sequence[str]) -> bool:
 
 
 def encode_texts(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
-    """None is a missing text. Also gives the short texts, some perhaps more than once."""
+    """None is a missing text. Also gives the short texts but own numerals, some perhaps more than once."""
     if not repeats(texts):
         return _encode_each(texts)
     codes = dict(zip(dict.fromkeys(texts), count()))
@@ -55,7 +56,7 @@ def encode_texts(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
 def _encode_each(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
     try:
         if texts and texts[0][:1].isdigit() and (numerals := _json_numbers(texts)):
-            return numerals, texts
+            return numerals, without_own_numerals(texts, numerals)
         lengths = np.frombuffer(struct.pack(f"{len(texts)}q", *map(len, texts)), np.int64)
     except TypeError:
         return _encode_each([text or "" for text in texts])
@@ -76,7 +77,7 @@ def _encode_each(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
         return Column(kinds, None, digests), labels
     numbers = np.full(len(texts), np.nan)
     numbers[is_short] = spelled.stored_numbers
-    return Column(kinds, numbers, digests), labels
+    return Column(kinds, numbers, digests), without_own_numerals(labels, spelled)
 
 
 def _spelled(texts: Sequence[str], hashes: Digests) -> Column | None:
