@@ -3,12 +3,16 @@
 import heapq
 import threading
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
 
+from rundelta.ingest.process import WorkerProcess
+
 Lane = Literal["small", "large"]
+Errand = Callable[[WorkerProcess], None]  # Help with a file that another worker is reading.
 
 # To hurry many runs is to hurry none, and would put a new run behind all of them.
 _MOST_HURRIED = 20
@@ -29,8 +33,12 @@ class Task:
 class Backlog:
     """Each lane serves the runs that a request waits for, then the newest. A run is read by one worker at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, coreless: int = 0) -> None:
+        """`coreless` is how many more workers the large lane has than the machine has cores."""
         self.closed = False
+        self._coreless = coreless
+        self._idle: Counter[Lane] = Counter()
+        self._errands: dict[Lane, list[Errand]] = {"small": [], "large": []}
         lock = threading.RLock()
         self._changed = threading.Condition(lock)
         self._closing = threading.Condition(lock)
@@ -63,15 +71,17 @@ class Backlog:
                 self._waiting[task.run_id] = task
                 self._enqueue(task)
 
-    def take(self, lane: Lane, timeout: float | None, patience: float = 0, claims: bool = True) -> Task | None:
+    def take(self, lane: Lane, timeout: float | None, patience: float = 0, claims: bool = True) -> Task | Errand | None:
         """None after `timeout` seconds with nothing to do, or once closed.
 
         With `patience`, a task is left for that many seconds to the lane's other workers.
         Without `claims`, it stays queued.
         """
         with self._changed:
-            queue = self._queues[lane]
-            while self._changed.wait_for(lambda: queue or self.closed, timeout) and not self.closed:
+            queue, errands = self._queues[lane], self._errands[lane]
+            while self._idle_until(lane, lambda: bool(queue or errands or self.closed), timeout) and not self.closed:
+                if errands:
+                    return errands.pop()
                 task = queue[0][-1]
                 is_due = self._waiting.get(task.run_id) is task and task.lane == lane
                 if not is_due or task.run_id in self._active:  # If so, it is queued again when that reading ends.
@@ -85,6 +95,31 @@ class Backlog:
                     self._active[task.run_id] = self._waiting.pop(task.run_id)
                     return task
             return None
+
+    def _idle_until(self, lane: Lane, has_news: Callable[[], bool], timeout: float | None) -> bool:
+        self._idle[lane] += 1
+        try:
+            return self._changed.wait_for(has_news, timeout)
+        finally:
+            self._idle[lane] -= 1
+
+    def spare_workers(self) -> int:
+        """Those of the large lane that have nothing to do, and a core to do it on."""
+        with self._changed:
+            spare = self._idle["large"] - len(self._errands["large"]) - self._coreless
+            return 0 if self._queues["large"] else max(0, spare)
+
+    def recruit(self, errand: Errand) -> int:
+        """Returns how many workers were sent on it."""
+        with self._changed:
+            if count := self.spare_workers():
+                self._errands["large"] += [errand] * count
+                self._changed.notify_all()
+            return count
+
+    def awaits_large_worker(self) -> bool:
+        with self._changed:
+            return any(task.lane == "large" and task.run_id not in self._active for task in self._waiting.values())
 
     def pause(self, seconds: float) -> None:
         """Sleep, unless closed meanwhile."""

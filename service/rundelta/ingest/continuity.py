@@ -7,10 +7,12 @@ from xxhash import xxh3_64
 from rundelta.ingest.blocks import BLOCK_BYTES, BLOCK_ITEMS
 from rundelta.ingest.messages import Began, Job
 from rundelta.model.limits import MB
-from rundelta.model.runs import Span, Stamp
+from rundelta.model.runs import BlockHeader, Span, Stamp
 
 # Up to this size every append checks the whole file; past it, the ends now and the rest once it settles.
 ALWAYS_VERIFIED_BYTES = 32 * MB
+# The items of a compressed file that is larger than this are read back from it, and not copied.
+COPIED_PACKED_BYTES = MB
 # Readers judge a file's dialect by its first bytes, so a file this short is read from the start again.
 _SNIFFED_BYTES = 256 * 1024
 
@@ -25,13 +27,30 @@ def find_start(job: Job, descriptor: int, now: Stamp) -> Began:
         is_prefix = not before.size or checksum(descriptor, 0, before.size) == job.previous.checksum
         return Began(now, None, extends_previous=is_prefix)
 
+    # A block of a compressed file has no share of its own if its bytes were read for the one before.
+    shares = [(start, end, digest) for start, end, digest in map(_share, job.headers) if end > start]
+    read_bytes = shares[-1][1] if shares else 0
     touched_in_place = now.size == before.size and now != before
-    everything = job.verify or touched_in_place or spans[-1].end.offset <= ALWAYS_VERIFIED_BYTES
-    checked = spans if everything else [spans[0], spans[-1]]
-    if any(checksum(descriptor, span.start.offset, span.end.offset) != span.checksum for span in checked):
+    everything = job.verify or touched_in_place or read_bytes <= ALWAYS_VERIFIED_BYTES
+    checked = shares if everything else [shares[0], shares[-1]]
+    if any(checksum(descriptor, start, end) != digest for start, end, digest in checked):
         return afresh
     verified = everything or (now == before and job.previous.verified)
-    return Began(now, _blocks_to_keep(job, spans, now.size), extends_previous=True, verified=verified)
+    if not job.headers[-1].packed:
+        kept = _blocks_to_keep(job, spans, now.size)
+    elif before.size <= COPIED_PACKED_BYTES < now.size:
+        kept = 0
+    else:  # The new bytes are taken to unpack as the old ones did.
+        kept = _blocks_to_keep(job, spans, spans[-1].end.offset * now.size // read_bytes)
+    return Began(now, kept, extends_previous=True, verified=verified)
+
+
+def _share(header: BlockHeader) -> tuple[int, int, int]:
+    """The start, end and checksum of a block's bytes, as they are stored."""
+    if packed := header.packed:
+        return packed.start, packed.end, packed.checksum
+    assert header.span
+    return header.span.start.offset, header.span.end.offset, header.span.checksum
 
 
 def _blocks_to_keep(job: Job, spans: list[Span], size: int) -> int:

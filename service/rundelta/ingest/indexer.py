@@ -11,9 +11,10 @@ from contextlib import closing, suppress
 from rundelta.ingest.backlog import Backlog, Lane, Task
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.job import effort, reader_failure
-from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Read, Unchanged
+from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Paused, Read, Unchanged
 from rundelta.ingest.process import WorkerDied, WorkerProcess
 from rundelta.ingest.recorder import Abandoned, Recorder
+from rundelta.ingest.stretches.sharing import Sharing
 from rundelta.model.limits import MB, Limits
 from rundelta.model.runs import Run
 from rundelta.store.index import IndexDamaged
@@ -29,9 +30,15 @@ _FIRST_RETRY_SECONDS = 20.0
 _LAST_RETRY_SECONDS = 3600.0
 
 
+def cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Indexer:
     def __init__(self, catalog: Catalog, roots: tuple[bytes, ...], limits: Limits, workers: int | None) -> None:
-        self.backlog = Backlog()
+        large_workers = workers or min(4, cores())
+        self.backlog = Backlog(coreless=max(0, large_workers - cores()))
         self.failures: Counter[str] = Counter(index_damaged=int(catalog.index.was_damaged_at_start))
         self._catalog = catalog
         self._roots = roots
@@ -40,7 +47,7 @@ class Indexer:
         self._retries: dict[str, tuple[float, float]] = {}  # When to try a fatal file again, and the pause until then.
         self._is_warm = threading.Event()
         lanes: list[tuple[Lane, float]] = [("small", 0), ("small", _RELIEF_SECONDS)]
-        lanes += [("large", 0)] * (workers or min(4, os.cpu_count() or 1))
+        lanes += [("large", 0)] * large_workers
         self._workers = [WorkerProcess() for _ in lanes]
         self._standing_by = self._workers[2:4]  # Enough for a pair of large runs, which then need not wait for a start.
         self._threads = [
@@ -124,6 +131,8 @@ class Indexer:
             elif task is None:
                 worker.stop()
                 is_cold = bool(patience)
+            elif not isinstance(task, Task):
+                task(worker)
             elif self._attempt(task, worker):
                 self.backlog.move_to_large_lane(task)
             else:
@@ -192,26 +201,30 @@ class Indexer:
             previous = run.revision if run.revision and run.revision.recipe == run.recipe else None
             headers = snapshot.headers(previous.id) if previous else []
         max_effort = SMALL_EFFORT if task.lane == "small" else None
+        index = self._catalog.index
         return Job(
-            run, previous, headers, self._roots, self._limits, task.verify, max_effort, self._catalog.index.path.parent
+            run, previous, headers, self._roots, self._limits, task.verify, max_effort, index.path.parent, index.scratch
         )
 
     def _follow(self, worker: WorkerProcess, job: Job, recorder: Recorder) -> bool:
-        with closing(worker.perform(job)) as messages:
-            for message in messages:
-                self._is_warm.set()
-                match message:
-                    case Began():
-                        recorder.begin(message)
-                    case Read():
-                        recorder.add(message)
-                    case Ended():
-                        recorder.end(message)
-                    case Unchanged():
-                        recorder.end_unchanged()
-                    case HandedBack():
-                        return True
-        return False
+        sharing = Sharing(job, self.backlog, recorder.add)
+        while True:
+            with closing(worker.perform(job)) as messages:
+                for message in messages:
+                    self._is_warm.set()
+                    match message:
+                        case Began():
+                            recorder.begin(message)
+                        case Read():
+                            job.pause.is_asked = job.pause.is_asked or sharing.would_gain(message)
+                            recorder.add(message)
+                        case Ended():
+                            recorder.end(message)
+                        case Unchanged():
+                            recorder.end_unchanged()
+            if not isinstance(message, Paused):
+                return isinstance(message, HandedBack)
+            job = sharing.share(message.leg, worker)
 
 
 def _cannot_write(cause: str) -> str:

@@ -3,32 +3,42 @@
 import logging
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
 from io import BytesIO
 from tempfile import TemporaryFile
 from typing import IO
 
+import zstandard
 from msgspec.structs import replace
 
 from rundelta.ingest.blocks import BlockBuilder
-from rundelta.ingest.continuity import checksum, find_start
+from rundelta.ingest.continuity import COPIED_PACKED_BYTES, checksum, find_start
 from rundelta.ingest.folders.companions import read_inside
 from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
-from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Message, Read, Unchanged
+from rundelta.ingest.messages import Ended, HandedBack, Job, Leg, Message, Paused, Read, Unchanged
 from rundelta.meaning.fields.flatten import MAX_TOP_FIELDS, Shape
-from rundelta.model.limits import MB
+from rundelta.model.limits import MB, Limits
+from rundelta.model.lines.unpacking import restarts_from
 from rundelta.model.problems import Problem
-from rundelta.model.runs import Mark, Run, Stamp, printable
+from rundelta.model.runs import BlockHeader, Mark, Run, Stamp, printable
 from rundelta.readers import registry
 from rundelta.readers.reading import Folder, NotARun, Reading
-from rundelta.readers.sources.source import Source, Unreadable
+from rundelta.readers.sources.source import Source, Unreadable, compression_of
+from rundelta.readers.sources.text import SNIFFED_BYTES
 from rundelta.store.copies import unpack_copy
+from rundelta.store.packing import Block, unpack_locators
 
 log = logging.getLogger(__name__)
 
 # A file's times move in ticks of up to 10 ms. A second write within one tick would leave its stamp as it was.
 _CLOCK_TICK_NS = 10_000_000
+# Reading items back may hold a frame's whole window in the daemon's memory. This is that of `zstd --long`.
+_LARGEST_WINDOW = 128 * MB
 
 
 def effort(run: Run, size: int) -> int:
@@ -41,12 +51,12 @@ def _file_name(run: Run) -> str:
 
 
 def perform(job: Job) -> Iterator[Message]:
-    """Ends with Ended, Unchanged or HandedBack, whatever the file holds."""
+    """Ends with Ended, Paused, Unchanged or HandedBack, whatever the file holds."""
     file_format = job.run.format
     try:
-        descriptor = _open(job)
+        descriptor = open_run(job)
         try:
-            yield from _read(job, descriptor)
+            yield from _go_on(job, job.leg, descriptor) if job.leg else _begin(job, descriptor)
         finally:
             os.close(descriptor)
     except Unreadable as error:
@@ -83,7 +93,7 @@ def _unpack(job: Job, copy: str, target: IO[bytes]) -> None:
         raise Unreadable("version_damaged", "The kept copy of this version is missing or damaged.", next_step)
 
 
-def _open(job: Job) -> int:
+def open_run(job: Job) -> int:
     if job.run.version:
         with TemporaryFile(dir=job.state) as unpacked:
             _unpack(job, job.run.version.copy, unpacked)
@@ -102,7 +112,7 @@ def _open(job: Job) -> int:
     raise Unreadable("unreadable", "This is not a regular file.", "Write the run to a regular file.")
 
 
-def _read(job: Job, descriptor: int) -> Iterator[Message]:
+def _begin(job: Job, descriptor: int) -> Iterator[Message]:
     kept = job.run.version
     now = replace(job.run.stamp, size=os.fstat(descriptor).st_size) if kept else Stamp.of(os.fstat(descriptor))
     if job.previous and job.previous.ending and job.previous.source == now and not job.verify:
@@ -110,45 +120,96 @@ def _read(job: Job, descriptor: int) -> Iterator[Message]:
         return
     time.sleep(max(0, min(now.changed_ns + _CLOCK_TICK_NS - time.time_ns(), _CLOCK_TICK_NS)) / 1e9)
     began = find_start(job, descriptor, now)
-    builder = _first_builder(job, began)
-    if job.max_effort is not None and effort(job.run, now.size - builder.end.offset) > job.max_effort:
+    standing = job.headers[: began.kept_blocks or 0]
+    if job.max_effort is not None and effort(job.run, now.size - _stored_start(standing)) > job.max_effort:
         yield HandedBack()
         return
     yield began
 
-    declared = job.run.declared.for_reading()
-    source = Source(descriptor, now.size, _file_name(job.run), job.limits, declared.encoding)
-    reading = Reading(source, job.limits, job.run.format, builder.end, declared, folder=_folder(job))
-    if began.kept_blocks and job.previous:
+    if job.scratch and not standing:
+        job.scratch.drop(job.run.id)
+    size = _size_to_builder(job, descriptor, now.size)
+    builder = _first_builder(standing, job.limits, size)
+    reading = _reading(job, descriptor, now.size, builder.end)
+    reading.source.before = standing[-1].packed if standing else None
+    if job.scratch and size and reading.source.has_offsets:
+        reading.source.on_unpacking = partial(job.scratch.keeping, job.run.id)
+    if standing and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
+    yield from _read(job, now, reading, builder)
 
-    def finished(full: BlockBuilder) -> Read:
-        return Read(full.finish(), reading.format, reading.from_table, reading.hints, source.position / (now.size or 1))
 
-    has_spans = bool(began.kept_blocks)
+def _go_on(job: Job, leg: Leg, descriptor: int) -> Iterator[Message]:
+    status = os.fstat(descriptor)
+    if status.st_ino != leg.source.inode or status.st_size < leg.source.size:
+        yield HandedBack()
+        return
+    reading = _reading(job, descriptor, leg.stop.offset if leg.stop else leg.source.size, leg.start)
+    reading.format = leg.format
+    # The daemon gives the blocks their places. Number 0 would close early.
+    builder = BlockBuilder(1, 0, leg.start, deepcopy(leg.shape), job.limits, leg.source.size)
+    yield from _read(job, leg.source, reading, builder)
+
+
+def _reading(job: Job, descriptor: int, size: int, start: Mark) -> Reading:
+    declared = job.run.declared.for_reading()
+    source = Source(descriptor, size, _file_name(job.run), job.limits, declared.encoding)
+    return Reading(source, job.limits, job.run.format, start, declared, folder=_folder(job))
+
+
+def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iterator[Message]:
+    kept, source = job.run.version, reading.source
+    has_spans, has_locators = bool(reading.start.offset), False
+
+    def is_divisible() -> bool:
+        is_plain = not source.packing and not kept and reading.format in registry.LINE_FORMATS
+        return is_plain and builder.end.offset >= SNIFFED_BYTES and not reading.partial
+
+    def finished() -> Read:
+        nonlocal has_locators
+        block = _with_share(builder.finish(), source)
+        has_locators = has_locators or bool(block.locators)
+        rest = now.size - builder.end.offset if is_divisible() else 0
+        return Read(block, reading.format, reading.from_table, reading.hints, source.position / (now.size or 1), rest)
+
+    def paused() -> Iterator[Message]:
+        if not builder.is_empty:
+            yield finished()
+        yield Paused(Leg(now, reading.format, builder.end, builder.shape))
+
     for batch in registry.read(reading):
         has_spans = has_spans or batch.end is not None
         # An early first block puts a large run's first items on show. An open end is read again on the next
         # append, so it must not share a large block.
         closes_early = builder.size > MB and (builder.number == 0 or batch.open_ended)
         if builder.is_full or closes_early:
-            yield finished(builder)
+            yield finished()
             builder = builder.successor()
         builder.add(batch)
+        if job.pause.is_asked and not batch.open_ended and is_divisible():
+            yield from paused()
+            return
+    if job.leg and job.leg.stop:
+        # A stretch that ends inside a record, or at a fault that ends the reading, is read again by one worker.
+        yield from [HandedBack()] if reading.partial else paused()
+        return
     if builder.shape.dropped_fields:
         detail = f"The items have more than {MAX_TOP_FIELDS:,} different fields. The rest were not indexed."
         reading.unfinished("too_many_fields", detail, next_step="Move the fields that vary into one nested object.")
     if kept and kept.is_short:
         detail = "The file grew after this copy was made, and the rest was not kept."
         reading.unfinished("version_cut_short", detail, next_step="Use another version, or run it again.")
+    last = None if builder.is_empty else finished()
+    if job.scratch and source.compression and not has_spans and not has_locators:
+        job.scratch.drop(job.run.id)
     yield Ended(
         "partial" if reading.partial else "ready",
         reading.format,
         tuple(reading.problems),
-        None if builder.is_empty else finished(builder),
+        last,
         reading.metadata,
         reading.hints,
-        None if has_spans else checksum(descriptor, 0, now.size),
+        None if has_spans else checksum(source.descriptor, 0, now.size),
     )
 
 
@@ -175,12 +236,40 @@ def _folder(job: Job) -> Folder:
     return Folder(printable(os.path.basename(path)), path == job.run.root, read)
 
 
-def _first_builder(job: Job, began: Began) -> BlockBuilder:
-    # Only a file that stays where it is can have its items read back from it.
-    size = 0 if job.run.version else began.source.size
-    kept = job.headers[: began.kept_blocks or 0]
+def _stored_start(kept: list[BlockHeader]) -> int:
+    """Where in the file the reading must begin."""
+    if not kept or not (span := kept[-1].span):
+        return 0
+    packed = kept[-1].packed
+    return restarts_from(packed.restarts, span.end.offset)[0].stored if packed else span.end.offset
+
+
+def _size_to_builder(job: Job, descriptor: int, size: int) -> int:
+    """A builder copies the items of a small file. Those of any other are read back from it."""
+    if job.run.version:  # Its file does not stay where it is.
+        return 0
+    head = os.pread(descriptor, min(size, 18), 0)
+    if not compression_of(head[:4], _file_name(job.run)):
+        return size
+    with suppress(zstandard.ZstdError):
+        if zstandard.get_frame_parameters(head).window_size > _LARGEST_WINDOW:
+            return 0
+    return sys.maxsize if size > COPIED_PACKED_BYTES else 0
+
+
+def _first_builder(kept: list[BlockHeader], limits: Limits, size: int) -> BlockBuilder:
     if not kept or kept[-1].span is None:
-        return BlockBuilder(0, 0, Mark(), Shape(), job.limits, size)
+        return BlockBuilder(0, 0, Mark(), Shape(), limits, size)
     shape = Shape({name for header in kept for name in header.fields}, set(kept[-1].folded))
     first = kept[-1].first + kept[-1].items
-    return BlockBuilder(len(kept), first, kept[-1].span.end, shape, job.limits, size)
+    return BlockBuilder(len(kept), first, kept[-1].span.end, shape, limits, size)
+
+
+def _with_share(block: Block, source: Source) -> Block:
+    if source.compression and (span := block.header.span):
+        offset = span.start.offset
+    elif source.compression and block.locators:
+        offset = int(unpack_locators(block.locators)[1, 0])
+    else:
+        return block
+    return replace(block, header=replace(block.header, packed=source.take_share(offset)))

@@ -8,8 +8,9 @@ import sys
 import threading
 from collections.abc import Generator
 from contextlib import suppress
+from typing import IO
 
-from rundelta.ingest.messages import Began, Job, Message, Read
+from rundelta.ingest.messages import Began, Job, Message, Pause, Read
 from rundelta.model.limits import MB
 
 
@@ -57,12 +58,13 @@ class WorkerProcess:
         assert process.stdin and process.stdout
         idle = False
         try:
-            pickle.dump(job, process.stdin, pickle.HIGHEST_PROTOCOL)
-            process.stdin.flush()
+            _send(job, process.stdin)
             while not idle:
                 message: Message = pickle.load(process.stdout)
                 idle = not isinstance(message, Began | Read)
                 yield message
+                if job and job.pause.is_asked and not idle:
+                    _send(job.pause, process.stdin)
         except (EOFError, OSError, pickle.UnpicklingError):
             process.kill()
             raise WorkerDied(f"its process ended with status {process.wait()}") from None
@@ -83,6 +85,11 @@ class WorkerProcess:
             self._closed = True
             if self._process:
                 self._process.kill()
+
+
+def _send(order: Job | Pause | None, pipe: IO[bytes]) -> None:
+    pickle.dump(order, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
 
 
 def _release(process: subprocess.Popen[bytes]) -> None:

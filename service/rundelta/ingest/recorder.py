@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from rundelta.ingest.catalog import Catalog
 from rundelta.ingest.messages import Began, Ended, Job, Read
 from rundelta.model.runs import BlockHeader, Revision, Run
-from rundelta.store.packing import Block
+from rundelta.store.packing import Block, pack_locators, unpack_locators
 
 
 class Abandoned(Exception):
@@ -106,9 +106,10 @@ class Recorder:
 
     def _take(self, read: Read) -> Revision:
         assert self._revision
-        header = read.block.header
+        block = _placed(read.block, self._headers)
+        header = block.header
         self._headers.append(header)
-        self._held.append(read.block)
+        self._held.append(block)
         self._revision = replace(
             self._revision,
             items=header.first + header.items,
@@ -137,3 +138,18 @@ class Recorder:
         self._catalog.save_blocks(run, self._revision.id, kept, self._held)
         self._held = []
         self._served = run.revision.id if run.revision else None
+
+
+def _placed(block: Block, before: list[BlockHeader]) -> Block:
+    """A leg cannot know how many blocks and items come before it."""
+    first = before[-1].first + before[-1].items if before else 0
+    header = replace(block.header, number=len(before), first=first)
+    if not (shift := first - block.header.first):
+        return replace(block, header=header)
+    locators = unpack_locators(block.locators).T.tolist() if block.locators else []
+    return replace(
+        block,
+        header=header,
+        frames=[(position + shift, frame) for position, frame in block.frames],
+        locators=pack_locators([(row + shift, offset, length, digest) for row, offset, length, digest in locators]),
+    )

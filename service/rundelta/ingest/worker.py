@@ -46,9 +46,15 @@ def _end_with_parent() -> None:
 
 def _receive(jobs: SimpleQueue[Any]) -> None:
     """Input ends when the daemon does, even by `kill -9`, and the worker ends with it."""
+    from rundelta.ingest.messages import Pause
+
+    job: Any = None
     try:
         while True:
-            jobs.put(pickle.load(sys.stdin.buffer))
+            if isinstance(order := pickle.load(sys.stdin.buffer), Pause):
+                job.pause.is_asked = True
+            else:
+                jobs.put(job := order)
     finally:
         os._exit(0)
 

@@ -20,6 +20,7 @@ from rundelta.model.settings import NO_SETTINGS, Settings
 
 State = Literal["indexing", "ready", "partial", "failed"]
 Part = tuple[tuple[str, str], ...]  # Which system of a file is meant: (("model", "a"),).
+Compression = Literal["gzip", "zstd"]
 Ending = Literal["ready", "partial", "failed", "ignored"]
 
 
@@ -37,7 +38,7 @@ class Stamp(Struct, frozen=True, array_like=True):
 
 
 class Mark(Struct, frozen=True, array_like=True):
-    """A place in a file, just after a whole line."""
+    """A place in a file's unpacked text, just after a whole line."""
 
     offset: int = 0
     line: int = 0
@@ -52,6 +53,23 @@ class Span(Struct, frozen=True, array_like=True):
     open_ended: bool  # The last item had no line end, so more of it may yet come.
 
 
+class Restart(Struct, frozen=True, array_like=True):
+    """Where a gzip member or a zstd frame begins, in the file and in its text."""
+
+    stored: int = 0
+    text: int = 0
+
+
+class Packed(Struct, frozen=True, array_like=True):
+    """A block's share of a compressed file. Its text follows from these bytes and those of the blocks before it."""
+
+    compression: Compression
+    start: int
+    end: int
+    checksum: int
+    restarts: tuple[Restart, ...]  # The first is at or before the block's text.
+
+
 class BlockHeader(Struct, frozen=True, omit_defaults=True):
     number: int
     first: int  # The position of its first item.
@@ -62,6 +80,7 @@ class BlockHeader(Struct, frozen=True, omit_defaults=True):
     problem_count: int = 0
     span: Span | None = None  # Only in a file that can be read on from the middle.
     row_form: RowForm | None = None  # Only for a table whose rows are read back from its file.
+    packed: Packed | None = None
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):

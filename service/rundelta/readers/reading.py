@@ -26,7 +26,7 @@ class Batch:
     lines: Sequence[int] | None = None  # Each item's line.
     places: Offsets | None = None  # Each item as the file spells it, where that is a line of JSON or a table's row.
     form: RowForm | None = None  # What turns such a row into an item.
-    offset: int | None = None  # Where the text of `places` starts, in a file without packing.
+    offset: int | None = None  # Where the text of `places` starts, if the source `has_offsets`.
     # A reader that can start in the middle of the file gives the bytes it used up and where they end.
     raw: bytes = b""
     end: Mark | None = None

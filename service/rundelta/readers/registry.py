@@ -18,7 +18,7 @@ from rundelta.readers.harnesses.evals import inspect_log, lm_eval, run_directory
 from rundelta.readers.reading import Batch, Reader, Reading
 
 # Raise this when a reader gives other items for the same bytes. Every run is then read again.
-READERS_VERSION = 5
+READERS_VERSION = 6
 
 _READERS: dict[str, Reader] = {
     "ndjson": read_ndjson,
@@ -29,6 +29,7 @@ _READERS: dict[str, Reader] = {
     "parquet": read_parquet,
     "xlsx": read_workbook,
 }
+LINE_FORMATS = ("ndjson", "csv", "tsv")  # Their readers can start at any record.
 # Only a harness writes these.
 _HARNESS_READERS: dict[str, Reader] = {
     run_directory.FORMAT: run_directory.read_run_directory,

@@ -38,13 +38,22 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
     if locators is None:
         return _picked(positions, from_frame)
     try:
+        if header.packed:
+            unpack = partial(snapshot.unpacked.read, run, header.packed)
+            return _picked(positions, partial(_from_file, run, header, unpack, unpack_locators(locators)))
         descriptor = os.open(run.location, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            return _picked(positions, partial(_from_file, run, header, descriptor, unpack_locators(locators)))
+            read = partial(_read_plain, descriptor)
+            return _picked(positions, partial(_from_file, run, header, read, unpack_locators(locators)))
         finally:
             os.close(descriptor)
     except OSError as error:
         raise OutOfReach(run) from error
+
+
+def _read_plain(descriptor: int, offset: int, length: int, checksum: int) -> bytes | None:
+    data = os.pread(descriptor, length, offset)
+    return data if xxh3_64_intdigest(data) == checksum else None
 
 
 def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, list[bytes]]]) -> list[bytes]:
@@ -58,11 +67,11 @@ def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, lis
 
 
 def _from_file(
-    run: Run, header: BlockHeader, descriptor: int, locators: np.ndarray, position: int
+    run: Run, header: BlockHeader, read: Callable[[int, int, int], bytes | None], locators: np.ndarray, position: int
 ) -> tuple[int, list[bytes]]:
     place = locators[0].searchsorted(np.uint64(position), side="right") - 1
     first, offset, length, checksum = locators[:, place].tolist()
-    data = os.pread(descriptor, length, offset)
-    if xxh3_64_intdigest(data) != checksum:
+    data = read(offset, length, checksum)
+    if data is None:
         raise FileChanged(run)
     return first, header.row_form.bodies(data) if header.row_form else split_lines(data)

@@ -25,6 +25,7 @@ from rundelta.store.database import (
 )
 from rundelta.store.packing import Block
 from rundelta.store.records import Records
+from rundelta.store.scratch import Scratch
 from rundelta.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -44,8 +45,9 @@ class IndexDamaged(Exception):
 class Index:
     """Holds every run's record in memory too, since listings and look-ups never need more."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, scratch_bytes: int = 0) -> None:
         self.path = path
+        self.scratch = Scratch(path.with_name("scratch"), scratch_bytes)
         self.changes = 0  # Goes up whenever any run's record does.
         self.damage: str | None = None
         self.was_damaged_at_start = False
@@ -128,7 +130,7 @@ class Index:
         try:
             with self._noting_damage(database):
                 connection.execute("BEGIN")
-                yield Snapshot(connection)
+                yield Snapshot(connection, self.scratch)
         finally:
             connection.rollback()
             # No lock: the garbage collector may end an abandoned export's snapshot on a thread that holds it.
@@ -222,6 +224,7 @@ class Index:
     def shrink(self) -> None:
         """Give free pages back to the file system, a few at a time, and empty the write-ahead log."""
         self._check_in_place()
+        self.scratch.tidy(lambda run_id: bool((run := self.get(run_id)) and run.state != "failed"))
         before = float("inf")
         while True:
             with self._lock, self._noting_errors():
@@ -238,6 +241,7 @@ class Index:
         """Returns whether nothing is left of the runs that were removed."""
         self.sweep()
         Path(f"{self.path}.damaged").unlink(missing_ok=True)
+        self.scratch.tidy(lambda run_id: False)
         with self._lock, self._noting_damage(self._database):
             return scrub(self._database.conn)
 
@@ -253,6 +257,7 @@ class Index:
                 yield
         except sqlite3.OperationalError as error:
             self.write_error = str(error)
+            self.scratch.tidy(lambda run_id: False)  # It may be what fills the disk.
             raise
 
     @contextmanager
@@ -270,6 +275,8 @@ class Index:
                 sql.executemany("DELETE FROM figures WHERE run = ?", [(run_id,) for run_id in removed])
             self.records.change(stored, removed)
             self.changes += bool(runs or removed)
+            for run_id in removed:
+                self.scratch.drop(run_id)
             if sql.total_changes != written:
                 self.write_error = None
 

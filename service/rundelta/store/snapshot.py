@@ -7,10 +7,13 @@ from typing import Any
 import msgspec
 
 from rundelta.model.runs import BlockHeader, Run, by_id
+from rundelta.store.scratch import Scratch
+from rundelta.store.unpacked import Unpacked
 
 
 class Snapshot:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, scratch: Scratch) -> None:
+        self.unpacked = Unpacked(scratch)
         self._connection = connection
         self._lock = threading.Lock()  # A query's threads share its snapshot.
 

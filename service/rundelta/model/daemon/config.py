@@ -34,6 +34,7 @@ class Config(Struct, frozen=True, kw_only=True):
     scan_interval: Seconds = 60
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     cache_mb: Annotated[float, Meta(gt=0, le=1e9)] = 128
+    max_scratch_mb: Annotated[float, Meta(ge=0, le=1e9)] = 4096
     search_seconds: Seconds = 10
     max_version_mb: Amount = 256
     max_kept_mb: Amount = 5120

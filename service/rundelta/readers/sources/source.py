@@ -2,21 +2,22 @@
 
 import os
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
 import zstandard
+from xxhash import xxh3_64
 
 from rundelta.model.limits import MB, Limits
+from rundelta.model.lines.unpacking import Damaged, Unpacking, restarts_from
 from rundelta.model.problems import Problem, excerpt
+from rundelta.model.runs import Compression, Packed, Restart
 from rundelta.readers.sources.text import SNIFFED_BYTES, TextForm, Transcoder, text_form
 
 CHUNK_BYTES = 512 * 1024
-# zstandard cannot cap its output, and 1 KB of input can give 33 MB.
-_ZSTD_FEED = 1024
+_PACKED_CHUNK_BYTES = 128 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _OTHER_FILES = {
     b"PK\x03\x04": "a zip archive, such as an .xlsx workbook",
@@ -58,6 +59,10 @@ class Source:
         self.position = 0
         self.cut = False  # Set once the stream is found to stop short, or in the middle of a character.
         self.compression = compression_of(os.pread(descriptor, min(4, size), 0), name)
+        self.before: Packed | None = None  # The share of the last block that an earlier reading left.
+        self.on_unpacking: Callable[[Unpacking, Iterator[bytes]], Iterator[bytes]] = lambda unpacking, pieces: pieces
+        self._restarts = [Restart()]
+        self._share = _Share(0)
         self._form = TextForm()  # So that the look at the first bytes sees them as they are.
         if not _NOT_TRANSCODED.fullmatch(name):
             self._form = self._find_form()
@@ -68,20 +73,43 @@ class Source:
         return self.compression or (None if self._form.is_plain else self._form.encoding)
 
     @property
+    def has_offsets(self) -> bool:
+        """Whether a place in the text can be found again. In text that had to be transcoded, it cannot."""
+        return self._form.is_plain
+
+    @property
     def doubts(self) -> list[Problem]:
         return [self._form.doubt] if self._form.doubt else []
 
     def chunks(self, offset: int = 0) -> Iterator[bytes]:
-        """Each call starts afresh. Only a file without packing can start past 0."""
-        chunks = self._unpacked() if self.compression else self._stored(offset, CHUNK_BYTES)
-        return chunks if self._form.is_plain else self._transcoded(chunks)
+        """Each call starts afresh, and past 0 only if `has_offsets`.
+
+        Chunks end at the same places wherever they start, so that a reading that goes on has a whole one's batches.
+        """
+        if not self.compression:
+            return self._as_text(self._stored(offset, CHUNK_BYTES))
+        restart = restarts_from(self.before.restarts, offset)[0] if self.before else Restart()
+        unpacking = Unpacking(self.compression, restart)
+        self._restarts, self._share = unpacking.restarts, _Share(self.before.end if self.before else 0)
+        stored = self._share.taking(self._stored(restart.stored, _PACKED_CHUNK_BYTES), restart.stored)
+        pieces = self.on_unpacking(unpacking, self._unpacked(unpacking, stored))
+        return self._as_text(_in_chunks(pieces, restart.text, offset))
+
+    def take_share(self, offset: int) -> Packed:
+        """What `chunks` has read of a compressed file since the last call, for a block whose text starts there."""
+        assert self.compression
+        start, end, checksum = self._share.close()
+        return Packed(self.compression, start, end, checksum, tuple(restarts_from(self._restarts, offset)))
 
     def head(self, length: int) -> bytes:
         """At least `length` bytes, unless the file ends first."""
         if not self.packing:
             return os.pread(self.descriptor, min(length, self.size), 0)
         data = bytearray()
-        for chunk in self.chunks():
+        chunks = self._stored(0, _PACKED_CHUNK_BYTES if self.compression else CHUNK_BYTES)
+        if self.compression:
+            chunks = _in_chunks(self._unpacked(Unpacking(self.compression, Restart()), chunks), 0, 0)
+        for chunk in self._as_text(chunks):
             data += chunk
             if len(data) >= length:
                 break
@@ -115,6 +143,9 @@ class Source:
             next_step = 'Set `encoding` to a name such as "utf-8", "cp1252", "utf-16-le" or "shift_jis".'
             raise Unreadable("bad_encoding", detail, next_step) from None
 
+    def _as_text(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        return chunks if self._form.is_plain else self._transcoded(chunks)
+
     def _transcoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         transcoder = Transcoder(self._form)
         yield from filter(None, map(transcoder.feed, chunks))
@@ -123,48 +154,63 @@ class Source:
         self.cut = self.cut or transcoder.is_mid_character
 
     def _stored(self, offset: int, length: int) -> Iterator[bytes]:
-        while offset < self.size and (chunk := os.pread(self.descriptor, min(length, self.size - offset), offset)):
+        while offset < self.size:
+            if not (chunk := os.pread(self.descriptor, min(length - offset % length, self.size - offset), offset)):
+                return
             self.position = offset = offset + len(chunk)
             yield chunk
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def _unpacked(self, unpacking: Unpacking, stored: Iterator[bytes]) -> Iterator[bytes]:
         limit = self.limits.unpacked_bytes(self.size)
-        total = 0
-        gathered = bytearray()
         try:
-            for piece in self._members():
-                total += len(piece)
-                if total > limit:
+            for piece in unpacking.pieces(stored):
+                if unpacking.offset > limit:
                     raise unpacks_past(limit)
-                gathered += piece
-                while len(gathered) >= CHUNK_BYTES:
-                    yield bytes(gathered[:CHUNK_BYTES])
-                    del gathered[:CHUNK_BYTES]
-        except (zlib.error, zstandard.ZstdError) as error:
+                yield piece
+        except Damaged as error:
             detail = f"The {self.compression} stream is damaged: {error}."
             raise Unreadable("damaged_stream", detail, "Copy or compress the file again.") from None
-        if gathered:
-            yield bytes(gathered)
-
-    def _members(self) -> Iterator[bytes]:
-        """Neither library's file object tells a cut stream from a whole one, so we watch each member end."""
-        is_gzip = self.compression == "gzip"
-        feed = 16 * 1024 if is_gzip else _ZSTD_FEED
-        zstd = zstandard.ZstdDecompressor(max_window_size=2**31)
-        member: Any = None
-        for stored in self._stored(0, 128 * 1024):
-            for start in range(0, len(stored), feed):
-                data = stored[start : start + feed]
-                while data:
-                    if member is None and is_gzip and not (data := data.lstrip(b"\0")):
-                        break  # Tape and block devices pad gzip with zeros.
-                    member = member or (zlib.decompressobj(31) if is_gzip else zstd.decompressobj())
-                    yield member.decompress(data)
-                    data, member = (member.unused_data, None) if member.eof else (b"", member)
-        self.cut = member is not None or not self.size
+        self.cut = unpacking.is_mid_member or not self.size
 
 
-def compression_of(magic: bytes, name: str) -> str | None:
+class _Share:
+    """Hashes stored bytes as they are read, since the file may hold others a moment later."""
+
+    def __init__(self, start: int) -> None:
+        self._start = self._end = start
+        self._digest = xxh3_64()
+
+    def taking(self, chunks: Iterable[bytes], offset: int) -> Iterator[bytes]:
+        for chunk in chunks:
+            offset += len(chunk)
+            if offset > self._end:
+                self._digest.update(chunk[self._end - offset :])
+                self._end = offset
+            yield chunk
+
+    def close(self) -> tuple[int, int, int]:
+        """The start, end and checksum of what was taken. The next share follows it."""
+        share = self._start, self._end, self._digest.intdigest()
+        self._start, self._digest = self._end, xxh3_64()
+        return share
+
+
+def _in_chunks(pieces: Iterable[bytes], position: int, wanted: int) -> Iterator[bytes]:
+    """The text from `wanted` on, of pieces that begin at `position`. Each byte is copied once."""
+    held: list[memoryview] = []
+    for piece in pieces:
+        rest = memoryview(piece)[max(0, wanted - position) :]
+        position += len(piece)
+        while len(rest) >= (room := CHUNK_BYTES - (position - len(rest)) % CHUNK_BYTES):
+            yield b"".join([*held, rest[:room]])
+            held, rest = [], rest[room:]
+        if rest:
+            held.append(rest)
+    if held:
+        yield b"".join(held)
+
+
+def compression_of(magic: bytes, name: str) -> Compression | None:
     is_skippable_frame = magic[1:] == b"\x2a\x4d\x18" and magic[0] >> 4 == 5
     if magic == zstandard.FRAME_HEADER or is_skippable_frame:
         return "zstd"
