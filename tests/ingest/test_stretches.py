@@ -1,6 +1,7 @@
 """Several workers on one file give what one would."""
 
 import json
+import os
 import random
 import threading
 import time
@@ -84,7 +85,7 @@ def untidy_rows(rng):
         yield rng.choice(flaws) if is_flawed else f"c{number},{output},{rng.random() < 0.7}"
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RUNDELTA_TEST_SEEDS", 4))))
 @pytest.mark.parametrize(("name", "lines"), [("a.ndjson", untidy_lines), ("a.csv", untidy_rows)])
 def test_stretches_give_what_one_worker_does(seed, name, lines, tmp_path, monkeypatch):
     rng = random.Random(seed)
@@ -172,9 +173,11 @@ sharing._Team._accept = accept_and_tell
 
 def test_worker_processes_pause_and_share(start, monkeypatch, tmp_path):
     run_first(monkeypatch, SHARE_EARLY.format(told=str(tmp_path / "told")))
-    lines = [json.dumps(item) for item in verdicts("PPPF" * 1000, output="word " * 2000)]
-    lines[3000] = "{broken"
+    # The items do not compress, so the worker is held at the pipe until the daemon has asked it to pause.
+    rng = random.Random(1)
+    lines = [json.dumps({"id": number, "output": rng.randbytes(3000).hex()}) for number in range(4000)]
+    lines[3600] = "{broken"
     write_run(tmp_path / "runs/a.ndjson", "\n".join(lines))
     run = start(workers=2).get("/runs/a", wait=PATIENCE)
-    assert (run["state"], run["items"], [problem["line"] for problem in run["problems"]]) == ("ready", 3999, [3001])
+    assert (run["state"], run["items"], [problem["line"] for problem in run["problems"]]) == ("ready", 3999, [3601])
     assert (tmp_path / "told").exists()

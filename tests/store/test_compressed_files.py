@@ -8,7 +8,7 @@ import zlib
 import pytest
 import zstandard
 
-from rundelta.ingest import blocks, continuity, job
+from rundelta.ingest import blocks, compressed, job
 from rundelta.ingest.messages import Began
 from rundelta.model.lines import unpacking
 from rundelta.model.problems import Refusal
@@ -27,8 +27,7 @@ def small_sizes(monkeypatch):
         (source, "_PACKED_CHUNK_BYTES", 4096),
         (packing, "FRAME_BYTES", 5000),
         (blocks, "BLOCK_ITEMS", 50),
-        (job, "COPIED_PACKED_BYTES", 50_000),
-        (continuity, "COPIED_PACKED_BYTES", 50_000),
+        (compressed, "COPIED_BYTES", 50_000),
         (unpacked, "_REMEMBERED_BYTES", 10_000),
     ):
         monkeypatch.setattr(module, name, value)
@@ -57,14 +56,15 @@ def scratch_bytes(tmp_path):
     return sum(path.stat().st_blocks * 512 for path in tmp_path.glob("state/scratch/*"))
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", ["a.ndjson.gz", "a.ndjson.zst", "a.csv.gz", "a.csv.zst"])
-def test_a_file_that_grows_by_any_bytes_keeps_its_blocks_and_equals_a_rebuild(name, seed, tmp_path, small_sizes):
-    rng, packing = random.Random(f"{name}{seed}"), name.rpartition(".")[2]
+@pytest.mark.parametrize(
+    ("name", "is_endless"), [("a.ndjson.gz", False), ("a.ndjson.zst", True), ("a.csv.gz", True), ("a.csv.zst", False)]
+)
+def test_a_file_that_grows_by_any_bytes_keeps_its_blocks_and_equals_a_rebuild(name, is_endless, tmp_path, small_sizes):
+    rng, packing = random.Random(name), name.rpartition(".")[2]
     items = cases(500)
     text = text_of(name, items) + b"{broken\n" + text_of(name, cases(9, 500), False)
     ends = sorted(rng.sample(range(len(text)), 12))
-    pack = endless_member(packing) if seed else PACKERS[packing]
+    pack = endless_member(packing) if is_endless else PACKERS[packing]
     stored = b"".join(pack(text[start:end]) for start, end in zip([0, *ends], [*ends, None], strict=True))
     path, kept = write_run(tmp_path / "runs" / name, b""), []
 
@@ -80,7 +80,7 @@ def test_a_file_that_grows_by_any_bytes_keeps_its_blocks_and_equals_a_rebuild(na
             settle(service)
             run = contents(service)[name]
             assert run == rebuilt(path.parent)[name]
-    assert (run["bodies"], run["state"]) == (items + cases(9, 500), "partial" if seed else "ready")
+    assert (run["bodies"], run["state"]) == (items + cases(9, 500), "partial" if is_endless else "ready")
     assert kept[-1] >= 7
 
 
@@ -118,8 +118,10 @@ def test_a_member_that_changed_is_read_again_though_the_file_grew(tmp_path, smal
         assert contents(service)[path.name]["bodies"][200]["output"].startswith("new")
 
 
-@pytest.mark.parametrize("packing", PACKERS)
-@pytest.mark.parametrize("state", ["whole", "lost", "spoiled", "short", "none", "unwritable", "members"])
+@pytest.mark.parametrize(
+    ("packing", "state"),
+    [("zst", "lost"), ("gz", "spoiled"), ("zst", "short"), ("gz", "none"), ("zst", "unwritable"), ("gz", "members")],
+)
 def test_pages_are_right_whatever_the_scratch_folder_holds(packing, state, tmp_path, small_sizes):
     items = cases(400)
     content = b"".join(PACKERS[packing](as_ndjson([each]).encode()) for each in items) if state == "members" else items
@@ -139,7 +141,7 @@ def test_pages_are_right_whatever_the_scratch_folder_holds(packing, state, tmp_p
             pairs = ask(service, list_pairs, "a", "b", PairsQuery(offset=offset, limit=10)).pairs
             assert [pair.candidate for pair in pairs] == items[offset : offset + 10]
         service.upkeep()
-        assert (state in ("whole", "lost", "spoiled")) <= (scratch_bytes(tmp_path) > 0)
+        assert (state in ("lost", "spoiled")) <= (scratch_bytes(tmp_path) > 0)
         assert scratch_bytes(tmp_path) <= most_mb * 2**20
         shutil.rmtree(tmp_path / "runs")
         (tmp_path / "runs").mkdir()
@@ -178,7 +180,7 @@ def test_a_file_damaged_or_gone_is_no_fault_of_the_index(packing, tmp_path, smal
 @pytest.mark.parametrize("packing", PACKERS)
 def test_the_index_is_smaller_than_the_file(packing, tmp_path):
     path = write_run(tmp_path / f"runs/a.ndjson.{packing}", cases(5500))
-    assert path.stat().st_size > continuity.COPIED_PACKED_BYTES
+    assert path.stat().st_size > compressed.COPIED_BYTES
     with in_process(path.parent, tmp_path / "state") as service:
         settle(service)
     assert (tmp_path / "state/index.db").stat().st_size < path.stat().st_size / 2

@@ -4,15 +4,15 @@ import os
 
 from xxhash import xxh3_64
 
+from rundelta.ingest import compressed
 from rundelta.ingest.blocks import BLOCK_BYTES, BLOCK_ITEMS
 from rundelta.ingest.messages import Began, Job
 from rundelta.model.limits import MB
+from rundelta.model.lines.unpacking import restarts_from
 from rundelta.model.runs import BlockHeader, Span, Stamp
 
 # Up to this size every append checks the whole file; past it, the ends now and the rest once it settles.
 ALWAYS_VERIFIED_BYTES = 32 * MB
-# The items of a compressed file that is larger than this are read back from it, and not copied.
-COPIED_PACKED_BYTES = MB
 # Readers judge a file's dialect by its first bytes, so a file this short is read from the start again.
 _SNIFFED_BYTES = 256 * 1024
 
@@ -38,11 +38,21 @@ def find_start(job: Job, descriptor: int, now: Stamp) -> Began:
     verified = everything or (now == before and job.previous.verified)
     if not job.headers[-1].packed:
         kept = _blocks_to_keep(job, spans, now.size)
-    elif before.size <= COPIED_PACKED_BYTES < now.size:
+    elif before.size <= compressed.COPIED_BYTES < now.size:
         kept = 0
     else:  # The new bytes are taken to unpack as the old ones did.
         kept = _blocks_to_keep(job, spans, spans[-1].end.offset * now.size // read_bytes)
+    if not kept and job.headers[-1].carry:  # No terms are left to show that a harness's items stay as they were.
+        return Began(now, None, extends_previous=True)
     return Began(now, kept, extends_previous=True, verified=verified)
+
+
+def stored_start(kept: list[BlockHeader]) -> int:
+    """Where in the file a reading must begin, to go on after these blocks."""
+    if not kept or not (span := kept[-1].span):
+        return 0
+    packed = kept[-1].packed
+    return restarts_from(packed.restarts, span.end.offset)[0].stored if packed else span.end.offset
 
 
 def _share(header: BlockHeader) -> tuple[int, int, int]:

@@ -6,39 +6,34 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from io import BytesIO
 from tempfile import TemporaryFile
 from typing import IO
 
-import zstandard
 from msgspec.structs import replace
 
+from rundelta.ingest import compressed
 from rundelta.ingest.blocks import BlockBuilder
-from rundelta.ingest.continuity import COPIED_PACKED_BYTES, checksum, find_start
+from rundelta.ingest.continuity import checksum, find_start, stored_start
 from rundelta.ingest.folders.companions import read_inside
 from rundelta.ingest.folders.confinement import Outside, open_inside, status_inside
-from rundelta.ingest.messages import Ended, HandedBack, Job, Leg, Message, Paused, Read, Unchanged
+from rundelta.ingest.messages import Began, Ended, HandedBack, Job, Leg, Message, Paused, Read, Unchanged
 from rundelta.meaning.fields.flatten import MAX_TOP_FIELDS, Shape
 from rundelta.model.limits import MB, Limits
-from rundelta.model.lines.unpacking import restarts_from
 from rundelta.model.problems import Problem
-from rundelta.model.runs import BlockHeader, Mark, Run, Stamp, printable
+from rundelta.model.runs import BlockHeader, Carry, Mark, Run, Stamp, printable
 from rundelta.readers import registry
-from rundelta.readers.reading import Folder, NotARun, Reading
-from rundelta.readers.sources.source import Source, Unreadable, compression_of
+from rundelta.readers.reading import Folder, NotARun, ReadAgain, Reading
+from rundelta.readers.sources.source import Source, Unreadable
 from rundelta.readers.sources.text import SNIFFED_BYTES
 from rundelta.store.copies import unpack_copy
-from rundelta.store.packing import Block, unpack_locators
 
 log = logging.getLogger(__name__)
 
 # A file's times move in ticks of up to 10 ms. A second write within one tick would leave its stamp as it was.
 _CLOCK_TICK_NS = 10_000_000
-# Reading items back may hold a frame's whole window in the daemon's memory. This is that of `zstd --long`.
-_LARGEST_WINDOW = 128 * MB
 
 
 def effort(run: Run, size: int) -> int:
@@ -120,22 +115,36 @@ def _begin(job: Job, descriptor: int) -> Iterator[Message]:
         return
     time.sleep(max(0, min(now.changed_ns + _CLOCK_TICK_NS - time.time_ns(), _CLOCK_TICK_NS)) / 1e9)
     began = find_start(job, descriptor, now)
+    try:
+        yield from _start(job, descriptor, began)
+    except ReadAgain:
+        yield from _start(job, descriptor, Began(now, None, began.extends_previous))
+
+
+def _start(job: Job, descriptor: int, began: Began) -> Iterator[Message]:
+    now = began.source
     standing = job.headers[: began.kept_blocks or 0]
-    if job.max_effort is not None and effort(job.run, now.size - _stored_start(standing)) > job.max_effort:
+    if job.max_effort is not None and effort(job.run, now.size - stored_start(standing)) > job.max_effort:
         yield HandedBack()
         return
     yield began
 
     if job.scratch and not standing:
         job.scratch.drop(job.run.id)
-    size = _size_to_builder(job, descriptor, now.size)
+    reading = _reading(job, descriptor, now.size)
+    source = reading.source
+    source.before = standing[-1].packed if standing else None
+    # The builder copies the items of a small file. Only one that stays where it is can have them read back.
+    size = 0 if job.run.version or source.compression else now.size
+    if source.compression and not job.run.version and compressed.is_read_back(source):
+        size = sys.maxsize
+        if job.scratch and not any(header.carry for header in standing):  # A harness has its items copied.
+            source.on_unpacking = partial(job.scratch.keeping, job.run.id)
     builder = _first_builder(standing, job.limits, size)
-    reading = _reading(job, descriptor, now.size, builder.end)
-    reading.source.before = standing[-1].packed if standing else None
-    if job.scratch and size and reading.source.has_offsets:
-        reading.source.on_unpacking = partial(job.scratch.keeping, job.run.id)
+    reading.start = builder.end
     if standing and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
+        reading.carried = [header.carry for header in standing if header.carry]
     yield from _read(job, now, reading, builder)
 
 
@@ -144,22 +153,23 @@ def _go_on(job: Job, leg: Leg, descriptor: int) -> Iterator[Message]:
     if status.st_ino != leg.source.inode or status.st_size < leg.source.size:
         yield HandedBack()
         return
-    reading = _reading(job, descriptor, leg.stop.offset if leg.stop else leg.source.size, leg.start)
-    reading.format = leg.format
+    reading = _reading(job, descriptor, leg.stop.offset if leg.stop else leg.source.size)
+    reading.format, reading.start = leg.format, leg.start
     # The daemon gives the blocks their places. Number 0 would close early.
     builder = BlockBuilder(1, 0, leg.start, deepcopy(leg.shape), job.limits, leg.source.size)
     yield from _read(job, leg.source, reading, builder)
 
 
-def _reading(job: Job, descriptor: int, size: int, start: Mark) -> Reading:
+def _reading(job: Job, descriptor: int, size: int) -> Reading:
     declared = job.run.declared.for_reading()
     source = Source(descriptor, size, _file_name(job.run), job.limits, declared.encoding)
-    return Reading(source, job.limits, job.run.format, start, declared, folder=_folder(job))
+    return Reading(source, job.limits, job.run.format, declared=declared, folder=_folder(job))
 
 
 def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iterator[Message]:
     kept, source = job.run.version, reading.source
     has_spans, has_locators = bool(reading.start.offset), False
+    carries: list[Carry] = []
 
     def is_divisible() -> bool:
         is_plain = not source.packing and not kept and reading.format in registry.LINE_FORMATS
@@ -167,7 +177,10 @@ def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iter
 
     def finished() -> Read:
         nonlocal has_locators
-        block = _with_share(builder.finish(), source)
+        block = builder.finish()
+        carry = replace(carries[-1], cases=b"".join(each.cases for each in carries)) if carries else None
+        carries.clear()
+        block = replace(block, header=replace(block.header, packed=compressed.share_of(block, source), carry=carry))
         has_locators = has_locators or bool(block.locators)
         rest = now.size - builder.end.offset if is_divisible() else 0
         return Read(block, reading.format, reading.from_table, reading.hints, source.position / (now.size or 1), rest)
@@ -186,6 +199,7 @@ def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iter
             yield finished()
             builder = builder.successor()
         builder.add(batch)
+        carries += [batch.carry] if batch.carry else []
         if job.pause.is_asked and not batch.open_ended and is_divisible():
             yield from paused()
             return
@@ -200,7 +214,7 @@ def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iter
         detail = "The file grew after this copy was made, and the rest was not kept."
         reading.unfinished("version_cut_short", detail, next_step="Use another version, or run it again.")
     last = None if builder.is_empty else finished()
-    if job.scratch and source.compression and not has_spans and not has_locators:
+    if job.scratch and source.compression and not has_locators and not reading.start.offset:
         job.scratch.drop(job.run.id)
     yield Ended(
         "partial" if reading.partial else "ready",
@@ -236,40 +250,9 @@ def _folder(job: Job) -> Folder:
     return Folder(printable(os.path.basename(path)), path == job.run.root, read)
 
 
-def _stored_start(kept: list[BlockHeader]) -> int:
-    """Where in the file the reading must begin."""
-    if not kept or not (span := kept[-1].span):
-        return 0
-    packed = kept[-1].packed
-    return restarts_from(packed.restarts, span.end.offset)[0].stored if packed else span.end.offset
-
-
-def _size_to_builder(job: Job, descriptor: int, size: int) -> int:
-    """A builder copies the items of a small file. Those of any other are read back from it."""
-    if job.run.version:  # Its file does not stay where it is.
-        return 0
-    head = os.pread(descriptor, min(size, 18), 0)
-    if not compression_of(head[:4], _file_name(job.run)):
-        return size
-    with suppress(zstandard.ZstdError):
-        if zstandard.get_frame_parameters(head).window_size > _LARGEST_WINDOW:
-            return 0
-    return sys.maxsize if size > COPIED_PACKED_BYTES else 0
-
-
 def _first_builder(kept: list[BlockHeader], limits: Limits, size: int) -> BlockBuilder:
     if not kept or kept[-1].span is None:
         return BlockBuilder(0, 0, Mark(), Shape(), limits, size)
     shape = Shape({name for header in kept for name in header.fields}, set(kept[-1].folded))
     first = kept[-1].first + kept[-1].items
     return BlockBuilder(len(kept), first, kept[-1].span.end, shape, limits, size)
-
-
-def _with_share(block: Block, source: Source) -> Block:
-    if source.compression and (span := block.header.span):
-        offset = span.start.offset
-    elif source.compression and block.locators:
-        offset = int(unpack_locators(block.locators)[1, 0])
-    else:
-        return block
-    return replace(block, header=replace(block.header, packed=source.take_share(offset)))

@@ -70,6 +70,14 @@ class Packed(Struct, frozen=True, array_like=True):
     restarts: tuple[Restart, ...]  # The first is at or before the block's text.
 
 
+class Carry(Struct, frozen=True, array_like=True):
+    """What a harness's reader needs in order to go on after some items."""
+
+    tally: str  # Of all the records up to there, or empty if it is too large to keep.
+    terms: str  # On which the items were finished.
+    cases: bytes  # A digest for each of these items, by which later trials are numbered.
+
+
 class BlockHeader(Struct, frozen=True, omit_defaults=True):
     number: int
     first: int  # The position of its first item.
@@ -81,6 +89,7 @@ class BlockHeader(Struct, frozen=True, omit_defaults=True):
     span: Span | None = None  # Only in a file that can be read on from the middle.
     row_form: RowForm | None = None  # Only for a table whose rows are read back from its file.
     packed: Packed | None = None
+    carry: Carry | None = None
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):

@@ -10,7 +10,7 @@ from rundelta.model.limits import Limits
 from rundelta.model.lines.offsets import Offsets
 from rundelta.model.lines.row_form import RowForm
 from rundelta.model.problems import Problem
-from rundelta.model.runs import Mark
+from rundelta.model.runs import Carry, Mark
 from rundelta.model.settings import NO_SETTINGS, Settings
 from rundelta.readers.sources.source import Source
 
@@ -31,6 +31,7 @@ class Batch:
     raw: bytes = b""
     end: Mark | None = None
     open_ended: bool = False
+    carry: Carry | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Reading:
     problems: list[Problem] = field(default_factory=list)
     partial: bool = False
     folder: Folder = Folder()
+    carried: Sequence[Carry] = ()  # From each block before `start`.
 
     def companion(self, name: str) -> Item:
         """The object in one of the run file's companions. One that is absent or broken is empty."""
@@ -83,6 +85,10 @@ Reader = Callable[[Reading], Iterator[Batch]]
 
 class NotARun(Exception):
     """The file is sound but holds no results. The message says how we can tell."""
+
+
+class ReadAgain(Exception):
+    """What was appended alters the items before it."""
 
 
 def bad_line(line: int | None, cause: str, next_step: str = "Mend or remove the line.") -> Problem:

@@ -13,7 +13,7 @@ from rundelta.readers.formats.tables.workbook import read_workbook
 from rundelta.readers.formats.toon import read_toon
 from rundelta.readers.harnesses import junit
 from rundelta.readers.harnesses.benchmarks import go_test
-from rundelta.readers.harnesses.catalog import is_wanted, through_harness
+from rundelta.readers.harnesses.catalog import is_wanted, read_on, through_harness
 from rundelta.readers.harnesses.evals import inspect_log, lm_eval, run_directory
 from rundelta.readers.reading import Batch, Reader, Reading
 
@@ -82,14 +82,16 @@ def is_companion(file_name: str) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Batch]:
-    """Raises Unreadable or NotARun."""
+    """Raises Unreadable, NotARun or ReadAgain."""
     reading.problems += reading.source.doubts
     is_json = reading.format in ("ndjson", "json") and not reading.start.offset
     if is_json and is_wanted(reading) and go_test.wrote_events(reading.source):
         reading.format = go_test.FORMAT
     if reading.format == "ndjson" and not reading.start.offset and holds_one_document(reading.source):
         reading.format = "json"
-    if reading.format in _HARNESS_READERS:
+    if reading.carried:
+        yield from read_on(reading)
+    elif reading.format in _HARNESS_READERS:
         yield from _HARNESS_READERS[reading.format](reading)
     else:
         yield from through_harness(reading, _READERS[reading.format](reading))

@@ -21,7 +21,7 @@ from rundelta.readers.sources.source import Unreadable
 
 log = logging.getLogger(__name__)
 
-LONGEST_STRETCH = 32 * MB  # A large file that arrives may wait for one.
+LONGEST_STRETCH = 64 * MB  # A large file that arrives may wait for one.
 SHORTEST_STRETCH = 8 * MB
 _AHEAD = 2  # How many stretches for each worker may wait in memory.
 

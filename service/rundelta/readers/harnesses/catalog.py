@@ -6,6 +6,7 @@ from typing import Any
 
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import Problem
+from rundelta.readers.formats.ndjson import read_ndjson
 from rundelta.readers.harnesses.benchmarks import google_benchmark, hyperfine, jmh, pytest_benchmark
 from rundelta.readers.harnesses.evals import (
     deepeval,
@@ -67,7 +68,7 @@ def author_of(reading: Reading, document: Any) -> Harness | None:
 
 
 def through_harness(reading: Reading, batches: Iterator[Batch]) -> Iterator[Batch]:
-    """The first item decides. Any other file's batches pass untouched, and only such a file is read from the middle."""
+    """The first item decides. Any other file's batches pass untouched."""
     if reading.start.offset or not is_wanted(reading):
         return batches
     first: list[Batch] = []
@@ -79,12 +80,29 @@ def through_harness(reading: Reading, batches: Iterator[Batch]) -> Iterator[Batc
     if not first or not first[-1].items or any(harness.format == reading.format for harness in HARNESSES):
         return every
     harness = next((each for each in HARNESSES if each.wrote_row(first[-1].items[0])), None)
-    return harness.read(reading, _rows(harness, every), {}) if harness else every
+    if harness is None:
+        return every
+    if harness.tally and reading.format == "ndjson" and first[-1].end:
+        reading.format = harness.format
+        return harness.tally.read_on(reading, _records(harness, every))
+    rows = (row for batch in _records(harness, every) for row in chain[Item | Problem](batch.problems, batch.items))
+    return harness.read(reading, rows, {})
 
 
-def _rows(harness: Harness, batches: Iterable[Batch]) -> Iterator[Item | Problem]:
+def read_on(reading: Reading) -> Iterator[Batch]:
+    """From the middle of a file that `through_harness` began."""
+    harness, tally = next((each, each.tally) for each in HARNESSES if each.tally and each.format == reading.format)
+    return tally.read_on(reading, _records(harness, read_ndjson(reading)))
+
+
+def _records(harness: Harness, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """With a problem in place of each row that is not the harness's."""
     for batch in batches:
-        yield from batch.problems
+        records = Batch([], list(batch.problems), raw=batch.raw, end=batch.end, open_ended=batch.open_ended)
         for row, line in zip(batch.items, batch.lines or repeat(None), strict=False):
-            cause = f"{'is' if line else 'An item is'} not one of {harness.format}'s records, though the first is."
-            yield row if harness.wrote_row(row) else bad_line(line, cause, "Remove it, or set `harness` to false.")
+            if harness.wrote_row(row):
+                records.items.append(row)
+            else:
+                cause = f"{'is' if line else 'An item is'} not one of {harness.format}'s records, though the first is."
+                records.problems.append(bad_line(line, cause, "Remove it, or set `harness` to false."))
+        yield records

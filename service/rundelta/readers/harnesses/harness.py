@@ -9,6 +9,7 @@ from rundelta.model.metrics import PASS_RATE
 from rundelta.model.problems import Problem
 from rundelta.model.settings import MetricSetting, Reported, Settings
 from rundelta.readers.harnesses.records import first_at, given, number
+from rundelta.readers.harnesses.tally import Tally
 from rundelta.readers.reading import Batch, Reading, in_batches
 
 Path = tuple[str, ...]
@@ -48,11 +49,14 @@ class Harness:
     lists: tuple[Path, ...] = ()  # Where a JSON document has its records.
     wrote_document: Callable[[Item], bool] = _never  # Of a large or cut document, this sees only the start.
     wrote_row: Callable[[Item], bool] = _never  # For NDJSON, a table or a bare JSON list.
+    tally: type[Tally] | None = None  # With one, its NDJSON file is read on from where it was.
 
     @classmethod
-    def of_list(cls, format: str, tidy: Tidy, member: str, is_record: Callable[[Item], bool]) -> Self:
+    def of_list(
+        cls, format: str, tidy: Tidy, member: str, is_record: Callable[[Item], bool], tally: type[Tally] | None = None
+    ) -> Self:
         """For records that are known by themselves, whether they come as rows or as a list in `member`."""
-        return cls(format, tidy, ((member,),), lambda document: is_record(first_at(document, member)), is_record)
+        return cls(format, tidy, ((member,),), lambda document: is_record(first_at(document, member)), is_record, tally)
 
     def read(self, reading: Reading, records: Iterable[Item | Problem], rest: Item) -> Iterator[Batch]:
         """The batches have no marks, so a file that grows is read again: a late record can alter an early item."""

@@ -1,8 +1,9 @@
 """An item's named scores, and what the whole run shows about each."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from rundelta.meaning.names.metrics import metric_meaning
 from rundelta.model.columns.field_stats import MAX_WORDS
@@ -14,12 +15,11 @@ from rundelta.readers.harnesses.records import given, number
 _LONGEST_GRADE = 32
 
 
-@dataclass
-class _Values:
+class _Values(Struct):
     has_number: bool = False
     is_binary: bool = True
     is_free_form: bool = False
-    words: set[str] = field(default_factory=set)
+    words: set[str] = set()
 
     def take(self, value: Any) -> None:
         if isinstance(value, int | float):
@@ -45,10 +45,9 @@ def direction_by_name(name: str) -> Direction:
     return direction if kind == "quality" else "higher"
 
 
-class Scores:
-    def __init__(self) -> None:
-        self._values: dict[str, _Values] = {}
-        self.directions: dict[str, Direction] = {}  # Where the harness says. Otherwise the score's name decides.
+class Scores(Struct):
+    _values: dict[str, _Values] = {}
+    directions: dict[str, Direction] = {}  # Where the harness says. Otherwise the score's name decides.
 
     @property
     def names(self) -> list[str]:

@@ -95,11 +95,11 @@ class Source:
         pieces = self.on_unpacking(unpacking, self._unpacked(unpacking, stored))
         return self._as_text(_in_chunks(pieces, restart.text, offset))
 
-    def take_share(self, offset: int) -> Packed:
-        """What `chunks` has read of a compressed file since the last call, for a block whose text starts there."""
+    def take_share(self, first: int, last: int) -> Packed:
+        """What `chunks` has read of a compressed file since the last call, for a block of the text between these."""
         assert self.compression
-        start, end, checksum = self._share.close()
-        return Packed(self.compression, start, end, checksum, tuple(restarts_from(self._restarts, offset)))
+        restarts = tuple(restart for restart in restarts_from(self._restarts, first) if restart.text <= last)
+        return Packed(self.compression, *self._share.close(), restarts)
 
     def head(self, length: int) -> bytes:
         """At least `length` bytes, unless the file ends first."""

@@ -1,7 +1,8 @@
 """Langfuse: experiment items, as its public API gives them or its Python SDK dumps them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+
+from msgspec import field
 
 from rundelta.meaning.names.fields import plain_name
 from rundelta.model.jsontext import Item
@@ -20,10 +21,12 @@ from rundelta.readers.harnesses.records import (
     without_secrets,
 )
 from rundelta.readers.harnesses.scores import Scores, by_headline, direction_by_name, score, value_of, with_verdict
-from rundelta.readers.harnesses.spool import TRIAL, Spool
+from rundelta.readers.harnesses.spool import TRIAL
+from rundelta.readers.harnesses.tally import Tally, Terms
 from rundelta.readers.reading import Reading
 
 _FIELDS = Settings(trial=TRIAL, roles={"trace_id": "volatile", "experiment": "other"}).over(COMMON)
+_STATED = ("experiment_id", "experiment_description", "environment")
 
 
 def _is_item(row: Item) -> bool:
@@ -32,42 +35,56 @@ def _is_item(row: Item) -> bool:
     )
 
 
-def _tidy(reading: Reading, records: Iterable[Item], page: Item) -> Iterator[Item]:
-    spool, scores = Spool(), Scores()
-    experiments: dict[str | None, Item] = {}
-    booleans: set[str] = set()
-    evaluators: defaultdict[str | None, set[str]] = defaultdict(set)
-    for record in map(_snake_case, records):
+class _Terms(Terms, frozen=True):
+    judges: list[str]
+    expected: dict[str, list[str]]  # The judges of each experiment.
+    headline: str | None  # Only if it gives the verdict.
+
+    def finish(self, item: Item) -> Item:
+        if self.judges:
+            values = {} if "error" in item else given({name: value_of(item, name) for name in self.judges})
+            votes = {name: value == 1 for name, value in values.items()}
+            item |= verdict(votes, self.expected.get(item.get("experiment", ""), ()))
+        return item if self.headline is None else with_verdict(item, self.headline)
+
+
+class _Experiments(Tally):
+    scores: Scores = field(default_factory=Scores)
+    booleans: set[str] = field(default_factory=set)
+    evaluators: dict[str, set[str]] = field(default_factory=dict)  # By experiment.
+    first: Item = field(default_factory=dict)  # What the first record says of its experiment.
+
+    def take(self, record: Item) -> tuple[Item, Item]:
+        record = _snake_case(record)
         results = list(map(_snake_case, objects_at(record, "scores")))
-        booleans.update(str(each.get("name")) for each in results if each.get("data_type") == "BOOLEAN")
-        item = _item(record, scores.take(_scores(results)))
+        self.booleans.update(str(each.get("name")) for each in results if each.get("data_type") == "BOOLEAN")
+        item = _item(record, self.scores.take(_scores(results)))
+        if not self.evaluators:
+            self.first = only(record, *_STATED, "experiment_dataset_id")
+            self.first["experiment_metadata"] = without_secrets(object_at(record, "experiment_metadata"))
         # An evaluator is given every item, and leaves nothing if it crashes. A person annotates only some.
         evaluated = (str(each.get("name")) for each in results if each.get("source") != "ANNOTATION")
-        evaluators[item.get("experiment")].update(evaluated)
-        experiments.setdefault(item.get("experiment"), record)
-        spool.add(item, only(item, "dataset_item_id", "experiment"))
-    judges = [name for name in scores.names if name in booleans and scores.is_pass_or_fail(name)]
-    headline = scores.names[0] if len(scores.names) == 1 and not judges else None
-    first = next(iter(experiments.values()), {})
-    own = Settings(
-        pass_field="passed" if judges else None,
-        apart=("experiment",) if len(experiments) > 1 else (),
-        suite=text_at(first, "experiment_dataset_id"),
-    )
-    reading.hints = own.over(by_headline(scores, headline)).over(_FIELDS)
-    if len(experiments) == 1:
-        stated = only(first, "experiment_id", "experiment_description", "environment")
-        stated |= given({"dataset": first.get("experiment_dataset_id"), "criteria": sorted(judges)})
-        note_metadata(reading, without_secrets(object_at(first, "experiment_metadata")) | stated)
-    if at(page, "meta", "cursor"):
-        next_step = "Fetch every page, and save their items as one list or as NDJSON."
-        reading.unfinished("more_pages", "The file is one page of a longer list.", next_step=next_step)
-    for item in spool:
-        if judges:
-            values = {} if "error" in item else given({name: value_of(item, name) for name in judges})
-            votes = {name: value == 1 for name, value in values.items()}
-            item |= verdict(votes, evaluators[item.get("experiment")].intersection(judges))
-        yield with_verdict(item, headline) if reading.hints.passes_by_score else item
+        self.evaluators.setdefault(item.get("experiment", ""), set()).update(evaluated)
+        return item, only(item, "dataset_item_id", "experiment")
+
+    def conclude(self, reading: Reading, rest: Item) -> _Terms:
+        scores, first = self.scores, self.first
+        judges = [name for name in scores.names if name in self.booleans and scores.is_pass_or_fail(name)]
+        headline = scores.names[0] if len(scores.names) == 1 and not judges else None
+        own = Settings(
+            pass_field="passed" if judges else None,
+            apart=("experiment",) if len(self.evaluators) > 1 else (),
+            suite=text_at(first, "experiment_dataset_id"),
+        )
+        reading.hints = own.over(by_headline(scores, headline)).over(_FIELDS)
+        if len(self.evaluators) == 1:
+            stated = given({"dataset": first.get("experiment_dataset_id"), "criteria": sorted(judges)})
+            note_metadata(reading, first["experiment_metadata"] | only(first, *_STATED) | stated)
+        if at(rest, "meta", "cursor"):
+            next_step = "Fetch every page, and save their items as one list or as NDJSON."
+            reading.unfinished("more_pages", "The file is one page of a longer list.", next_step=next_step)
+        expected = {experiment: sorted(names.intersection(judges)) for experiment, names in self.evaluators.items()}
+        return _Terms(judges, given(expected), headline if reading.hints.passes_by_score else None)
 
 
 def _snake_case(record: Item) -> Item:
@@ -112,4 +129,4 @@ def _scores(results: list[Item]) -> Iterator[Item]:
         yield score(name, value, reason=text_at(deciding, "comment"))
 
 
-ITEMS = Harness.of_list("langfuse", _tidy, "data", _is_item)
+ITEMS = Harness.of_list("langfuse", _Experiments.tidy, "data", _is_item, _Experiments)

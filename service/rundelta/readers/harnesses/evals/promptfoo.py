@@ -1,6 +1,6 @@
 """promptfoo: one result for each test, prompt, provider and repeat, in JSON or JSONL."""
 
-from collections.abc import Iterable, Iterator
+from msgspec import field
 
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.jsontext import Item
@@ -23,7 +23,8 @@ from rundelta.readers.harnesses.records import (
     without_secrets,
 )
 from rundelta.readers.harnesses.scores import Scores, score
-from rundelta.readers.harnesses.spool import TRIAL, Spool
+from rundelta.readers.harnesses.spool import TRIAL
+from rundelta.readers.harnesses.tally import Tally, Terms
 from rundelta.readers.reading import Reading
 
 FORMAT = "promptfoo"
@@ -62,58 +63,72 @@ def _is_result(row: Item) -> bool:
     return has(row, "testIdx", "promptIdx", "success")
 
 
-def tidy(reading: Reading, results: Iterable[Item], export: Item) -> Iterator[Item]:
-    spool, scores, columns = Spool(), Scores(), _Columns()
-    has_descriptions = has_verdicts = has_unchecked = False
-    variable_names: set[frozenset[str]] = set()
-    for result in results:
-        item = columns.take(result) | _item(result, scores)
-        has_descriptions = has_descriptions or "description" in item
-        has_unchecked = has_unchecked or (item["passed"] is None and "error" not in item)
-        has_verdicts = has_verdicts or item["passed"] is not None
-        variable_names.add(frozenset(object_at(item, "vars")))
-        # Repeats have no number, and nothing in common but the test and its column.
-        spool.add(item, only(item, "description", "vars", "criteria", "provider", "prompt_label", "column"))
-    scores.directions = dict.fromkeys(scores.names, "higher")
-    run = Settings(apart=columns.varying(), reported=_reported(object_at(export, "results", "stats"), has_unchecked))
-    reading.hints = run.over(scores.settings()).over(_UNCHECKED if has_unchecked and not has_verdicts else _CHECKED)
-    note_metadata(reading, _metadata(export, columns.models))
+class _Terms(Terms, frozen=True):
     # One field must be a key for every test, even if only some have a description or they use different variables.
-    needs_stand_ins = has_descriptions or len(variable_names) > 1
-    for item in spool:
-        variables = object_at(item, "vars") if needs_stand_ins else {}
+    needs_stand_ins: bool
+    # One provider may be listed twice with other settings and no labels. It is numbered in its listed order.
+    twins: dict[str, list[int]]
+
+    def finish(self, item: Item) -> Item:
+        variables = object_at(item, "vars") if self.needs_stand_ins else {}
         stand_in = " ".join(canonical_text(variables[name]) for name in sorted(variables))
-        yield given({"description": stand_in or None}) | columns.name_twins(item)
+        place, provider = item.pop("column"), item.get("provider", "")
+        places = self.twins and self.twins.get(_column(provider, item.get("prompt_label", "")))
+        if places and (twin := places.index(place)):
+            item["provider"] = f"{provider} #{twin + 1}"
+        return given({"description": stand_in or None}) | item
 
 
-class _Columns:
-    """The providers and prompts of one eval, which its table shows side by side."""
+class _Eval(Tally):
+    """Its columns are the providers and prompts that its table shows side by side."""
 
-    def __init__(self) -> None:
-        self.models: dict[str, None] = {}
-        self._places: dict[tuple[str, str], list[int]] = {}
+    scores: Scores = field(default_factory=Scores)
+    models: dict[str, None] = field(default_factory=dict)
+    providers: set[str] = field(default_factory=set)
+    prompts: set[str] = field(default_factory=set)
+    places: dict[str, set[int]] = field(default_factory=dict)  # By column.
+    variable_names: set[frozenset[str]] = field(default_factory=set)  # Two are enough to show that they differ.
+    has_descriptions: bool = False
+    has_verdicts: bool = False
+    has_unchecked: bool = False
 
-    def take(self, result: Item) -> Item:
+    def take(self, record: Item) -> tuple[Item, Item]:
+        item = self._take_column(record) | _item(record, self.scores)
+        self.has_descriptions |= "description" in item
+        self.has_unchecked |= item["passed"] is None and "error" not in item
+        self.has_verdicts |= item["passed"] is not None
+        if len(self.variable_names) < 2:
+            self.variable_names.add(frozenset(object_at(item, "vars")))
+        # Repeats have no number, and nothing in common but the test and its column.
+        return item, only(item, "description", "vars", "criteria", "provider", "prompt_label", "column")
+
+    def _take_column(self, result: Item) -> Item:
         model = text_at(result, "provider", "id") or text_at(result, "provider") or ""
         provider = text_at(result, "provider", "label") or model
         prompt = next(filter(None, (text_at(result, "prompt", name) for name in ("label", "display"))), "")
+        place = int(result["promptIdx"]) if isinstance(result.get("promptIdx"), int) else 0
         self.models[model or provider] = None
-        places = self._places.setdefault((provider, prompt), [])
-        place = result["promptIdx"] if isinstance(result.get("promptIdx"), int) else 0
-        if place not in places:
-            places.append(place)
+        self.providers.add(provider)
+        self.prompts.add(prompt)
+        self.places.setdefault(_column(provider, prompt), set()).add(place)
         return given({"provider": provider or None, "prompt_label": prompt or None, "column": place})
 
-    def name_twins(self, item: Item) -> Item:
-        """One provider may be listed twice with other settings and no labels. It is numbered in its listed order."""
-        places = sorted(self._places[item.get("provider", ""), item.get("prompt_label", "")])
-        twin = places.index(item.pop("column")) + 1
-        return item | {"provider": f"{item.get('provider', '')} #{twin}"} if twin > 1 else item
+    def conclude(self, reading: Reading, rest: Item) -> _Terms:
+        twins = {column: sorted(places) for column, places in self.places.items() if len(places) > 1}
+        apart = ("provider",) * (bool(twins) or len(self.providers) > 1) + ("prompt_label",) * (len(self.prompts) > 1)
+        self.scores.directions = dict.fromkeys(self.scores.names, "higher")
+        run = Settings(apart=apart, reported=_reported(object_at(rest, "results", "stats"), self.has_unchecked))
+        fields = _UNCHECKED if self.has_unchecked and not self.has_verdicts else _CHECKED
+        reading.hints = run.over(self.scores.settings()).over(fields)
+        note_metadata(reading, _metadata(rest, self.models))
+        return _Terms(self.has_descriptions or len(self.variable_names) > 1, twins)
 
-    def varying(self) -> tuple[str, ...]:
-        has_twins = any(len(places) > 1 for places in self._places.values())
-        providers, prompts = ({column[part] for column in self._places} for part in (0, 1))
-        return ("provider",) * (has_twins or len(providers) > 1) + ("prompt_label",) * (len(prompts) > 1)
+
+tidy = _Eval.tidy
+
+
+def _column(provider: str, prompt: str) -> str:
+    return f"{len(provider)} {provider}{prompt}"
 
 
 def _item(result: Item, scores: Scores) -> Item:
@@ -202,4 +217,4 @@ def _metadata(export: Item, models: dict[str, None]) -> Item:
     return object_at(without_secrets(object_at(config, "metadata") | given(own)))
 
 
-RESULTS = Harness(FORMAT, tidy, lists=(("results", "results"),), wrote_document=_is_export, wrote_row=_is_result)
+RESULTS = Harness(FORMAT, tidy, (("results", "results"),), _is_export, _is_result, _Eval)
