@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 from xxhash import xxh3_64_intdigest
 
@@ -41,6 +42,10 @@ class Unpacked:
             return None
         if xxh3_64_intdigest(data) != checksum:
             return None
+        if self._scratch.read(run.file_id, offset, length) == data:
+            # Or each page that reached a little further would cost a whole pass.
+            with suppress(*Damaged, OSError):
+                going.read(2 * offset - restart.text, 0)
         with self._lock:
             self._passes = dict([*self._passes.items(), (run.file_id, going)][-_OPEN_PASSES:])
         return data

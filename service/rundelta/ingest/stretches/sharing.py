@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rundelta.ingest.backlog import Backlog
 from rundelta.ingest.job import open_run
 from rundelta.ingest.messages import Job, Leg, Pause, Paused, Read
-from rundelta.ingest.process import WorkerDied, WorkerProcess
+from rundelta.ingest.process import WorkerProcess
 from rundelta.ingest.stretches.cutting import next_cut
 from rundelta.meaning.fields.flatten import MAX_FIELDS, Shape
 from rundelta.model.limits import MB
@@ -123,7 +123,7 @@ class _Team:
                 if not stretch:
                     return
                 self._read(stretch, worker)
-        except (WorkerDied, OSError) as error:
+        except Exception as error:  # The lane must outlive any fault, and the stretch is read again.
             if not self._backlog.closed:
                 log.warning("A worker that helped to read %r stopped: %s.", self._job.run.path, error)
         finally:

@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from rundelta.model.problems import Problem
 
@@ -48,7 +47,6 @@ class Transcoder:
         return bool(self._characters.getstate()[0])
 
 
-@lru_cache(maxsize=4)  # A file's start is judged again for each stretch and each append.
 def text_form(head: bytes, declared: str | None) -> TextForm:
     """Raises LookupError or UnicodeError if `declared` is no encoding that fits the file."""
     doubt = None
