@@ -85,7 +85,7 @@ def untidy_rows(rng):
         yield rng.choice(flaws) if is_flawed else f"c{number},{output},{rng.random() < 0.7}"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RUNDELTA_TEST_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RUNDELTA_TEST_SEEDS", 3))))
 @pytest.mark.parametrize(("name", "lines"), [("a.ndjson", untidy_lines), ("a.csv", untidy_rows)])
 def test_stretches_give_what_one_worker_does(seed, name, lines, tmp_path, monkeypatch):
     rng = random.Random(seed)

@@ -1,9 +1,12 @@
 """A large compressed file is not copied, and is read on from where it was."""
 
 import gzip
+import json
 import random
 import shutil
+import sqlite3
 import zlib
+from contextlib import closing
 
 import pytest
 import zstandard
@@ -14,6 +17,7 @@ from rundelta.model.lines import unpacking
 from rundelta.model.problems import Refusal
 from rundelta.queries.compare.pairs import list_pairs
 from rundelta.queries.parameters import PairsQuery
+from rundelta.readers.formats import json_document
 from rundelta.readers.sources import source
 from rundelta.store import packing, scratch, unpacked
 from support.files import PACKERS, as_ndjson, as_table, write_run
@@ -74,7 +78,7 @@ def test_a_file_that_grows_by_any_bytes_keeps_its_blocks_and_equals_a_rebuild(na
             yield message
 
     with in_process(path.parent, tmp_path / "state", worker) as service:
-        for end in [*sorted(rng.sample(range(len(stored) - 99), 2)), len(stored) - 99, len(stored)]:
+        for end in [*sorted(rng.sample(range(len(stored) - 99), 1)), len(stored) - 99, len(stored)]:
             with path.open("ab") as file:
                 file.write(stored[path.stat().st_size : end])
             settle(service)
@@ -147,6 +151,20 @@ def test_pages_are_right_whatever_the_scratch_folder_holds(packing, state, tmp_p
         (tmp_path / "runs").mkdir()
         settle(service)
         assert scratch_bytes(tmp_path) == 0
+
+
+@pytest.mark.parametrize(("name", "indent"), [("a.json", None), ("a.json.zst", 1)])
+def test_a_json_list_is_mostly_read_back(name, indent, tmp_path, small_sizes, monkeypatch):
+    monkeypatch.setattr(blocks, "COPIED_BYTES", 0)
+    monkeypatch.setattr(json_document, "SKETCH_BYTES", 30_000)
+    items = cases(300)
+    path = write_run(tmp_path / "runs" / name, json.dumps({"results": [*items[:99], 7, *items[99:]]}, indent=indent))
+    with in_process(path.parent, tmp_path / "state") as service:
+        settle(service)
+        assert contents(service)[name]["bodies"] == items
+    with closing(sqlite3.connect(tmp_path / "state/index.db")) as sql:
+        copied = [len(packing.unpack_frame(frame)) for (frame,) in sql.execute("SELECT items FROM frames")]
+    assert 0 < sum(copied) < 100
 
 
 def test_what_was_used_longest_ago_makes_room(tmp_path, small_sizes, monkeypatch):

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from rundelta.model.lines.offsets import split_lines
+from rundelta.model.lines.offsets import split_items
 from rundelta.model.runs import BlockHeader, Run
 from rundelta.store.packing import unpack_frame, unpack_locators
 from rundelta.store.snapshot import Snapshot
@@ -34,17 +34,27 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
         first, packed = snapshot.frame(revision, position)
         return first, unpack_frame(packed)
 
-    locators = snapshot.locators(revision, header.number)
-    if locators is None:
+    packed = snapshot.locators(revision, header.number)
+    if packed is None:
         return _picked(positions, from_frame)
+    locators = unpack_locators(packed)
+
+    def from_file(read: Callable[[int, int, int], bytes | None], position: int) -> tuple[int, list[bytes]]:
+        if place := int(locators[0].searchsorted(np.uint64(position), side="right")):
+            first, offset, length, checksum = locators[:, place - 1].tolist()
+            if (data := read(offset, length, checksum)) is None:
+                raise FileChanged(run)
+            piece = header.row_form.bodies(data) if header.row_form else split_items(data)
+            if position < first + len(piece):
+                return first, piece
+        return from_frame(position)  # Those of a JSON list's elements that were read one by one.
+
     try:
         if header.packed:
-            unpack = partial(snapshot.unpacked.read, run, header.packed)
-            return _picked(positions, partial(_from_file, run, header, unpack, unpack_locators(locators)))
+            return _picked(positions, partial(from_file, partial(snapshot.unpacked.read, run, header.packed)))
         descriptor = os.open(run.location, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            read = partial(_read_plain, descriptor)
-            return _picked(positions, partial(_from_file, run, header, read, unpack_locators(locators)))
+            return _picked(positions, partial(from_file, partial(_read_plain, descriptor)))
         finally:
             os.close(descriptor)
     except OSError as error:
@@ -64,14 +74,3 @@ def _picked(positions: Sequence[int], piece_with: Callable[[int], tuple[int, lis
             first, piece = piece_with(position)
         bodies.append(piece[position - first])
     return bodies
-
-
-def _from_file(
-    run: Run, header: BlockHeader, read: Callable[[int, int, int], bytes | None], locators: np.ndarray, position: int
-) -> tuple[int, list[bytes]]:
-    place = locators[0].searchsorted(np.uint64(position), side="right") - 1
-    first, offset, length, checksum = locators[:, place].tolist()
-    data = read(offset, length, checksum)
-    if data is None:
-        raise FileChanged(run)
-    return first, header.row_form.bodies(data) if header.row_form else split_lines(data)
