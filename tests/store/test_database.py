@@ -7,9 +7,9 @@ from rundelta.store import database
 from rundelta.store.database import open_database
 
 
-@pytest.mark.parametrize("is_scratch", [False, True])
-def test_a_failure_undoes_its_own_step_and_no_other(tmp_path, is_scratch):
-    with closing(open_database(tmp_path / "state.db", is_scratch)) as state:
+@pytest.mark.parametrize("is_temporary", [False, True])
+def test_a_failure_undoes_its_own_step_and_no_other(tmp_path, is_temporary):
+    with closing(open_database(tmp_path / "state.db", is_temporary)) as state:
 
         def pin(suite, then="SELECT 1"):
             with state.atomic():

@@ -159,16 +159,16 @@ class Service:
 
 
 @contextmanager
-def open_service(config: Config, keeps_versions: bool = False, is_scratch: bool = False) -> Iterator[Service]:
+def open_service(config: Config, keeps_versions: bool = False, is_temporary: bool = False) -> Iterator[Service]:
     """Indexes what it is asked to look at. Watching and scanning are up to the caller.
 
-    It `is_scratch` if it serves one command, and its state is deleted afterwards.
+    It `is_temporary` if it serves one command, and its state is deleted afterwards.
     """
     roots = _roots(config.folders)
     with ExitStack() as stack:
         stack.enter_context(claimed(config.state))
-        state = stack.enter_context(closing(State(config.state / "state.db", is_scratch)))
-        index = stack.enter_context(closing(Index(config.state / "index.db", is_scratch)))
+        state = stack.enter_context(closing(State(config.state / "state.db", is_temporary)))
+        index = stack.enter_context(closing(Index(config.state / "index.db", is_temporary)))
         service = Service(config, roots, index, state)
         try:
             service.reconciler.forget_unwatched()
@@ -188,7 +188,7 @@ def open_service(config: Config, keeps_versions: bool = False, is_scratch: bool 
                 raise cannot_open(config.state / FOLDER, error) from None
             service.keeper.start()
             stack.callback(service.keeper.stop)
-        service.indexer.start(reads_light_files=is_scratch)
+        service.indexer.start(reads_light_files=is_temporary)
         stack.callback(service.indexer.stop)
         yield service
 

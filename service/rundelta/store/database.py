@@ -27,10 +27,10 @@ _CIRCUMSTANCES = (
 )
 
 
-Database: TypeAlias = "sqlite_utils.Database | ScratchDatabase"
+Database: TypeAlias = "sqlite_utils.Database | TemporaryDatabase"
 
 
-class ScratchDatabase:
+class TemporaryDatabase:
     """A command's own, always new and soon thrown away. It spares a small comparison the import of sqlite-utils."""
 
     def __init__(self, path: Path) -> None:
@@ -96,15 +96,15 @@ def cannot_open(path: Path, error: Exception) -> CannotStart:
     )
 
 
-def open_database(path: Path, is_scratch: bool = False, synchronous: Literal["FULL", "NORMAL"] = "FULL") -> Database:
+def open_database(path: Path, is_temporary: bool = False, synchronous: Literal["FULL", "NORMAL"] = "FULL") -> Database:
     """The file's stem names its migrations. The caller must let one thread at a time use the result.
 
     Raises CannotStart, or sqlite3.DatabaseError if the file is damaged.
     """
     try:
         _make_private(path)
-        if is_scratch:
-            return ScratchDatabase(path)
+        if is_temporary:
+            return TemporaryDatabase(path)
         import sqlite_utils
 
         database = sqlite_utils.Database(connect(path), execute_plugins=False)
