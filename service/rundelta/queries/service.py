@@ -168,7 +168,9 @@ def open_service(config: Config, keeps_versions: bool = False, is_temporary: boo
     with ExitStack() as stack:
         stack.enter_context(claimed(config.state))
         state = stack.enter_context(closing(State(config.state / "state.db", is_temporary)))
-        index = stack.enter_context(closing(Index(config.state / "index.db", is_temporary)))
+        index = stack.enter_context(
+            closing(Index(config.state / "index.db", is_temporary, int(config.max_scratch_mb * MB)))
+        )
         service = Service(config, roots, index, state)
         try:
             service.reconciler.forget_unwatched()

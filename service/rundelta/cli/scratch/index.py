@@ -37,7 +37,7 @@ class Scratch:
     context: Context
 
     def __init__(self, stack: ExitStack, folder: Path) -> None:
-        self.config = load_config({"state": folder / "state", "workers": 2}, None, os.environ)
+        self.config = load_config({"state": folder / "state"}, None, os.environ)
         # Hidden, so that a scan of a folder that holds TMPDIR passes over it.
         self.spare = Spare(folder / ".copies", self.config.limits)
         self._stack = stack
@@ -47,7 +47,7 @@ class Scratch:
         around = (folder for place in places for folder in (place.root, place.path.resolve().parent))
         on_disk = [folder for folder in around if not folder.is_relative_to(self.spare.folder)]
         config = replace(self.config, folders=(*on_disk, *folders, self.spare.folder))
-        service = self._stack.enter_context(open_service(config, is_scratch=True))
+        service = self._stack.enter_context(open_service(config, is_temporary=True))
         self._stack.callback(_ignore_signals)
         if sys.stderr.isatty():
             from rundelta.cli.progress import progress_bars

@@ -113,7 +113,7 @@ def _stream(reading: Reading, layout: Layout, sketch: Any) -> Iterator[Batch]:
     batch = Batch([])
     position = 0
     take: Taker[Item | Problem | Batch] = (
-        _by_name if layout.kind == "keyed" else partial(_in_bulk, LineDecoder(reading), not reading.source.packing)
+        _by_name if layout.kind == "keyed" else partial(_in_bulk, LineDecoder(reading), reading.source.has_offsets)
     )
     for found in _records(reading, (layout.path,), take, wrapper):
         if isinstance(found, Problem):

@@ -27,7 +27,7 @@ def read_ndjson(reading: Reading) -> Iterator[Batch]:
                 half_line(reading, line + 1)
                 return
             line += len(lines)
-        if not reading.source.packing:
+        if reading.source.has_offsets:
             batch.offset = piece.offset
             batch.raw = piece.data
             batch.end = Mark(piece.offset + len(piece.data) + piece.skipped, line)

@@ -59,7 +59,7 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
         batch = _as_batch(cases, dialect, data)
         if stops := bool(batch.problems and batch.problems[-1].code == SECOND_HEADER):
             _stop_at(reading, batch.problems.pop())
-        if not reading.source.packing:
+        if reading.source.has_offsets:
             # An open end is read again after an append, which so stops at the same place.
             batch.raw, batch.end, batch.open_ended = data[: cases.used.offset], end, is_open or stops
             batch.offset = at.offset

@@ -28,9 +28,21 @@ class Dialect:
     doubts: list[Problem]
 
 
+# Each stretch of a file and each append to it would otherwise judge the same start again.
+_last: list[tuple[object, Dialect | None]] = [(None, None)]
+
+
 def find_dialect(reading: Reading) -> Dialect | None:
     """None while the file holds no whole header."""
     data = reading.source.head(SNIFFED_BYTES)[:SNIFFED_BYTES]
+    basis, (known, dialect) = (data, reading.format, reading.declared), _last[0]
+    if basis != known or dialect is None:
+        dialect = _judge(reading, data)
+        _last[0] = basis, dialect
+    return dialect
+
+
+def _judge(reading: Reading, data: bytes) -> Dialect | None:
     is_whole = len(data) < SNIFFED_BYTES
     head = (data if is_whole else data[: data.rfind(b"\n") + 1]).decode("utf-8-sig", "replace")
     header = find_header(head, "\t" if reading.format == "tsv" else ",", reading.declared)
