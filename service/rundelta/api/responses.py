@@ -4,13 +4,13 @@ import logging
 from http import HTTPStatus
 from typing import Any
 
-import msgspec
 from litestar import Response
 from litestar.exceptions import HTTPException
 from xxhash import xxh3_64_hexdigest
 
 from rundelta.api.requests import AnyRequest
-from rundelta.model.jsontext import dumps
+from rundelta.model.jsontext import encoded
+from rundelta.model.memory import out_of_memory
 from rundelta.model.problems import Refusal, excerpt
 from rundelta.replies.service import Failure
 
@@ -21,7 +21,7 @@ SAFE_HEADERS = {"X-Content-Type-Options": "nosniff"}
 
 
 def encode(reply: Any) -> bytes:
-    return dumps(msgspec.to_builtins(reply))
+    return encoded(reply)
 
 
 def etag(body: bytes) -> str:
@@ -56,6 +56,8 @@ def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
 
 
 def _as_refusal(request: AnyRequest, error: Exception) -> Refusal:
+    if isinstance(error, MemoryError):
+        return out_of_memory()
     status = error.status_code if isinstance(error, HTTPException) else 500
     route = f"{request.method} {excerpt(request.scope['path'], 200)}"
     if status == 404:

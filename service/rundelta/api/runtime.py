@@ -1,7 +1,7 @@
 """Connects the event loop to the service, whose queries block."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from litestar import Response
 
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import encode, etag, respond
+from rundelta.model.memory import TooHeavy, lightly, need_room
 from rundelta.model.problems import Refusal
 from rundelta.queries.context import Context
 from rundelta.queries.service import Service
@@ -19,6 +20,9 @@ T = TypeVar("T")
 # A request that waits for the index holds a thread. Those that wait for nothing have threads of their own.
 _WAITING_THREADS = 128
 _PROMPT_THREADS = 16
+# Each of these holds a batch of items, so their number bounds the memory of any number of requests.
+_HEAVY_THREADS = 2
+_EXPORT_THREADS = 2
 MOST_QUERIES = 1000  # Running or queued.
 _LISTINGS_KEPT = 16
 
@@ -29,6 +33,8 @@ class Runtime:
         self.closing = False
         self._waiting_threads = ThreadPoolExecutor(_WAITING_THREADS, thread_name_prefix="query")
         self._prompt_threads = ThreadPoolExecutor(_PROMPT_THREADS, thread_name_prefix="query")
+        self._heavy_threads = ThreadPoolExecutor(_HEAVY_THREADS, thread_name_prefix="query")
+        self._export_threads = ThreadPoolExecutor(_EXPORT_THREADS, thread_name_prefix="export")
         self._queries = 0
         self._listings: dict[Hashable, asyncio.Future[tuple[bytes, str]]] = {}
         self._listed_changes = -1
@@ -47,21 +53,30 @@ class Runtime:
 
     def close(self) -> None:
         self._loop = None
-        for threads in (self._waiting_threads, self._prompt_threads):
+        for threads in (self._waiting_threads, self._prompt_threads, self._heavy_threads, self._export_threads):
             threads.shutdown(wait=False, cancel_futures=True)
 
     async def in_thread(self, work: Callable[[], T], may_wait: bool = True) -> T:
         threads = self._waiting_threads if may_wait else self._prompt_threads
         return await asyncio.get_running_loop().run_in_executor(threads, work)
 
+    async def next_piece(self, pieces: Iterator[bytes]) -> bytes | None:
+        return await asyncio.get_running_loop().run_in_executor(self._export_threads, next, pieces, None)
+
     async def query(self, work: Callable[[], T], may_wait: bool) -> T:
-        """As `in_thread`, but refused while too many others are queued."""
+        """As `in_thread`, but refused while too many others are queued.
+
+        Work that comes upon large items begins again in its turn, so it must change nothing before it reads items.
+        """
         if self._queries >= MOST_QUERIES:
             detail = f"{MOST_QUERIES:,} requests are already waiting for an answer."
             raise Refusal(503, "busy", detail, "Ask again in a moment, with fewer requests at once.")
         self._queries += 1
         try:
-            return await self.in_thread(work, may_wait)
+            need_room(0)
+            with suppress(TooHeavy):
+                return await self.in_thread(lambda: lightly(work), may_wait)
+            return await asyncio.get_running_loop().run_in_executor(self._heavy_threads, work)
         finally:
             self._queries -= 1
 

@@ -37,7 +37,7 @@ _COMMON_ERRORS = {
     401: ("unauthorized",),
     403: ("host_not_allowed", "origin_not_allowed"),
     500: ("internal_error",),
-    503: ("busy", "storage_failed"),
+    503: ("busy", "out_of_memory", "storage_failed"),
 }
 _TOKEN_SCHEME = {
     "type": "http",

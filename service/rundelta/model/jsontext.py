@@ -17,6 +17,9 @@ _DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 _WIDE_INTEGER = b"0" * 19
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_FLOAT = re.compile(rb"[.e](?<=\d.)(?:(?<=\.)0|(?<=e)\+?\d+)[,\]}]")
+# orjson sets aside about ten times the size of what it reads or writes, and what it wrote keeps all of that.
+_LARGE = 32 * 1024
+_ENCODER = msgspec.json.Encoder()
 
 LENIENT = json.JSONDecoder(strict=False)
 
@@ -29,7 +32,7 @@ def strict_decoder(data: bytes) -> Callable[[bytes], Any]:
 def loads(data: bytes) -> Any:
     """Also reads what Python's `json` writes: NaN, Infinity, lone surrogates. Raises ValueError or RecursionError."""
     try:
-        return strict_decoder(data)(data)
+        return msgspec.json.decode(data) if len(data) > _LARGE else strict_decoder(data)(data)
     except ValueError:
         return mended(LENIENT.decode(data.decode("utf-8-sig")))
 
@@ -48,9 +51,17 @@ def mended(value: Any) -> Any:
 def dumps(value: Any) -> bytes:
     """Strict JSON on one line: a non-finite number is null, and an integer keeps every digit."""
     try:
-        return orjson.dumps(value)
+        data = orjson.dumps(value)
     except TypeError:
         return msgspec.json.encode(value)
+    return bytes(memoryview(data)) if len(data) > _LARGE else data
+
+
+def encoded(reply: Any) -> bytes:
+    """As `dumps`, for Structs too, and for a size that nothing bounds: short of memory, this raises MemoryError."""
+    buffer = bytearray()
+    _ENCODER.encode_into(reply, buffer)
+    return bytes(buffer)
 
 
 def canonical(value: Any) -> bytes:

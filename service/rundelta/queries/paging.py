@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from rundelta.model.jsontext import dumps, leading_rows
+from rundelta.model.jsontext import dumps, encoded, leading_rows
 from rundelta.model.limits import MB
 from rundelta.model.problems import Refusal, bad_parameter
 from rundelta.model.runs import Run
@@ -105,7 +105,7 @@ def _bad_cursor(cause: str) -> Refusal:
 
 def within_budget(context: Context, rows: Iterable[T]) -> list[T]:
     """As many rows as fit a page's size limit, and always one."""
-    return leading_rows(rows, context.service.config.limits.max_page_mb * MB, lambda row: len(msgspec.json.encode(row)))
+    return leading_rows(rows, context.service.config.limits.max_page_mb * MB, lambda row: len(encoded(row)))
 
 
 def cut(value: Any, path: str, truncated: list[str]) -> Any:

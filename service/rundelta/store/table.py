@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 from msgspec.structs import replace
 
 from rundelta.meaning.fields.flatten import field_values
 from rundelta.meaning.fields.profile import Profile
+from rundelta.meaning.fields.table import Shorten, item_batches
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.columns.encoding import encode
 from rundelta.model.columns.field_stats import FieldStats
@@ -18,11 +18,9 @@ from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item, loads
 from rundelta.model.memo import Memo
 from rundelta.model.runs import BlockHeader, Run
-from rundelta.store.bodies import fetch_bodies
+from rundelta.store.body_window import BATCH_ITEMS, BodyWindow
 from rundelta.store.packing import unpack_column, unpack_labels
 from rundelta.store.snapshot import Snapshot
-
-_ITEMS_AT_ONCE = 2000
 
 
 class StoredTable:
@@ -36,7 +34,6 @@ class StoredTable:
         self._edition = run.revision.edition if run.revision else 0
         self.count = run.items if count is None else count
         self._last_labels: tuple[Hashable, list[str]] = None, []  # One piece of a column ends where the next begins.
-        self._last_bodies: dict[int, bytes] = {}  # A page asks for its items, and then again for their keys.
 
     @cached_property
     def identity(self) -> Hashable:
@@ -53,9 +50,9 @@ class StoredTable:
         column = self._joined(self._headers, field, is_folded)
         return column if len(column) == self.count else column.take(slice(self.count))
 
-    def texts(self, field: str, rows: Indices) -> list[str]:
+    def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
         listed = self._listed_texts(field, rows)
-        return self._texts_by_digest(field, rows) if listed is None else listed
+        return self._texts_by_digest(field, rows, shorten) if listed is None else listed
 
     def _listed_texts(self, field: str, rows: Indices) -> list[str] | None:
         """A block with as many labels as items, as of ids, has each item's own text in order."""
@@ -63,7 +60,7 @@ class StoredTable:
         if not len(rows) or not stats or stats.words is not None or field in self.profile.spelled_fields:
             return None
         headers = self._headers_around(rows)
-        if stats.present != self.count or len(rows) < _ITEMS_AT_ONCE * (len(headers) - 1):
+        if stats.present != self.count or len(rows) < BATCH_ITEMS * (len(headers) - 1):
             return None
         texts: list[str] = []
         for header in headers:
@@ -75,7 +72,7 @@ class StoredTable:
             return texts[places[0] : places[-1] + 1]
         return list(map(texts.__getitem__, places.tolist()))
 
-    def _texts_by_digest(self, field: str, rows: Indices) -> list[str]:
+    def _texts_by_digest(self, field: str, rows: Indices, shorten: Shorten) -> list[str]:
         column = self._column_at(field, rows)
         if (column.kinds == Kind.NUMBER).all() and self._are_exact_integers(field):
             return list(map(str, column.numbers().astype(np.int64).tolist()))
@@ -89,10 +86,10 @@ class StoredTable:
         texts[wanted] = [labels.get(digest) for digest in digests[wanted].tolist()]
         unlabelled = wanted[texts[wanted] == None]  # noqa: E711 (element by element)
         unlabelled = unlabelled[np.argsort(rows[firsts[unlabelled]])]
-        for start in range(0, len(unlabelled), _ITEMS_AT_ONCE):
-            some = unlabelled[start : start + _ITEMS_AT_ONCE]
-            values = field_values(self.items(rows[firsts[some]].tolist()), self.profile.folded)[field]
-            texts[some] = list(map(canonical_text, values))
+        read: list[str] = []
+        for items in item_batches(self, rows[firsts[unlabelled]].tolist()):
+            read += map(shorten, map(canonical_text, field_values(items, self.profile.folded)[field]))
+        texts[unlabelled] = read
         found: list[str] = texts[places].tolist()
         return found
 
@@ -123,11 +120,18 @@ class StoredTable:
                 item[field] = spelled_value(item[field])
         return items
 
+    def fitting(self, rows: Sequence[int]) -> int:
+        return self._window.fitting(rows)
+
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
-        for header in self._headers:
-            end = min(header.first + header.items, self.count)
-            for first in range(max(start, header.first), end, _ITEMS_AT_ONCE):
-                yield fetch_bodies(self._snapshot, self._run, header, range(first, min(first + _ITEMS_AT_ONCE, end)))
+        while start < self.count:
+            bodies = self._window.following(start, self.count)
+            start += len(bodies)
+            yield bodies
+
+    @cached_property
+    def _window(self) -> BodyWindow:
+        return BodyWindow(self._snapshot, self._run, self._blocks, self._firsts)
 
     @cached_property
     def _blocks(self) -> list[BlockHeader]:
@@ -153,15 +157,19 @@ class StoredTable:
 
     def _first_part(self, header: BlockHeader) -> BlockHeader:
         """The header that a block had before the items past `count` were appended to it."""
-        values = field_values(self._parsed(range(header.first, self.count)), header.folded)
-        fields = {name: FieldStats.of(*encode(values[name])) for name in header.fields if name in values}
-        return replace(header, fields=fields)
+        found: dict[str, FieldStats] = {}
+        for items in self._stored_batches(range(header.first, self.count)):
+            for name, values in field_values(items, header.folded).items():
+                stats = FieldStats.of(*encode(values))
+                found[name] = found[name].merged(stats) if name in found else stats
+        return replace(header, fields={name: found[name] for name in header.fields if name in found})
 
     def _block_column(self, header: BlockHeader, field: str, is_folded: bool, cells: bytes | None) -> Column:
         if is_folded and any(field in ancestors(name) for name in header.fields):
             # This block split the object into fields, so its digest as a whole was never stored.
-            items = self._parsed(range(header.first, header.first + header.items))
-            return encode(field_values(items, [field]).get(field, [None] * len(items)))[0]
+            batches = self._stored_batches(range(header.first, header.first + header.items))
+            values = (field_values(items, [field]).get(field, [None] * len(items)) for items in batches)
+            return Column.join([encode(each)[0] for each in values])
         return unpack_column(cells, header.items) if cells else Column.missing(header.items)
 
     def _block_labels(self, header: BlockHeader, field: str) -> list[str]:
@@ -181,12 +189,11 @@ class StoredTable:
         return labels
 
     def _parsed(self, rows: Sequence[int]) -> list[Item]:
-        bodies = self._last_bodies
-        if not bodies.keys() >= set(rows):
-            bodies = {}
-            for block, group in groupby(sorted(set(rows)), lambda row: bisect_right(self._firsts, row) - 1):
-                positions = list(group)
-                fetched = fetch_bodies(self._snapshot, self._run, self._blocks[block], positions)
-                bodies.update(zip(positions, fetched, strict=True))
-            self._last_bodies = bodies
-        return [loads(bodies[row]) for row in rows]
+        return list(map(loads, self._window.take(rows)))
+
+    def _stored_batches(self, rows: range) -> Iterator[list[Item]]:
+        """As they are stored, which takes no profile."""
+        while rows:
+            bodies = self._window.following(rows.start, rows.stop)
+            rows = rows[len(bodies) :]
+            yield list(map(loads, bodies))

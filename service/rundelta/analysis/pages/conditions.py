@@ -16,6 +16,7 @@ from rundelta.analysis.explain.patterns import describes_cases
 from rundelta.analysis.explain.traits import Term
 from rundelta.analysis.pair.comparison import BASELINE, SIDES, Comparison
 from rundelta.meaning.explain.facets import LENGTH, MEMBERS, plain
+from rundelta.meaning.fields.table import texts_pass
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Column, Flags, differs
 from rundelta.model.columns.encoding import encode
@@ -195,5 +196,5 @@ def _by_text(run: RunReading, field: str, column: Column, test: Callable[[str], 
     order = np.argsort(firsts)
     passes = np.zeros(len(firsts), np.bool_)
     for some in np.array_split(order, len(order) // 100_000 + 1):
-        passes[some] = list(map(test, run.table.texts(field, firsts[some])))
+        passes[some] = texts_pass(run.table, field, firsts[some], test)
     return passes[places]

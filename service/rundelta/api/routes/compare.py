@@ -30,7 +30,7 @@ BOTH = "/compare/{baseline}/{candidate}"
 COMPARE_ERRORS = with_errors(NAMING_ERRORS, 400, "unknown_field", "unknown_metric")
 _BELOW_ERRORS = with_errors(COMPARE_ERRORS, 409, "blocked", "no_baseline")
 _PAGE_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "stale_cursor"), 400, "bad_cursor", "unknown_status")
-_CASE_ERRORS = with_errors(_BELOW_ERRORS, 404, "case_not_found")
+_CASE_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 404, "case_not_found"), 409, "case_too_large")
 _EXPORT_ERRORS = with_errors(with_errors(_BELOW_ERRORS, 409, "still_indexing"), 400, "unknown_status")
 
 
@@ -56,7 +56,7 @@ async def export_file(request: AnyRequest, query: ExportQuery) -> Response[Any]:
     async def pieces() -> AsyncIterator[bytes]:
         # If the client leaves, the pieces are dropped, and dropping them closes their snapshot.
         try:
-            while (piece := await runtime.in_thread(lambda: next(file.pieces, None))) is not None:
+            while (piece := await runtime.next_piece(file.pieces)) is not None:
                 yield piece
         except FileChanged as changed:
             log.warning("An export was broken off, because %r changed.", changed.run.path)

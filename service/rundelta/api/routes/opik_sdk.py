@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from litestar import Response
@@ -12,13 +12,14 @@ from rundelta.api.requests import AnyRequest, path_names
 from rundelta.api.responses import body_too_large, encode, respond
 from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, SUITE_ERRORS, query_route, route
 from rundelta.api.runtime import answer, run_query, runtime_of
+from rundelta.api.spooling import respond_from, spool
 from rundelta.model.limits import MB
 from rundelta.model.problems import bad_body
 from rundelta.queries.opik import experiments, items
-from rundelta.queries.opik.parameters import OpikDatasetSearch, OpikExperimentSearch, OpikQuery
+from rundelta.queries.opik.parameters import ItemsQuery, OpikDatasetSearch, OpikExperimentSearch, OpikQuery
 from rundelta.queries.parameters import Query
 from rundelta.replies.describe import doc
-from rundelta.replies.opik import OpikAlive, OpikDataset, OpikExperiment
+from rundelta.replies.opik import OpikAlive, OpikDataset, OpikExperiment, OpikRowPage
 
 T = TypeVar("T")
 
@@ -67,6 +68,17 @@ async def opik_get_dataset(request: AnyRequest, query: OpikQuery) -> Response[by
     return await answer(request, query.wait, lambda context: experiments.get_dataset(context, search.dataset_name))
 
 
+@route("GET", _ITEMS, OpikRowPage, _ITEM_ERRORS)
+async def opik_list_items(request: AnyRequest, query: ItemsQuery) -> Response[Any]:
+    """Page cases, each with its items in the given runs.
+
+    A page always has the size that was asked for, whatever `max_page_mb` is, since the SDK counts on that.
+    """
+    (suite,) = path_names(request)
+    reply = await run_query(request, query.wait, lambda context: spool(items.page_pieces(context, suite, query)))
+    return respond_from(request, reply)
+
+
 async def _body(request: AnyRequest, kind: type[T]) -> T:
     """The SDK packs all but the smallest bodies."""
     data = await request.body()
@@ -87,5 +99,5 @@ ROUTES = [
     query_route("GET", _API + "/experiments", experiments.list_experiments, SUITE_ERRORS, name="opik_list_experiments"),
     opik_search_experiments,
     opik_get_dataset,
-    query_route("GET", _ITEMS, items.list_items, _ITEM_ERRORS, name="opik_list_items"),
+    opik_list_items,
 ]

@@ -1,5 +1,6 @@
 """Routes for showing a run, and for following what happens."""
 
+import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, unquote_plus
@@ -12,7 +13,7 @@ from msgspec import Struct
 from rundelta.api.requests import AnyRequest
 from rundelta.api.responses import SAFE_HEADERS
 from rundelta.api.routing import FILE_FAULTS, NAMING_ERRORS, query_route, route, with_errors
-from rundelta.api.runtime import Runtime, answer, base_url, runtime_of
+from rundelta.api.runtime import Runtime, answer, base_url, run_query, runtime_of
 from rundelta.model.daemon.events import Event
 from rundelta.model.jsontext import dumps
 from rundelta.model.problems import bad_body
@@ -48,8 +49,11 @@ async def show(request: AnyRequest, query: WaitQuery) -> Response[bytes]:
     The number 42 matches `run-42` and `run_042`, never `run-142`.
     """
     body = _parse_body(await request.body(), request.content_type[0] == _FORM)
-
-    return await answer(request, query.wait, lambda context: showing.show(context, body.text, body.run, body.baseline))
+    began, names = time.monotonic(), (body.text, body.run, body.baseline)
+    # In two queries, since a comparison may be begun twice, and viewers must be told once.
+    asked = await run_query(request, query.wait, lambda context: showing.request_show(context, *names))
+    left = max(0.0, query.wait - (time.monotonic() - began))
+    return await answer(request, left, lambda context: showing.describe_show(context, asked))
 
 
 def _parse_body(data: bytes, is_form: bool) -> ShowBody:

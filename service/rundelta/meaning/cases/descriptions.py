@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
-from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict, flat_items
+from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict
+from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import is_inside, is_qualified, leaf_name
 from rundelta.meaning.reading import RunReading
@@ -20,8 +21,8 @@ _BRIEF: dict[Role, int] = {"input": 1, "output": 1, "verdict": 1, "metric": 2, "
 _FEWEST_BRIEF = 3
 
 
-def read_items(run: RunReading, positions: Sequence[int]) -> list[Item]:
-    return flat_items(run.table.items(positions), run.profile.folded)
+def read_items(run: RunReading, positions: Sequence[int]) -> Iterator[Item]:
+    return each_flat_item(run.table, positions)
 
 
 def line_fields(run: RunReading, role: Literal["input", "output"]) -> list[str]:

@@ -29,12 +29,16 @@ def counts_rows(run: RunReading, field: str) -> bool:
     if stats.numeric == stats.present:
         numbers = run.table.column(field).numbers()
     else:
-        found = map(_NUMBERED.fullmatch, run.table.texts(field, np.arange(run.table.count)))
+        found = map(_NUMBERED.fullmatch, run.table.texts(field, np.arange(run.table.count), _number_alone))
         numbers = np.array([int(each[1]) if each else np.nan for each in found])
     values = np.unique(numbers)
     # A run that is unfinished or lost a line has gaps.
     is_dense = values[-1] - values[0] < 2 * len(values) and (values == np.floor(values)).all()
     return bool(is_dense and 0 <= values[0] <= 1 + len(values) / 10 and len(values) * 50 >= run.table.count**0.5)
+
+
+def _number_alone(text: str) -> str:
+    return found[1] if (found := _NUMBERED.fullmatch(text)) else ""
 
 
 def is_numbered(run: RunReading, field: str) -> bool:

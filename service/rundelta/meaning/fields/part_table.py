@@ -8,15 +8,13 @@ from msgspec.structs import replace
 
 from rundelta.meaning.fields.flatten import flat_items
 from rundelta.meaning.fields.profile import Profile
-from rundelta.meaning.fields.table import Table
+from rundelta.meaning.fields.table import Shorten, Table, item_batches
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.columns.field_stats import MAX_WORDS, FieldStats
 from rundelta.model.columns.values import SHORT_TEXT, Kind
 from rundelta.model.jsontext import Item, dumps
 from rundelta.model.memo import Memo
 from rundelta.model.runs import Part
-
-_ITEMS_AT_ONCE = 2000
 
 
 class PartTable:
@@ -44,7 +42,8 @@ class PartTable:
         whole, column = self._whole.profile.fields[self._stored[field]], self.column(field)
         rows = np.flatnonzero(column.holds(Kind.TEXT, Kind.NUMERAL, Kind.BOOLEAN_WORD, Kind.BLANK_WORD))
         firsts = rows[np.unique(column.digests()[rows], return_index=True)[1]]
-        short = [text for text in self.texts(field, firsts[: MAX_WORDS + 1]) if len(text) <= SHORT_TEXT]
+        texts = self.texts(field, firsts[: MAX_WORDS + 1], lambda text: text[: SHORT_TEXT + 1])
+        short = [text for text in texts if len(text) <= SHORT_TEXT]
         return replace(FieldStats.of(column, short), padded=whole.padded, marks=whole.marks)
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
@@ -52,8 +51,13 @@ class PartTable:
             return Column.missing(self.count)
         return self._whole.column(self._stored.get(field, field), folded).take(self._rows)
 
-    def texts(self, field: str, rows: Indices) -> list[str]:
-        return self._whole.texts(self._stored[field], self._rows[rows]) if field in self._stored else [""] * len(rows)
+    def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
+        if field not in self._stored:
+            return [""] * len(rows)
+        return self._whole.texts(self._stored[field], self._rows[rows], shorten)
+
+    def fitting(self, rows: Sequence[int]) -> int:
+        return self._whole.fitting(self._rows[list(rows)].tolist())
 
     def items(self, rows: Sequence[int]) -> list[Item]:
         items = self._whole.items(self._rows[list(rows)].tolist())
@@ -63,5 +67,4 @@ class PartTable:
         return [{name: item[field] for name, field in self._stored.items() if field in item} for item in flat]
 
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
-        for first in range(start, self.count, _ITEMS_AT_ONCE):
-            yield list(map(dumps, self.items(range(first, min(first + _ITEMS_AT_ONCE, self.count)))))
+        return (list(map(dumps, items)) for items in item_batches(self, range(start, self.count)))

@@ -1,15 +1,22 @@
 """The view of a run's items that comparisons work from."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
+from rundelta.meaning.fields.flatten import flat_items
 from rundelta.meaning.fields.profile import Profile
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.jsontext import Item
 
 _SAMPLED = 200
+_MOST_AT_ONCE = 2000
+_PASSED, _FAILED = "(passed the test)", "(failed the test)"  # Told from an item's own text by identity.
+
+Shorten = Callable[[str], str]
 
 
 class Table(Protocol):
@@ -28,13 +35,41 @@ class Table(Protocol):
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         """A field in every item. `folded` names objects to take whole, though this run splits them."""
 
-    def texts(self, field: str, rows: Indices) -> list[str]:
-        """A field's canonical text in the given items."""
+    def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
+        """A field's canonical text in the given items.
 
-    def items(self, rows: Sequence[int]) -> list[Item]: ...
+        Each that is longer than SHORT_TEXT, and perhaps others, goes through `shorten` as soon as it is read.
+        """
+
+    def items(self, rows: Sequence[int]) -> list[Item]:
+        """All at once, however large they are. For more than one, see `item_batches`."""
+
+    def fitting(self, rows: Sequence[int]) -> int:
+        """How many of the first of these items make a batch of a few megabytes. One always does."""
 
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
         """The items from `start` on, each as JSON, some at a time."""
+
+
+def item_batches(table: Table, rows: Sequence[int]) -> Iterator[list[Item]]:
+    """The items in the given order, a few megabytes at a time."""
+    start = 0
+    while start < len(rows):
+        count = table.fitting(rows[start : start + _MOST_AT_ONCE])
+        yield table.items(rows[start : start + count])
+        start += count
+
+
+def each_flat_item(table: Table, rows: Sequence[int], wanted: Iterable[str] | None = None) -> Iterator[Item]:
+    """As `flat_items` gives them, with one batch in memory."""
+    split = partial(flat_items, folded=table.profile.folded, wanted=None if wanted is None else tuple(wanted))
+    return chain.from_iterable(map(split, item_batches(table, rows)))
+
+
+def texts_pass(table: Table, field: str, rows: Indices, test: Callable[[str], object]) -> list[bool]:
+    """Whether each of a field's texts passes a test. No long one is kept."""
+    texts = table.texts(field, rows, lambda text: _PASSED if test(text) else _FAILED)
+    return [text is _PASSED or (text is not _FAILED and bool(test(text))) for text in texts]
 
 
 def spaced_rows(table: Table) -> Indices:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from rundelta.analysis.pages.rows import flattened, whole_case
+from rundelta.analysis.pages.rows import every_trial, flattened, whole_case
+from rundelta.model.limits import MB
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.queries.compare.opening import open_comparison
 from rundelta.queries.context import Context
@@ -43,5 +44,11 @@ def get_case(context: Context, baseline: str, candidate: str, query: CaseQuery) 
             detail = f'Neither run has a case "{excerpt(key)}"{so_far}. They pair by {by}.'
             raise Refusal(404, "case_not_found", detail, "Use a key from /pairs.")
         asked = [None if trial < 0 else trial for trial in (query.baseline_trial, query.candidate_trial)]
-        case = replace(whole_case(comparison, pair, opened.complete, asked), notes=case_notes(opened, pair))
+        limits = context.service.config.limits
+        room = 2 * max(limits.max_item_mb, limits.max_page_mb)
+        if (items := every_trial(comparison, pair, room * MB)) is None:
+            detail = f'The trials of "{excerpt(key)}" take more than {room:g} MB together.'
+            next_step = "See the case in /pairs, which cuts long values, or raise max_item_mb."
+            raise Refusal(409, "case_too_large", detail, next_step)
+        case = replace(whole_case(comparison, pair, items, opened.complete, asked), notes=case_notes(opened, pair))
         return flattened(comparison, case) if query.flat else case

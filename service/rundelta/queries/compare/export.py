@@ -2,20 +2,20 @@
 
 import csv
 import io
+import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import msgspec
-
-from rundelta.analysis.pages.rows import pair_rows
+from rundelta.analysis.pages.rows import pair_batches
 from rundelta.analysis.pages.selection import Selection, select
 from rundelta.analysis.pair.comparison import Comparison
 from rundelta.meaning.fields.flatten import field_values
 from rundelta.model.columns.values import canonical_text
-from rundelta.model.jsontext import dumps
+from rundelta.model.jsontext import encoded
 from rundelta.model.problems import Refusal
 from rundelta.queries.compare.opening import open_comparison
 from rundelta.queries.compare.pairs import parse_statuses
@@ -62,8 +62,8 @@ def export(context: Context, baseline: str, candidate: str, query: ExportQuery) 
             if not opened.complete:  # A file has no `complete` field to say so.
                 raise Refusal(409, "still_indexing", "A run is still being indexed.", "Ask again with a longer wait=.")
             chosen = select(comparison, Selection(parse_statuses(query.status), conditions=opened.conditions))
-            rows = pair_rows(comparison, chosen)
-            batches = iter(lambda: list(islice(rows, _PAIRS_AT_ONCE)), [])
+            longest = math.inf if query.format == "ndjson" else 0  # A table only names the fields that changed.
+            batches = pair_batches(comparison, chosen, None, longest, _PAIRS_AT_ONCE)
             if query.format == "parquet":
                 limits = context.service.config.limits
                 pieces = stack.enter_context(as_parquet(comparison, _table(comparison, batches), limits))
@@ -84,7 +84,7 @@ def _holding(stack: ExitStack, pieces: Iterable[bytes]) -> Generator[bytes, None
 
 
 def _as_ndjson(pairs: list[Pair]) -> bytes:
-    return b"".join(dumps(msgspec.to_builtins(pair)) + b"\n" for pair in pairs)
+    return b"".join(encoded(pair) + b"\n" for pair in pairs)
 
 
 def _table(comparison: Comparison, batches: Iterator[list[Pair]]) -> Iterator[list[list[Any]]]:
@@ -92,16 +92,20 @@ def _table(comparison: Comparison, batches: Iterator[list[Pair]]) -> Iterator[li
     fields = comparison.changes.fields
     sided = [f"{side}.{field}" for field in fields for side in ("baseline", "candidate")]
     trials = [f"{side}_{what}" for side in ("baseline", "candidate") for what in ("passed", "trials")]
-    yield [["key", "status", "changed_fields", *(trials if comparison.has_trials else []), *sided]]
-    for pairs in batches:
-        items = [item or {} for pair in pairs for item in (pair.baseline, pair.candidate)]
-        values = field_values(items, comparison.changes.folded)
-        columns = [values.get(field) or [None] * len(items) for field in fields]
-        yield [
-            [pair.key, pair.status, " ".join(change.field for change in pair.changes), *_tallies(pair)]
-            + [column[2 * row + side] for column in columns for side in (0, 1)]
-            for row, pair in enumerate(pairs)
-        ]
+    header = ["key", "status", "changed_fields", *(trials if comparison.has_trials else []), *sided]
+    # Unlike a generator, a map holds no batch while a slow client reads.
+    return chain([[header]], map(partial(_table_rows, comparison), batches))
+
+
+def _table_rows(comparison: Comparison, pairs: list[Pair]) -> list[list[Any]]:
+    items = [item or {} for pair in pairs for item in (pair.baseline, pair.candidate)]
+    values = field_values(items, comparison.changes.folded)
+    columns = [values.get(field) or [None] * len(items) for field in comparison.changes.fields]
+    return [
+        [pair.key, pair.status, " ".join(change.field for change in pair.changes), *_tallies(pair)]
+        + [column[2 * row + side] for column in columns for side in (0, 1)]
+        for row, pair in enumerate(pairs)
+    ]
 
 
 def _tallies(pair: Pair) -> list[int | None]:

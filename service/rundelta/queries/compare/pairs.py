@@ -12,7 +12,7 @@ from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.model.field_paths import resolve_list, with_parents
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
 from rundelta.queries.context import Context
-from rundelta.queries.paging import Cursor, cut, next_page, open_cursor, within_budget
+from rundelta.queries.paging import LONGEST_VALUE, Cursor, cut, next_page, open_cursor, within_budget
 from rundelta.queries.parameters import CompareQuery, PairsQuery
 from rundelta.queries.runs.descriptions import describe_fields
 from rundelta.replies.pairs import Change, DiffPage, DiffRow, Pair, PairPage
@@ -67,7 +67,8 @@ class _Page:
 
     def rows(self, shown: Callable[[Pair], Row]) -> tuple[list[Row], str | None]:
         context, start, path = self._opened.context, self.cursor.offset, self._opened.path(self.cursor.route)
-        pairs = pair_rows(self.comparison, self._pairs[start : start + self._query.limit], self.selection.fields)
+        chosen = self._pairs[start : start + self._query.limit]
+        pairs = pair_rows(self.comparison, chosen, self.selection.fields, LONGEST_VALUE)
         rows = within_budget(context, map(shown, pairs))
         return rows, next_page(context, path, self._query, self.cursor, len(rows), self.total)
 

@@ -14,6 +14,7 @@ from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.findings import move_counts
 from rundelta.analysis.pair.movement import Move
 from rundelta.model.columns.column import Indices
+from rundelta.model.jsontext import encoded
 from rundelta.model.limits import MB
 from rundelta.queries.compare.explanation import held_groups
 from rundelta.queries.compare.opening import OpenComparison, open_comparison
@@ -52,10 +53,13 @@ def pack(opened: OpenComparison, statuses: tuple[PairStatus, ...], flat: bool = 
     opener = CaseOpener(comparison)
     held: dict[int, SharedPair] = {}
     room, passed_over = opened.context.service.config.limits.max_page_mb * MB, 0
-    for place, nested in zip(places.tolist(), _rows(comparison, pairs[places], metrics), strict=True):
-        row = _guided(opener, int(pairs[place]), flattened(comparison, nested)) if flat else nested
-        size = len(msgspec.json.encode(row))
-        if size <= room:
+    for place, row in zip(places.tolist(), _rows(comparison, pairs[places], metrics, room), strict=True):
+        row = flattened(comparison, row) if row and flat else row
+        size = len(encoded(row))
+        if row and flat and size <= room:  # Aligning long conversations is slow, so only if the case may fit.
+            row = _guided(opener, int(pairs[place]), row)
+            size = len(encoded(row)) if row.guide else size
+        if row and size <= room:
             held[place], room = row, room - size
         elif (passed_over := passed_over + 1) == _MOST_PASSED_OVER:
             break
@@ -82,13 +86,15 @@ def _most_important(comparison: Comparison, pairs: Indices, summary: Summary) ->
     return np.argsort(ranks, kind="stable")[:MOST_PAIRS]
 
 
-def _rows(comparison: Comparison, pairs: Indices, metrics: list[str]) -> Iterator[SharedPair]:
+def _rows(comparison: Comparison, pairs: Indices, metrics: list[str], room: float) -> Iterator[SharedPair | None]:
+    """None for a case whose trials are far more than there is `room` for."""
     values = np.empty((len(pairs), len(metrics), 2))
     for column, metric in enumerate(metrics):
         for side, by_pair in enumerate(comparison.values(comparison.metrics[metric])):
             values[:, column, side] = by_pair[pairs]
     severities = move_counts(comparison, Move.WORSE)[pairs].tolist()
-    for place, row in enumerate(pair_rows(comparison, pairs)):
+    for place, row in enumerate(pair_rows(comparison, pairs, longest=room)):
         is_repeated = row.trials and max(row.trials.baseline.total, row.trials.candidate.total) > 1
-        trials = every_trial(comparison, int(pairs[place])) if is_repeated else None
-        yield SharedPair(**asdict(row), items=trials, values=values[place].tolist(), severity=severities[place])
+        trials = every_trial(comparison, int(pairs[place]), 2 * room) if is_repeated else None
+        shared = SharedPair(**asdict(row), items=trials, values=values[place].tolist(), severity=severities[place])
+        yield None if is_repeated and trials is None else shared

@@ -1,6 +1,7 @@
 """Pages of cases, each with its items in every run that was asked for."""
 
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
 
 import msgspec
 import numpy as np
@@ -10,6 +11,7 @@ from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.problems import absent_declarations
 from rundelta.meaning.together import JointReading, shared_settings
 from rundelta.model.columns.column import Digests, Flags, locate
+from rundelta.model.jsontext import encoded
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
 from rundelta.model.runs import Run
 from rundelta.model.settings import BY_POSITION
@@ -18,7 +20,7 @@ from rundelta.queries.context import Context, in_snapshot
 from rundelta.queries.opik.experiments import find_dataset
 from rundelta.queries.opik.filters import matching_items, parse_filters
 from rundelta.queries.opik.parameters import ItemsQuery
-from rundelta.queries.opik.rows import Trial, as_row, find_scores, read_trials
+from rundelta.queries.opik.rows import Trial, find_scores, read_trials, row_pieces
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.history import suite_runs
 from rundelta.replies.opik import OpikRowPage
@@ -27,11 +29,8 @@ from rundelta.store.snapshot import Snapshot
 _MOST_RUNS = 20
 
 
-def list_items(context: Context, dataset: str, query: ItemsQuery) -> OpikRowPage:
-    """Page cases, each with its items in the given runs.
-
-    A page always has the size that was asked for, whatever `max_page_mb` is, since the SDK counts on that.
-    """
+def page_pieces(context: Context, dataset: str, query: ItemsQuery) -> Iterator[bytes]:
+    """An OpikRowPage as JSON, a piece at a time, since nothing bounds its size."""
     filters = parse_filters(query.filters)
     found = _find_runs(context, dataset, query.experiment_ids)
     neighbour = _neighbour(context, found[0]) if len(found) == 1 else None
@@ -47,16 +46,21 @@ def list_items(context: Context, dataset: str, query: ItemsQuery) -> OpikRowPage
         page = every[(query.page - 1) * query.size : query.page * query.size]
 
         keys = [""] * len(page)
-        trials: list[list[Trial]] = [[] for _ in page]
+        trials: list[list[Iterator[Trial]]] = [[] for _ in page]
         for run, reading, grouped, flags in zip(runs, readings, cases, wanted, strict=True):
             rows, positions = _page_items(page, grouped, flags)
             named = key_texts(reading.table, key, np.array(positions, np.int32))
-            for row, text, trial in zip(rows, named, read_trials(run.id, reading, scores, positions), strict=True):
+            in_order = read_trials(run.id, reading, scores, positions)
+            for row, text, position in zip(rows, named, positions, strict=True):
                 # An item with no key pairs with nothing, so no other run's item may have its name.
-                keys[row] = keys[row] or text or f"(item {trial.item.id}, no key)"
-                trials[row].append(trial)
-    content = [as_row(text, some, query.truncate) for text, some in zip(keys, trials, strict=True)]
-    return OpikRowPage(content, query.page, len(content), len(every))
+                keys[row] = keys[row] or text or f"(item {run.id}:{position}, no key)"
+                trials[row].append(islice(in_order, 1))
+        opening, bracket, closing = encoded(OpikRowPage([], query.page, len(page), len(every))).partition(b"[")
+        yield opening + bracket
+        for row, (text, some) in enumerate(zip(keys, trials, strict=True)):
+            yield b"," if row else b""
+            yield from row_pieces(text, chain.from_iterable(some), query.truncate)
+        yield closing
 
 
 def _find_runs(context: Context, dataset: str, spelled_ids: str) -> list[Run]:

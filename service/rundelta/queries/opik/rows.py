@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
 from rundelta.meaning.cases.descriptions import assertions, first_text, reason_fields
 from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.fields.table import item_batches
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles import Role
 from rundelta.meaning.together import JointReading
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.field_paths import ancestors
-from rundelta.model.jsontext import Item, canonical
+from rundelta.model.jsontext import Item, canonical, encoded
 from rundelta.model.metrics import PASSES, Metric
 from rundelta.queries.paging import cut
 from rundelta.replies.opik import OpikAssertion, OpikItem, OpikRow, OpikScore
@@ -23,6 +25,7 @@ _OF_THE_CASE: set[Role] = {"key", "input", "expected"}
 _OF_THE_ATTEMPT: set[Role] = {"output", "error", "judge_error", "steps", "skip", "status", "trial", "reason"}
 _SAID: tuple[Role, ...] = ("input", "output")
 _IN_SCORES: set[Role] = {"metric", "verdict"}
+_ITEMS_BEGIN = b'"experiment_items":['
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,15 @@ def find_scores(joint: JointReading) -> dict[str, Metric]:
 
 
 def read_trials(run_id: str, run: RunReading, scores: Mapping[str, Metric], positions: list[int]) -> Iterator[Trial]:
-    items = run.table.items(positions)
     values = {name: run.values(score)[positions].tolist() for name, score in scores.items() if not score.categorical}
     reasons = {name: _reason_fields(run, metric) for name, metric in scores.items()}
     of_case, of_attempt = _members(run)
     # No member of an item holds a conversation's input or its output alone.
     asked, answered = ([f for f in run.roles.fields(role) if f.rpartition(".")[0] in run.roles.chats] for role in _SAID)
-    flat = flat_items(items, run.profile.folded)
-    for row, (position, item, fields) in enumerate(zip(positions, items, flat, strict=True)):
+    read = chain.from_iterable(
+        zip(items, flat_items(items, run.profile.folded), strict=True) for items in item_batches(run.table, positions)
+    )
+    for row, (position, (item, fields)) in enumerate(zip(positions, read, strict=True)):
         found = {}
         for name, metric in scores.items():
             reason = first_text(fields, reasons[name])
@@ -62,18 +66,22 @@ def read_trials(run_id: str, run: RunReading, scores: Mapping[str, Metric], posi
         yield Trial(about_case, OpikItem(item_id, run_id, "", trace_id, output, list(found.values()), checks))
 
 
-def as_row(key: str, trials: list[Trial], truncate: bool) -> OpikRow:
+def row_pieces(key: str, trials: Iterator[Trial], truncate: bool) -> Iterator[bytes]:
+    """An OpikRow as JSON, with one trial in memory beside the first."""
     truncated: list[str] = []
 
     def shown(value: Item, path: str) -> Any:
         return cut(value, path, truncated) if truncate else value
 
-    data = trials[0].about_case
-    items = []
-    for trial in trials:
+    first = next(trials)
+    data, cut_data = first.about_case, list[str]()
+    row = OpikRow(key, cut(data, "data", cut_data) if truncate else data, [], [])
+    yield encoded(row).rpartition(_ITEMS_BEGIN)[0] + _ITEMS_BEGIN
+    for place, trial in enumerate(chain([first], trials)):
         own = {name: value for name, value in trial.about_case.items() if _differs(value, data.get(name))}
-        items.append(replace(trial.item, dataset_item_id=key, output=shown(trial.item.output | own, "output")))
-    return OpikRow(key, shown(data, "data"), items, list(dict.fromkeys(truncated)))
+        yield b"," if place else b""
+        yield encoded(replace(trial.item, dataset_item_id=key, output=shown(trial.item.output | own, "output")))
+    yield encoded(OpikRow("", {}, [], list(dict.fromkeys(truncated + cut_data)))).rpartition(_ITEMS_BEGIN)[2]
 
 
 def _differs(one: Any, other: Any) -> bool:

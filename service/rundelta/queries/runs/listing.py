@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.fields.table import item_batches
 from rundelta.meaning.problems import absent_declarations, unknown_names, value_problems
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import bad_parameter, excerpt
@@ -21,8 +22,6 @@ from rundelta.queries.runs.descriptions import describe_fields, describe_run, ru
 from rundelta.queries.runs.naming import find_run
 from rundelta.queries.suites.listing import suites_named
 from rundelta.replies.runs import ItemPage, RunDetail, RunPage
-
-_ITEMS_AT_ONCE = 100
 
 
 def list_runs(context: Context, query: RunsQuery) -> RunPage:
@@ -94,8 +93,7 @@ def list_items(context: Context, name: str, query: RunItemsQuery) -> ItemPage:
         positions = range(table.count)[cursor.offset : cursor.offset + query.limit]
 
         def shown() -> Iterator[tuple[Item, list[str]]]:
-            for start in range(0, len(positions), _ITEMS_AT_ONCE):
-                items = table.items(positions[start : start + _ITEMS_AT_ONCE])
+            for items in item_batches(table, positions):
                 for item in flat_items(items, table.profile.folded) if query.flat else items:
                     fields: list[str] = []
                     yield cut(item, "", fields), fields

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _show_files_lock = threading.Lock()
 
 
-def show(context: Context, text: str | None, run: str | int | None, other: str | int | None) -> Shown:
+def request_show(context: Context, text: str | None, run: str | int | None, other: str | int | None) -> ShowRequest:
     """`run`, with `other` as its baseline if that is given; or else what `text` asks for."""
     if run is None:
         phrases = readings(text or "")
@@ -43,7 +43,7 @@ def show(context: Context, text: str | None, run: str | int | None, other: str |
         baseline, candidate = candidate, baseline
     # A show file still waiting for its run is an older request, and must not win later.
     act_on_show_files(context.service, overruled=True)
-    return _describe(context, _record(context.service, candidate, baseline))
+    return _record(context.service, candidate, baseline)
 
 
 def _known(context: Context, names: list[str]) -> str | None:
@@ -72,14 +72,14 @@ def current_show(context: Context) -> Shown:
     """Give the current show request. A new run never changes it."""
     request = context.service.state.show_request()
     try:
-        return _describe(context, request) if request else Shown()
+        return describe_show(context, request) if request else Shown()
     except Refusal as refusal:
         if refusal.code != "run_not_found":
             raise
         return Shown()
 
 
-def _describe(context: Context, request: ShowRequest) -> Shown:
+def describe_show(context: Context, request: ShowRequest) -> Shown:
     summary = compare_runs(context, request.baseline or AUTO, request.run, CompareQuery())
     if summary.candidate is None:
         assert summary.baseline
