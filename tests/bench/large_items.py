@@ -41,6 +41,17 @@ def ask_duckdb(paths, traces):
     return seconds, memory
 
 
+def _check_files(fetch, traces, scratch):
+    import duckdb
+
+    file = scratch / "export.parquet"
+    file.write_bytes(fetch(COMPARE + "/export", format="parquet", status="regressed"))
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as engine:
+        keys = engine.execute("SELECT key FROM read_parquet(?)", [str(file)]).fetchall()
+    assert keys == [(traces.key(number),) for number in traces.regressed]
+    assert fetch(COMPARE + "/export", format="html").lower().startswith(b"<!doctype html>")
+
+
 def measure(paths, traces):
     """Seconds until the summary and for each route, and the peaks of the daemon and of its workers."""
     with idle_daemon(paths) as daemon:
@@ -53,10 +64,13 @@ def measure(paths, traces):
             began = time.perf_counter()
             reply = daemon.request(path, **parameters)
             assert reply.status_code == 200, reply.text
-            routes[path.removeprefix(COMPARE), *parameters] = time.perf_counter() - began
+            routes[path.removeprefix(COMPARE), parameters.get("format") or next(iter(parameters), "")] = (
+                time.perf_counter() - began
+            )
             return reply.content
 
         check_routes(fetch, traces)
+        _check_files(fetch, traces, daemon.folder.parent)
         with ThreadPoolExecutor(AT_ONCE) as clients:
             pages = clients.map(lambda at: daemon.get(COMPARE + "/pairs", offset=at, limit=10), range(AT_ONCE))
             assert [page["pairs"][0]["key"] for page in pages] == list(map(traces.key, range(AT_ONCE)))
@@ -86,8 +100,8 @@ def report(keep=None, sizes=tuple(SIZES), bulks=BULKS, formats=FORMATS):
         total = f"{(own + workers) / MB:,.0f}{'' if own + workers <= LIMIT_MB * MB else ', **over**'}"
         print(
             f"| {rows:,} | {traces.size / 1000:,.0f} | {bulk} | {extension} | {peer:.2f} | {peer_memory / MB:,.0f} "
-            f"| {cold:.2f} | {cold / peer:.1f} x | {routes['/pairs',]:.2f} "
-            f"| `{' '.join(slowest)}` {routes[slowest]:.1f} s | {own / MB:,.0f} + {workers / MB:,.0f} = {total} |",
+            f"| {cold:.2f} | {cold / peer:.1f} x | {routes['/pairs', '']:.2f} "
+            f"| `{' '.join(slowest).strip()}` {routes[slowest]:.1f} s | {own / MB:,.0f} + {workers / MB:,.0f} = {total} |",
             flush=True,
         )
 

@@ -47,6 +47,8 @@ class BodyWindow:
 
     def following(self, first: int, end: int) -> list[bytes]:
         """A batch of those from `first` on, within its block."""
+        if not self._usual_size:
+            self.take([first])
         block = self._blocks[bisect_right(self._firsts, first) - 1]
         bodies = self._fetch(block, range(first, min(first + self._at_once(), end, block.first + block.items)))
         size = sum(map(len, bodies))
@@ -81,7 +83,7 @@ class BodyWindow:
         span = block.span.end.offset - block.span.start.offset if block.span else 0
         expected = span // block.items * len(positions) if span >= LARGE_ITEM * block.items else 0
         count_large_items(expected)
-        need_room(span if block.row_form else 0)  # A table's rows are written as JSON, and one may fill the block.
+        need_room(expected)
         bodies = fetch_bodies(self._snapshot, self._run, block, positions)
         if not expected and (size := sum(map(len, bodies))) >= LARGE_ITEM * len(bodies):
             count_large_items(size)

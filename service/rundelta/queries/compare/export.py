@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from rundelta.analysis.pages.rows import pair_batches
@@ -71,6 +71,9 @@ def export(context: Context, baseline: str, candidate: str, query: ExportQuery) 
                 pieces = map(_csv_rows, _table(comparison, batches))
             else:
                 pieces = map(_as_ndjson, batches)
+        # A header and a first batch, so that items which cannot be read give a refusal and not a broken file.
+        rest = iter(pieces)
+        pieces = chain(iter(list(islice(rest, 2))), rest)
         media_type, extension = FILE_TYPES[query.format]
         held = _holding(stack.pop_all(), pieces)
         next(held)  # A generator that never began would not clean up when closed.
