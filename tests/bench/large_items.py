@@ -101,7 +101,8 @@ def report(keep=None, sizes=tuple(SIZES), bulks=BULKS, formats=FORMATS):
         print(
             f"| {rows:,} | {traces.size / 1000:,.0f} | {bulk} | {extension} | {peer:.2f} | {peer_memory / MB:,.0f} "
             f"| {cold:.2f} | {cold / peer:.1f} x | {routes['/pairs', '']:.2f} "
-            f"| `{' '.join(slowest).strip()}` {routes[slowest]:.1f} s | {own / MB:,.0f} + {workers / MB:,.0f} = {total} |",
+            f"| `{' '.join(slowest).strip()}` {routes[slowest]:.1f} s "
+            f"| {own / MB:,.0f} + {workers / MB:,.0f} = {total} |",
             flush=True,
         )
 

@@ -40,17 +40,17 @@ def pair_rows(
 
     A caller that shows no more than `longest` bytes of a change's list of values may get stand-ins past those.
     """
-    return chain.from_iterable(pair_batches(comparison, pairs, fields, longest, _PAIRS_AT_ONCE))
+    return chain.from_iterable(pair_batches(comparison, pairs, fields, longest))
 
 
 def pair_batches(
-    comparison: Comparison, pairs: Indices, fields: Sequence[str] | None, longest: float, most: int
+    comparison: Comparison, pairs: Indices, fields: Sequence[str] | None, longest: float
 ) -> Iterator[list[Pair]]:
-    """At most `most` pairs in each, and as few as one where items are large."""
+    """A batch has as few as one pair where items are large."""
     shown = changed_fields(comparison, fields)
     statuses = comparison.statuses(fields)
-    for start in range(0, len(pairs), most):
-        some = pairs[start : start + most]
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        some = pairs[start : start + _PAIRS_AT_ONCE]
         changed: list[list[str]] = [[] for _ in some]
         for field, only in shown.items():
             flags = comparison.changes.at(field, some) & (True if only is None else only[some])

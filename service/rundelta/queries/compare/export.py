@@ -35,7 +35,6 @@ FILE_TYPES = {
     "markdown": ("text/markdown", "md"),
     "html": ("text/html", "html"),
 }
-_PAIRS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def export(context: Context, baseline: str, candidate: str, query: ExportQuery) 
                 raise Refusal(409, "still_indexing", "A run is still being indexed.", "Ask again with a longer wait=.")
             chosen = select(comparison, Selection(parse_statuses(query.status), conditions=opened.conditions))
             longest = math.inf if query.format == "ndjson" else 0  # A table only names the fields that changed.
-            batches = pair_batches(comparison, chosen, None, longest, _PAIRS_AT_ONCE)
+            batches = pair_batches(comparison, chosen, None, longest)
             if query.format == "parquet":
                 limits = context.service.config.limits
                 pieces = stack.enter_context(as_parquet(comparison, _table(comparison, batches), limits))
