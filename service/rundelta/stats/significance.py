@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.stats.distributions import binomial_at_least, log_gamma, t_cdf, t_quantile
 
 Method = Literal["mcnemar_mid_p", "paired_t", "clustered_t", "sign_mid_p"]
 
@@ -34,13 +35,6 @@ class TestResult:
     p_cautious: float | None = None  # Allowing for evident skew, and for clusters of unequal size.
 
 
-def special() -> Any:
-    """scipy takes a quarter of a second to import, so it is not imported at start."""
-    import scipy.special
-
-    return scipy.special
-
-
 def differences(baseline: Floats, candidate: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         moves: Floats = candidate - baseline
@@ -55,8 +49,8 @@ def sign_mid_p(up: int, down: int) -> float:
     moved, fewer = up + down, min(up, down)
     if not moved:
         return 1.0
-    at_most = float(special().bdtr(fewer, moved, 0.5))
-    exactly = at_most - (float(special().bdtr(fewer - 1, moved, 0.5)) if fewer else 0.0)
+    at_most = binomial_at_least(moved - fewer, moved, 0.5)
+    exactly = at_most - binomial_at_least(moved - fewer + 1, moved, 0.5)
     return 1 - exactly / 2 if up == down else min(1.0, 2 * at_most - exactly)
 
 
@@ -93,7 +87,7 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
 
     With a number for each case's cluster, the error is the usual cluster-robust one (CR1).
     """
-    count, mean, changed = len(moves), float(moves.mean()), int(np.count_nonzero(moves))
+    count, mean, changed = len(moves), float(moves.mean()), int(np.count_nonzero(moves != 0))
     sizes, totals = (None, moves) if clusters is None else _by_cluster(moves, clusters)
     up, down, units = int(np.count_nonzero(totals > 0)), int(np.count_nonzero(totals < 0)), len(totals)
     found = TestResult("paired_t", mean, changed, None, clusters=None if sizes is None else (units, up + down))
@@ -108,7 +102,7 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
     squares = residuals * residuals
     variance = float(squares.mean())
     error = size * math.sqrt(variance / (units - 1)) * units / count
-    t_95, t_power = map(float, special().stdtrit(units - 1, [1 - ALPHA / 2, 0.8]))
+    t_95, t_power = t_quantile(units - 1, 1 - ALPHA / 2), t_quantile(units - 1, 0.8)
     squares *= residuals
     unskewed = _without_skew(mean / error, float(squares.mean()) / variance**1.5, units)
     # A few large clusters among small ones are worth fewer than their number.
@@ -138,7 +132,7 @@ def _by_cluster(moves: Floats, clusters: Indices) -> tuple[Floats, Floats]:
 
 
 def _two_sided(t: float, freedom: float) -> float:
-    return 2 * float(special().stdtr(freedom, -abs(t)))
+    return 2 * t_cdf(freedom, -abs(t))
 
 
 def _without_skew(t: float, skew: float, count: int) -> float:
@@ -158,13 +152,20 @@ def chance_of_missing(change: float, reach: float, count: int) -> float:
     return (1 - share) ** count if share <= _RARE else 0.0
 
 
-def paired_log_ratio(baseline: Floats, candidate: Floats, clusters: Indices | None = None) -> TestResult:
-    """For positive values. Its figures are natural logarithms of the typical case's ratio."""
-    return paired_numeric(log_ratios(baseline, candidate), clusters)
+def paired_log_ratio(
+    baseline: Floats, candidate: Floats, clusters: Indices | None = None, moves: Floats | None = None
+) -> TestResult:
+    """For positive values. Its figures are natural logarithms of the typical case's ratio.
 
-
-def log_ratios(baseline: Floats, candidate: Floats) -> Floats:
-    return np.where(differences(baseline, candidate) == 0, 0.0, np.log(candidate) - np.log(baseline))
+    `moves` spares working out their differences again.
+    """
+    moves = differences(baseline, candidate) if moves is None else moves
+    if not moves.any():
+        return paired_numeric(moves, clusters)
+    logarithms = np.log(candidate)
+    logarithms -= np.log(baseline)
+    logarithms *= moves != 0
+    return paired_numeric(logarithms, clusters)
 
 
 def wilson(passed: int, total: int) -> tuple[float, float]:
@@ -186,14 +187,14 @@ def fisher_exact(passed: int, total: int, other_passed: int, other_total: int) -
     passes = passed + other_passed
     possible = np.arange(max(0, passes - other_total), min(total, passes) + 1)
     rest = (possible, total - possible, passes - possible, other_total - passes + possible)
-    logs = -sum(special().gammaln(count + 1) for count in rest)
+    logs = -log_gamma(np.add(rest, 1.0)).sum(axis=0)
     weights = np.exp(logs - np.max(logs))
     return float(weights[weights <= weights[passed - possible[0]] * (1 + 1e-7)].sum() / weights.sum())
 
 
 def mann_whitney(baseline: Floats, candidate: Floats) -> tuple[Floats, Floats]:
     """The baseline's U and the p-value, along the last axis: exact for small samples without ties."""
-    from scipy.stats import mannwhitneyu
+    from scipy.stats import mannwhitneyu  # Slow to import, and only raw timings need it.
 
     result = mannwhitneyu(baseline, candidate, axis=-1)
     return result.statistic, result.pvalue

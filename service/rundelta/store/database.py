@@ -3,13 +3,15 @@
 import fcntl
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import sqlite_utils
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from rundelta.model.problems import CannotStart
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 BUSY_SECONDS = 10
 SIDE_FILES = ("-wal", "-shm")
@@ -23,6 +25,43 @@ _CIRCUMSTANCES = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_NOMEM,
 )
+
+
+Database: TypeAlias = "sqlite_utils.Database | TemporaryDatabase"
+
+
+class TemporaryDatabase:
+    """A command's own, always new and soon thrown away. It spares a small comparison the import of sqlite-utils."""
+
+    def __init__(self, path: Path) -> None:
+        self.conn = connect(path)
+        self.conn.isolation_level = None
+        self.conn.executescript("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        self.conn.executescript(
+            "\n;".join(["BEGIN", *(f.read_text("utf-8") for f in migration_files(path.stem)), "COMMIT"])
+        )
+
+    def execute(self, statement: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
+        return self.conn.execute(statement, parameters)
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """All or nothing, even inside another."""
+        is_outermost = not self.conn.in_transaction
+        self.execute("SAVEPOINT atomic")
+        try:
+            yield
+            self.execute("RELEASE atomic")
+        except BaseException:
+            if is_outermost:
+                self.conn.rollback()
+            elif self.conn.in_transaction:  # A full disk ends the whole transaction.
+                self.execute("ROLLBACK TO atomic")
+                self.execute("RELEASE atomic")
+            raise
+
+    def close(self) -> None:
+        self.conn.close()
 
 
 def migration_files(name: str) -> list[Path]:
@@ -57,15 +96,20 @@ def cannot_open(path: Path, error: Exception) -> CannotStart:
     )
 
 
-def open_database(path: Path) -> sqlite_utils.Database:
+def open_database(path: Path, is_temporary: bool = False, synchronous: Literal["FULL", "NORMAL"] = "FULL") -> Database:
     """The file's stem names its migrations. The caller must let one thread at a time use the result.
 
     Raises CannotStart, or sqlite3.DatabaseError if the file is damaged.
     """
     try:
         _make_private(path)
+        if is_temporary:
+            return TemporaryDatabase(path)
+        import sqlite_utils
+
         database = sqlite_utils.Database(connect(path), execute_plugins=False)
         try:
+            database.execute(f"PRAGMA synchronous = {synchronous}")
             _migrate(database, path)
         except BaseException:
             database.close()
@@ -84,8 +128,10 @@ def _make_private(path: Path) -> None:
             os.chmod(f"{path}{suffix}", 0o600)
 
 
-def _migrate(database: sqlite_utils.Database, path: Path) -> None:
-    migrations = sqlite_utils.Migrations(path.stem)
+def _migrate(database: "sqlite_utils.Database", path: Path) -> None:
+    from sqlite_utils import Migrations
+
+    migrations = Migrations(path.stem)
     files = migration_files(path.stem)
     for file in files:
         migrations(name=file.stem)(lambda target, script=file: target.executescript(script.read_text("utf-8")))
