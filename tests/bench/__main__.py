@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from bench import rounds, small
+from bench import large_items, rounds, small
 from bench.generator import planted_pair
 from bench.peer import ask_duckdb
 
@@ -84,6 +84,8 @@ def main():
             for name in figures if asked.verbose else ():
                 print(f"  {name}: {figures[name]:.3f} ({ratios[name]:.3f} x)", file=sys.stderr)
     print(*details, *([] if asked.cold_only else small.table()), sep="\n")
+    if not asked.cold_only:
+        large_items.report(asked.keep)
 
 
 main()

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from rundelta.analysis.explain import failures
-from rundelta.analysis.explain.messages import causes
+from rundelta.analysis.explain.messages import causes, gist
 from rundelta.cli.agent.digests import comparison_digest
 from support.command import rundelta
 from support.files import write_run
@@ -42,7 +42,7 @@ ANSWER = "Your parcel left our warehouse on Monday and will arrive by Friday."
     ],
 )
 def test_which_messages_fold(one, other, are_alike):
-    assert (len(set(causes([one, other]).values())) == 1) == are_alike
+    assert (len(set(causes([gist(one), gist(other)]).values())) == 1) == are_alike
 
 
 def test_a_name_that_recurs_is_a_cause_and_one_that_varies_is_masked():

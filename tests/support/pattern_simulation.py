@@ -31,7 +31,7 @@ class ItemTable(ArrayTable):
     def items(self, rows):
         return [{name: values[row] for name, values in self._values.items()} for row in rows]
 
-    def texts(self, field, rows):
+    def texts(self, field, rows, shorten=str):
         return [canonical_text(self._values[field][row]) for row in rows]
 
 

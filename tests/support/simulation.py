@@ -42,7 +42,10 @@ class ArrayTable:
     def column(self, field, folded=frozenset()):
         return self._columns.get(field) or Column.missing(self.count)
 
-    def texts(self, field, rows):
+    def fitting(self, rows):
+        return len(rows)
+
+    def texts(self, field, rows, shorten=str):
         return list(map(str, self._fields[field][rows].tolist()))
 
     def items(self, rows):

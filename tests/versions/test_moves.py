@@ -8,7 +8,7 @@ import pytest
 from rundelta.model.problems import Refusal
 from rundelta.queries.notes import NotesQuery, list_notes
 from rundelta.queries.parameters import ListQuery
-from rundelta.queries.runs.show import current_show, show
+from rundelta.queries.runs.show import current_show, request_show
 from rundelta.queries.runs.versions import erase_versions
 from rundelta.queries.suites.listing import list_suites, pin_baseline, unpin_baseline
 from support.files import append, as_ndjson, verdicts, write_run
@@ -20,7 +20,7 @@ def test_a_pin_a_note_and_the_show_request_stay_with_their_content(bench):
     bench.ask(pin_baseline, "runs", FILE)
     bench.write("PPF")
     bench.note(FILE, "On the second")
-    bench.ask(show, "results", None, None)
+    bench.ask(request_show, "results", None, None)
     append(bench.folder / FILE, verdicts("PPFP")[3:])
     assert bench.notes(FILE) == ["On the second"]
     bench.write("FFF")

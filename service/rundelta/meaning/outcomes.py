@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from rundelta.meaning.fields.table import Table
+from rundelta.meaning.fields.table import Table, texts_pass
 from rundelta.meaning.names.fields import (
     ERROR_WORDS,
     FAIL_WORDS,
@@ -152,7 +152,7 @@ def _interruptions(reader: FieldReader, failed: Flags) -> tuple[Flags, Flags]:
     errored, skipped = reader.any_set(errors), reader.any_set(roles.fields("skip"))
     for field in (field for field in errors if profile.types[field] == "text"):
         rows = np.flatnonzero(reader.any_set([field]) & failed)
-        errored[rows] &= np.array([not FAILED_ASSERTION.match(t) for t in reader.table.texts(field, rows)], np.bool_)
+        errored[rows] &= ~np.array(texts_pass(reader.table, field, rows, FAILED_ASSERTION.match), np.bool_)
     for field in (field for field in roles.fields("status", "verdict") if profile.fields[field].kinds[Kind.TEXT]):
         if roles.of(field) == "verdict" and all(profile.types[error] != "boolean" for error in errors):
             errored &= ~reader.holds(field, FAIL_WORDS)  # A status that tells FAIL from ERROR knows best.

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from msgspec import Struct, structs
 
+from rundelta.model.memory import TooHeavy
+
 T = TypeVar("T")
 
 _OBJECT_BYTES = 100
@@ -34,6 +36,8 @@ class Memo:
             theirs = (self._under_way[key] or Future()) if key in self._under_way else None
             self._under_way[key] = theirs
         if theirs:
+            if isinstance(theirs.exception(), TooHeavy):  # The other caller gave up, which this one need not.
+                return self.get(key, compute)
             return cast(T, theirs.result())
         try:
             value = compute()

@@ -16,6 +16,7 @@ from rundelta.meaning.fields.table import Table
 from rundelta.meaning.systems import part_of
 from rundelta.meaning.together import JointReading, read_together, shared_settings
 from rundelta.model.field_paths import resolve, resolve_list, with_parents
+from rundelta.model.memory import out_of_memory
 from rundelta.model.problems import Refusal
 from rundelta.model.runs import Run
 from rundelta.model.settings import BY_POSITION, NO_SETTINGS, Settings
@@ -106,6 +107,8 @@ class Context:
         except IndexDamaged as damage:
             detail = f"The index is damaged ({damage}), and is about to be rebuilt."
             raise Refusal(503, "storage_failed", detail, "Ask again in a minute.") from None
+        except MemoryError:
+            raise out_of_memory() from None
         except sqlite3.OperationalError as error:
             if not is_circumstance(error):
                 raise

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rundelta.analysis.explain.messages import causes
+from rundelta.analysis.explain.messages import causes, gist
 from rundelta.analysis.explain.sample import some_of
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
@@ -22,7 +22,6 @@ MOST_READ = 10_000
 # Of more regressions than `_ALWAYS_READ`, a few are read first. If no two of them are alike, the rest are spared.
 _ALWAYS_READ = 1000
 _PROBED = 100
-_AT_ONCE = 200
 _LABEL_CHARS = 160
 _LABELS = {
     "empty": "The output is now empty",
@@ -40,6 +39,19 @@ class Fold:
     pairs: Indices
     texts: list[str]  # What each of them says.
     is_whole: bool  # False if there were too many cases to read.
+
+
+@dataclass(frozen=True)
+class _Wording:
+    """All that is needed of a message, which may be megabytes long."""
+
+    gist: str
+    start: str
+    label: str | None  # Only for a message of one line.
+
+    @classmethod
+    def of(cls, text: str) -> "_Wording":
+        return cls(gist(text), excerpt(text, 300), None if "\n" in text.strip() else excerpt(text, _LABEL_CHARS))
 
 
 def failure_folds(comparison: Comparison) -> list[Fold]:
@@ -74,29 +86,35 @@ def _new_errors(comparison: Comparison) -> Flags:
 
 def _folded(comparison: Comparison, every: Indices, are_errors: bool) -> list[Fold]:
     pairs = some_of(every, MOST_READ)
-    said: dict[int, str] = {}
+    said: dict[int, int] = {}
+    wordings: dict[int, _Wording] = {}
+
+    def note(pair: int, text: str) -> None:
+        said[pair] = digest = hash_text(text)
+        wordings[digest] = wordings.get(digest) or _Wording.of(text)
+
     members: dict[tuple[FailureKind, str], dict[int, str]] = defaultdict(dict)
     old, new = comparison.runs
     scores = [metric.field for metric in (*comparison.deciding, *comparison.primary) if metric.field]
     outputs, shown_fields = OutputReader(comparison.runs), line_fields(new, "output")
     for pair, before, after in _items(comparison, pairs, are_errors):
         if are_errors:
-            said[pair] = error_text(new, after)
+            note(pair, error_text(new, after))
             continue
         # What was also said of the case while it did well is not why it broke.
         if (reason := reason_text(new, after, scores)) and reason != reason_text(old, before, scores):
-            said[pair] = reason
+            note(pair, reason)
         for change, tool in outputs.changes(before, after):
             members[change, _LABELS[change].format(excerpt(tool))][pair] = one_line(after, shown_fields) or ""
-    cause = causes(said.values())
-    for pair, text in said.items():
-        members["error" if are_errors else "reason", cause[text]][pair] = excerpt(text, 300)
+    cause = causes(wordings[digest].gist for digest in said.values())
+    for pair, digest in said.items():
+        members["error" if are_errors else "reason", cause[wordings[digest].gist]][pair] = wordings[digest].start
     folds = []
     for (kind, label), texts in members.items():
         order, name = sorted(texts), f"{hash_text(f'{kind} {label}'):016x}"[:10]
-        wordings = {said[pair] for pair in order} if kind in ("error", "reason") else set()
-        is_verbatim = len(wordings) == 1 and "\n" not in min(wordings).strip()
-        shown = excerpt(min(wordings) if is_verbatim else label, _LABEL_CHARS)
+        digests = {said[pair] for pair in order} if kind in ("error", "reason") else set()
+        verbatim = wordings[min(digests)].label if len(digests) == 1 else None
+        shown = excerpt(label, _LABEL_CHARS) if verbatim is None else verbatim
         folds.append(Fold(name, kind, shown, np.array(order), [texts[p] for p in order], len(pairs) == len(every)))
     return folds
 
@@ -106,10 +124,10 @@ def _items(comparison: Comparison, pairs: Indices, are_errors: bool) -> Iterator
     if not len(pairs):
         return
     rows = [_telling_rows(comparison, side, pairs, are_errors) for side in SIDES]
-    for places in np.array_split(np.argsort(rows[CANDIDATE]), len(pairs) // _AT_ONCE + 1):
-        after = read_items(comparison.runs[CANDIDATE], rows[CANDIDATE][places].tolist())
-        before = after if are_errors else read_items(comparison.runs[BASELINE], rows[BASELINE][places].tolist())
-        yield from zip(pairs[places].tolist(), before, after, strict=True)
+    places = np.argsort(rows[CANDIDATE])
+    before, after = (read_items(comparison.runs[side], rows[side][places].tolist()) for side in SIDES)
+    for pair, item in zip(pairs[places].tolist(), after, strict=True):
+        yield pair, item if are_errors else next(before), item
 
 
 def _telling_rows(comparison: Comparison, side: int, pairs: Indices, are_errors: bool) -> Indices:

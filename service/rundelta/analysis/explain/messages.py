@@ -34,14 +34,14 @@ _TELLING = re.compile(r"(?i)\b(?:not|no|never|cannot|without|too \w+|\w+(?:error
 
 
 def causes(messages: Iterable[str]) -> dict[str, str]:
-    """For each message, the masked one that stands for it."""
+    """For each message, as `gist` gives it, the masked one that stands for it."""
     counts = Counter(messages)
     forms = _masked(counts)
     leaders = _leaders(Counter(forms[message] for message in counts.elements()))
     return {message: leaders[form] for message, form in forms.items()}
 
 
-def _gist(message: str) -> str:
+def gist(message: str) -> str:
     """On one line, and without a stack's frames."""
     if _TRACEBACK in message:
         lines = message.rpartition(_TRACEBACK)[2].splitlines()[1:]
@@ -52,8 +52,7 @@ def _gist(message: str) -> str:
 def _masked(counts: Counter[str]) -> dict[str, str]:
     """Messages of one form show which of its parts vary: an order's id does, and a failed check's name recurs."""
     by_form: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(dict)
-    for message in counts:
-        line = _gist(message)
+    for line in counts:
         form, parts, end = [], [], 0
         # In a server's JSON reply, the message itself is what stands in quotes.
         for found in (_IN_JSON if "{" in line else _IN_PROSE).finditer(line):
@@ -61,7 +60,7 @@ def _masked(counts: Counter[str]) -> dict[str, str]:
             form += [line[end : found.start()], mask]
             parts += [line[end : found.start()], mask if found.lastgroup == "n" else found[0]]
             end = found.end()
-        by_form[(*form, line[end:])][message] = [*parts, line[end:]]
+        by_form[(*form, line[end:])][line] = [*parts, line[end:]]
     masked = {}
     for shape, members in by_form.items():
         seen = Counter(each for message, own in members.items() for each in list(enumerate(own)) * counts[message])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.meaning.explain.describing import Describer
 from rundelta.meaning.explain.facets import FILLERS, LENGTH, ends, parts, plain, stem, tags, words
-from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.fields.table import each_flat_item
 from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
 
@@ -28,7 +28,6 @@ _CUTS = np.arange(1, 20) / 20
 _LONGEST_VALUE = 200
 # Inputs that begin or end with this much of the same text are taken to be about one passage.
 _PASSAGE = 80
-_AT_ONCE = 500
 # All cases but those with one value are a group, if that value has this share.
 _LEFT_OUT_SHARE = 0.15
 _DAY_CHARS = len("2026-01-31")
@@ -187,12 +186,13 @@ class Traits:
     def _texts(self, fields: list[str], rows: Indices) -> dict[str, tuple[list[str], Floats]]:
         """Their ends and lengths. From the items, since a column's texts cost as much for a few rows as for all."""
         found = {field: ([""] * len(rows), np.zeros(len(rows))) for field in fields}
-        for places in np.array_split(np.argsort(rows), len(rows) // _AT_ONCE + 1) if fields and len(rows) else ():
-            items = flat_items(self._table.items(rows[places].tolist()), self._table.profile.folded, fields)
+        places = np.argsort(rows if fields else rows[:0])
+        for place, item in zip(
+            places.tolist(), each_flat_item(self._table, rows[places].tolist(), fields), strict=True
+        ):
             for field, (texts, lengths) in found.items():
-                for place, item in zip(places.tolist(), items, strict=True):
-                    text = canonical_text(item.get(field))
-                    texts[place], lengths[place] = ends(text), len(text)
+                text = canonical_text(item.get(field))
+                texts[place], lengths[place] = ends(text), len(text)
         return found
 
 

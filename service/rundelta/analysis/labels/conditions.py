@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rundelta.meaning.roles.labels import plain_label
+from rundelta.meaning.roles.labels import LONGEST_LABEL, plain_label
 from rundelta.model.columns.values import Kind, text_cell
 
 _MOST_CONDITIONS = 24
@@ -28,7 +28,9 @@ class Spelled:
         own = self._by_label.get(label, [])
         if len(own) == 1 and not (_UNSAYABLE.search(own[0]) or own[0] in self._blanks):
             return [f"{self._field}={own[0]}"]
-        if label and not _UNSAYABLE.search(label) and own == [text for text in self._texts if label in text.casefold()]:
+        # Only the start of a very long text is known, and its rest may hold the label.
+        holders = (text for text in self._texts if len(text) > LONGEST_LABEL or label in text.casefold())
+        if label and not _UNSAYABLE.search(label) and own == list(holders):
             return [f"{self._field}~{label}"]
         return None
 

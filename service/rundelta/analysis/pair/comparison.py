@@ -18,7 +18,7 @@ from rundelta.meaning.cases.grouping import case_categories, case_values, pair_c
 from rundelta.meaning.cases.key_text import key_texts, possible_digests
 from rundelta.meaning.cases.keys import Key
 from rundelta.meaning.equality import is_volatile, samples_field
-from rundelta.meaning.fields.flatten import field_values
+from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.together import JointReading
@@ -145,8 +145,7 @@ class Comparison(JointReading):
             values = run.values(metric)
             trials = (values[self.cases[side].items_of(case)] for case in cases.tolist())
             return [each[~np.isnan(each)] for each in trials]
-        items = run.table.items(self.cases[side].first[cases].tolist())
-        lists = field_values(items, run.profile.folded).get(field, [None] * len(items))
+        lists = (item.get(field) for item in each_flat_item(run.table, self.cases[side].first[cases].tolist(), [field]))
         numbers = ([n for n in each if type(n) in (int, float)] if isinstance(each, list) else [] for each in lists)
         return [np.array(each, np.float64) for each in numbers]
 

@@ -1,6 +1,7 @@
 """The cases a reader should look at: regressions, fixes, failures and the worst."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -110,10 +111,10 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     telling = [_telling_items(comparison, side, pairs, wants_failure=side == failing_side) for side in SIDES]
     run = comparison.runs[CANDIDATE]
     findings = []
-    for place, key in enumerate(comparison.key_texts(pairs)):
-        fields = telling[CANDIDATE][place]
+    for place, (key, *items) in enumerate(zip(comparison.key_texts(pairs), *telling, strict=True)):
+        fields = items[CANDIDATE]
         scored_by = [*metrics[place], *(field for field in run.verdict_fields if fields.get(field) is False)]
-        assertion, own_reason = failed_checks(comparison.runs[failing_side], telling[failing_side][place])
+        assertion, own_reason = failed_checks(comparison.runs[failing_side], items[failing_side])
         verdict = next(iter(comparison.runs[failing_side].verdict_fields), None)
         reason = (own_reason if failing_side == CANDIDATE else None) or stated_reason(run, fields, scored_by)
         before, after = (None if math.isnan(value) else value for value in results[:, place].tolist())
@@ -122,7 +123,7 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
                 dataset_item_id=key,
                 input=one_line(fields, line_fields(run, "input")),
                 output=one_line(fields, line_fields(run, "output")),
-                baseline_output=one_line(telling[BASELINE][place], line_fields(comparison.runs[BASELINE], "output")),
+                baseline_output=one_line(items[BASELINE], line_fields(comparison.runs[BASELINE], "output")),
                 assertion=assertion or deciders[place] or next(iter(metrics[place]), verdict),
                 reason=reason and excerpt(reason, _REASON_CHARS),
                 trace_url=trace_link(fields),
@@ -135,7 +136,7 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     return findings
 
 
-def _telling_items(comparison: Comparison, side: int, pairs: Indices, wants_failure: bool) -> list[Item]:
+def _telling_items(comparison: Comparison, side: int, pairs: Indices, wants_failure: bool) -> Iterator[Item]:
     """Of each case's trials, the first that shows what happened to it."""
     run = comparison.runs[side]
     positions = comparison.positions(side, pairs).tolist()

@@ -78,6 +78,10 @@ def _sampled_parts(run: RunReading, key: tuple[str, ...], field: str) -> list[tu
     return parts if 2 * len(parts) > len(texts) else []
 
 
+def _start(text: str) -> str:
+    return text[: _LONGEST_KEY + 1]
+
+
 def _counted_within(text: str) -> tuple[str, bool] | None:
     return names.counted_within(text.strip()) if len(text) <= _LONGEST_KEY else None
 
@@ -87,7 +91,7 @@ def cluster_digests(run: RunReading, key: tuple[str, ...], clustering: Clusterin
 
     def find(cases: Cases) -> Digests:
         if clustering.by_start:
-            parts = map(_counted_within, run.table.texts(clustering.fields[0], cases.first))
+            parts = map(_counted_within, run.table.texts(clustering.fields[0], cases.first, _start))
             found = np.fromiter((xxh3_64_intdigest(part[0].encode()) if part else 0 for part in parts), np.uint64)
         else:
             found = cases.reduce(np.maximum, key_digests(run, clustering.fields))

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rundelta.meaning.fields.profile import Profile
-from rundelta.meaning.fields.table import Table
+from rundelta.meaning.fields.table import Shorten, Table
 from rundelta.meaning.names.fields import names_a_text
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.field_paths import ancestors
@@ -106,8 +106,11 @@ class RenamedTable:
         stored_folded = frozenset(self.stored.get(name, name) for name in folded)
         return self.inner.column(self.stored.get(field, field), stored_folded)
 
-    def texts(self, field: str, rows: Indices) -> list[str]:
-        return self.inner.texts(self.stored.get(field, field), rows)
+    def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
+        return self.inner.texts(self.stored.get(field, field), rows, shorten)
+
+    def fitting(self, rows: Sequence[int]) -> int:
+        return self.inner.fitting(rows)
 
     def items(self, rows: Sequence[int]) -> list[Item]:
         return [self._with_new_names(item, "") for item in self.inner.items(rows)]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rundelta.meaning.cases.grouping import Cases
-from rundelta.meaning.fields.flatten import flat_items
+from rundelta.meaning.fields.table import each_flat_item, texts_pass
 from rundelta.meaning.names.fields import CLASS_WORDS, leaf_name, words
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles.labels import MOST_WORDS, Spellings, label_pairs, plain_label
 from rundelta.meaning.together import JointReading
 from rundelta.model.columns.column import distinct
-from rundelta.model.columns.values import canonical_text, text_cell
+from rundelta.model.columns.values import canonical_text, hash_text, text_cell
 
 MOST_CLASSES = 10_000
 _SAMPLED = 200
@@ -82,9 +82,10 @@ def _class_names(joint: JointReading, gold: str, is_named: bool) -> dict[str, st
 
 def _may_recur(run: RunReading, field: str) -> bool:
     """A glance at the first items spares a run of free answers the reading of a whole column."""
-    items = flat_items(run.table.items(range(min(_SAMPLED, run.table.count))), run.profile.folded, [field])
-    texts = [canonical_text(item.get(field)) for item in items]
-    return len(set(texts)) < len(texts) and sum(len(text.split()) > MOST_WORDS for text in texts) <= len(texts) / 4
+    items = each_flat_item(run.table, range(min(_SAMPLED, run.table.count)), [field])
+    texts = (canonical_text(item.get(field)) for item in items)
+    seen = [(hash_text(text), len(text.split(maxsplit=MOST_WORDS)) > MOST_WORDS) for text in texts]
+    return len(set(seen)) < len(seen) and sum(is_wordy for _, is_wordy in seen) <= len(seen) / 4
 
 
 def _numbers_in_order(label: str) -> tuple[int, str]:
@@ -108,5 +109,5 @@ def _recur(gold: Spellings, codes: dict[str, int], cases: Cases, is_named: bool)
 def _predicts(run: RunReading, field: str, names: dict[str, str]) -> bool:
     """Whether most of a sample of its values name a class."""
     rows = np.flatnonzero(run.table.column(field).present())
-    given = run.table.texts(field, rows[:: len(rows) // _SAMPLED + 1])
-    return sum(plain_label(text) in names for text in given) * 2 > len(given)
+    are_named = texts_pass(run.table, field, rows[:: len(rows) // _SAMPLED + 1], lambda t: plain_label(t) in names)
+    return sum(are_named) * 2 > len(are_named)

@@ -4,23 +4,23 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import product
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from rundelta.meaning.fields.flatten import flat_items
-from rundelta.meaning.fields.table import Table, spaced_rows
+from rundelta.meaning.fields.table import Table, each_flat_item, spaced_rows
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import leaf_name, rank_in
 from rundelta.model.columns.column import Digests, Floats, Indices, distinct
-from rundelta.model.columns.values import Kind, canonical_text, number_text, text_cell
+from rundelta.model.columns.values import Kind, canonical_text, hash_text, number_text, text_cell
 from rundelta.model.settings import Settings
 
 MOST_WORDS = 4
 # So many must be right to show that the two fields are written in the same way.
 _LEAST_EQUAL = 0.25
+LONGEST_LABEL = 4096
 _PREDICTED = re.compile(r"(?:pred|predicted)_(.+)|(.+)_(?:pred|predicted|prediction)")
 
 
@@ -34,11 +34,18 @@ class Spellings:
     @classmethod
     def of(cls, table: Table, field: str) -> Self:
         rows, places = representatives(table.column(field).digests())
-        return cls(table.texts(field, rows), places.astype(np.int32))
+        return cls(table.texts(field, rows, _abridged), places.astype(np.int32))
 
     def coded(self, codes: Mapping[str, int], unknown: int = -1) -> Indices:
         """Each item's code, given one for each plain label."""
         return np.array([codes.get(plain_label(text), unknown) for text in self.texts], np.int32).take(self.places)
+
+
+def _abridged(text: str) -> str:
+    """Of a long answer, its start and what tells it from others. Two that are one plain label stay so."""
+    if len(text) <= LONGEST_LABEL or len(plain := plain_label(text)) <= LONGEST_LABEL:
+        return text
+    return f"{text[:LONGEST_LABEL]}~{hash_text(plain):016x}"
 
 
 def representatives(digests: Digests) -> tuple[Indices, Indices]:
@@ -69,27 +76,40 @@ def label_pairs(roles: Mapping[str, str], settings: Settings, only_classes: bool
     return [(gold, guess) for gold, guess in pairs if gold != guess]
 
 
+class _Glance(NamedTuple):
+    """At one item's gold label and prediction, either of which may be megabytes long."""
+
+    wanted: int
+    given: int
+    is_short: bool
+    is_wordy: bool
+
+
 def matched_labels(
     table: Table, roles: Mapping[str, str], settings: Settings, only_classes: bool
 ) -> tuple[str, str] | None:
     """The gold field and the predicted one, if their values show that they can be told equal."""
     pairs = label_pairs(roles, settings, only_classes)
-    items = flat_items(table.items(spaced_rows(table).tolist()), table.profile.folded) if pairs else []
+    sampled: dict[tuple[str, str], list[_Glance]] = {pair: [] for pair in pairs}
+    fields = {field for pair in pairs for field in pair}
+    for item in each_flat_item(table, spaced_rows(table).tolist() if pairs else [], fields):
+        plain = cache(plain_label)
+        for (gold, guess), rows in sampled.items():
+            if text := canonical_text(item.get(gold)):
+                wanted, given = plain(text), plain(canonical_text(item.get(guess)))
+                # An answer inside a sentence may well be right.
+                is_wordy = wanted != given and f" {wanted} " in f" {given} "
+                is_short = len(text.split(maxsplit=MOST_WORDS)) <= MOST_WORDS
+                rows.append(_Glance(hash_text(wanted), hash_text(given), is_short, is_wordy))
 
     def fits(gold: str, guess: str) -> bool:
-        rows = [
-            (canonical_text(item[gold]), canonical_text(item.get(guess)))
-            for item in items
-            if canonical_text(item.get(gold))
-        ]
-        plain = [(plain_label(wanted), plain_label(given)) for wanted, given in rows]
-        classes = {wanted for wanted, _ in plain}
-        is_short = sum(len(wanted.split()) <= MOST_WORDS for wanted, _ in rows) >= 0.95 * len(rows)
-        equal = sum(wanted == given for wanted, given in plain)
-        # An answer inside a sentence may well be right, and a probability is never expected to be equal.
-        wordy = sum(w != g and f" {w} " in f" {g} " for w, g in plain)
+        rows = sampled[gold, guess]
+        classes = {row.wanted for row in rows}
+        is_short = sum(row.is_short for row in rows) >= 0.95 * len(rows)
+        equal, wordy = sum(row.wanted == row.given for row in rows), sum(row.is_wordy for row in rows)
+        # A probability is never expected to be equal.
         is_fractional = table.profile.types[guess] == "number" and not table.profile.fields[guess].whole
-        are_classes = len(classes) <= len(rows) / 2 and sum(given in classes for _, given in plain) * 2 > len(rows)
+        are_classes = len(classes) <= len(rows) / 2 and sum(row.given in classes for row in rows) * 2 > len(rows)
         is_alike = are_classes or (not only_classes and not is_fractional and equal >= _LEAST_EQUAL * len(rows))
         return is_short and is_alike and equal > 4 * wordy
 

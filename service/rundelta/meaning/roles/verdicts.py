@@ -120,7 +120,8 @@ def with_status_words(table: Table) -> Profile:
     fields = dict(table.profile.fields)
     for name, stats in table.profile.fields.items():
         if stats.words is None and stats.kinds[Kind.TEXT] and leaf_name(name) in (*names.STATUSES, *names.VERDICTS):
-            said = {status_word(text[:SHORT_TEXT]) for text in table.texts(name, spaced_rows(table)) if text}
+            starts = table.texts(name, spaced_rows(table), lambda text: text[:SHORT_TEXT])
+            said = {status_word(text[:SHORT_TEXT]) for text in starts if text}
             fields[name] = (
                 replace(stats, words=tuple(sorted(said))) if len(said) <= MAX_WORDS and said & _STATUS_WORDS else stats
             )

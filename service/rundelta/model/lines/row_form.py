@@ -5,7 +5,8 @@ from itertools import repeat
 
 from msgspec import Struct
 
-from rundelta.model.jsontext import Item, dumps
+from rundelta.model.jsontext import Item, dumps, encoded
+from rundelta.model.limits import MB
 from rundelta.model.lines.number_formats import Respelling, respelled
 from rundelta.model.lines.records import Row, split_records
 
@@ -34,4 +35,5 @@ class RowForm(Struct, frozen=True):
     def bodies(self, data: bytes) -> list[bytes]:
         """Whole rows that are all items, each as JSON."""
         rows = split_records(data.decode(), self.delimiter, self.padded, is_whole=True).rows
-        return list(map(dumps, self.items(self.columns(rows))))
+        # `dumps` is quicker, but crashes if it cannot have many times a large row's size.
+        return list(map(dumps if len(data) < MB else encoded, self.items(self.columns(rows))))

@@ -225,7 +225,7 @@ def _unusable(run: Run, reading: RunReading, settings: Settings) -> Iterator[Pro
     yield from absent_declarations(run, reading, settings)
     if reading.soundness.scoring_failed:
         fields = [*reading.roles.fields("error", "judge_error"), *reading.roles.fields("reason")]
-        said = first_text(read_items(reading, [0])[0], fields)
+        said = first_text(next(read_items(reading, [0])), fields)
         cause = f' The first says: "{excerpt(said, 200)}"' if said else ""
         detail = f"None of the {counted(reading.table.count, 'item')} in {run.name} has a score.{cause}"
         yield Problem("scoring_failed", detail, f"Mend what stopped the scoring, and run {run.name} again.")
