@@ -13,6 +13,9 @@ from typing import IO
 from rundelta.ingest.messages import Began, Job, Message, Pause, Read
 from rundelta.model.limits import MB
 
+# No threads for numpy's small matrices, and glibc keeps freed memory for the next block in place of asking for it anew.
+_TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": f"{4 * MB}", "MALLOC_TRIM_THRESHOLD_": f"{16 * MB}"}
+
 
 class WorkerDied(Exception):
     """The message says how."""
@@ -38,7 +41,7 @@ class WorkerProcess:
                     [sys.executable, "-P", "-m", "rundelta.ingest.worker"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                    env=os.environ | _TUNING,
                 )
                 assert self._process.stdout
                 with suppress(AttributeError, OSError):  # Only Linux can widen a pipe.

@@ -23,6 +23,8 @@ from rundelta.store.body_window import BATCH_ITEMS, BodyWindow
 from rundelta.store.packing import unpack_column, unpack_labels
 from rundelta.store.snapshot import Snapshot
 
+_LABELS_AN_ITEM = 500  # As many labels take as long to hash as one item takes to fetch.
+
 
 class StoredTable:
     """A Table. It may be used only while its snapshot is open."""
@@ -181,9 +183,12 @@ class StoredTable:
         return labels
 
     def _labels(self, field: str, rows: Indices) -> dict[int, str]:
-        """The short texts of the blocks that hold `rows`, by digest."""
+        """The short texts of the blocks that hold `rows`, by digest. None if reading those few items is quicker."""
         blocks = np.unique(np.searchsorted(self._firsts, rows, side="right") - 1).tolist()
         labels: dict[int, str] = {}
+        is_varied = (stats := self.profile.fields.get(field)) is not None and stats.words is None
+        if is_varied and len(rows) * _LABELS_AN_ITEM < sum(self._blocks[block].items for block in blocks):
+            return labels
         for block in blocks:
             texts = self._block_labels(self._blocks[block], field)
             labels.update(zip(encode(texts)[0].digests().tolist(), texts, strict=True))

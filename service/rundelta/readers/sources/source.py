@@ -16,7 +16,7 @@ from rundelta.model.problems import Problem, excerpt
 from rundelta.model.runs import Compression, Packed, Restart
 from rundelta.readers.sources.text import SNIFFED_BYTES, TextForm, Transcoder, text_form
 
-CHUNK_BYTES = 512 * 1024
+CHUNK_BYTES = 192 * 1024  # So that a piece and the objects made of it stay in a core's own cache.
 _PACKED_CHUNK_BYTES = 128 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _OTHER_FILES = {
