@@ -13,7 +13,7 @@ from rundelta.ingest.messages import Paused, Read
 from rundelta.ingest.process import WorkerDied
 from rundelta.ingest.stretches import sharing
 from rundelta.meaning.fields import flatten
-from rundelta.readers.formats.tables import dialect
+from rundelta.readers.formats.tables import delimited, dialect
 from rundelta.readers.sources import source
 from support.daemon import PATIENCE, eventually
 from support.files import append, verdicts, write_run
@@ -27,6 +27,7 @@ COUNT = 900
 def small_sizes(monkeypatch):
     for module, name, value in (
         (source, "CHUNK_BYTES", 2000),
+        (delimited, "_BYTES_AT_ONCE", 3000),
         (blocks, "BLOCK_ITEMS", 60),
         (job, "SNIFFED_BYTES", 2000),
         (dialect, "SNIFFED_BYTES", 2000),

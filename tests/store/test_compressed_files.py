@@ -18,6 +18,7 @@ from rundelta.model.problems import Refusal
 from rundelta.queries.compare.pairs import list_pairs
 from rundelta.queries.parameters import PairsQuery
 from rundelta.readers.formats import json_document
+from rundelta.readers.formats.tables import delimited
 from rundelta.readers.sources import source
 from rundelta.store import packing, scratch, unpacked
 from support.files import PACKERS, as_ndjson, as_table, write_run
@@ -29,6 +30,7 @@ def small_sizes(monkeypatch):
     for module, name, value in (
         (source, "CHUNK_BYTES", 30_000),
         (source, "_PACKED_CHUNK_BYTES", 4096),
+        (delimited, "_BYTES_AT_ONCE", 30_000),
         (packing, "FRAME_BYTES", 5000),
         (blocks, "BLOCK_ITEMS", 50),
         (compressed, "COPIED_BYTES", 50_000),

@@ -31,7 +31,7 @@ Database: TypeAlias = "sqlite_utils.Database | TemporaryDatabase"
 
 
 class TemporaryDatabase:
-    """A command's own, always new and soon thrown away. It spares a small comparison the import of sqlite-utils."""
+    """A command's own, new and soon thrown away. It spares a small comparison the import of sqlite-utils."""
 
     def __init__(self, path: Path) -> None:
         self.conn = connect(path)
@@ -103,7 +103,7 @@ def open_database(path: Path, is_temporary: bool = False, synchronous: Literal["
     """
     try:
         _make_private(path)
-        if is_temporary:
+        if is_temporary and not path.stat().st_size:  # A copy of a daemon's may need migrating.
             return TemporaryDatabase(path)
         import sqlite_utils
 
