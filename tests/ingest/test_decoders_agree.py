@@ -169,3 +169,8 @@ def test_a_list_of_texts_encodes_as_each_would_alone(seed):
     for first in (0, 100):
         builder.add(first, draft(Values.of(texts[first : first + 100]), 10))
     assert builder.finish(200)[1] == labels
+
+
+@pytest.mark.parametrize("number", [1.0, -0.0, 2.0**53, 1e15, 1e16, -1.5e17, 9e18])
+def test_a_whole_float_in_a_list_is_its_integer(number):
+    assert all_canonical([[number], {"a": number}]) == [canonical([int(number)]), canonical({"a": int(number)})]

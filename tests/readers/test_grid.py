@@ -6,9 +6,9 @@ import random
 
 import pytest
 
+from rundelta.model.lines.grid import split_grid
 from rundelta.model.lines.number_formats import respelled
 from rundelta.model.lines.records import split_records
-from rundelta.readers.formats.tables.grid import split_grid
 from support.files import append
 from support.sheets import problems
 

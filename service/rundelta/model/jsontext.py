@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,7 +16,8 @@ Item = dict[str, Any]
 _DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 _WIDE_INTEGER = b"0" * 19
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_WHOLE_FLOAT = re.compile(rb"[.e](?<=\d.)(?:(?<=\.)0|(?<=e)\+?\d+)[,\]}]")
+# It goes by what ends a number, which prose holds far less often than an e. Past 1e18 a float stays one.
+_WHOLE_FLOAT = re.compile(rb"[,\]}](?<=\d.)(?:(?<=\d\.0.)|(?<=\de1\d.)|(?<=\de\+1\d.))")
 # orjson sets aside about ten times the size of what it reads or writes, and what it wrote keeps all of that.
 _LARGE = 32 * 1024
 _ENCODER = msgspec.json.Encoder()
@@ -101,10 +102,13 @@ def _without_whole_floats(value: Any) -> Any:
 def nesting(value: Any) -> int:
     """How many lists and objects deep a value goes."""
     depth, level = 0, [value]
-    while containers := [each for each in level if isinstance(each, list | dict)]:
+    while True:
+        lists = [each for each in level if type(each) is list]
+        objects = [each.values() for each in level if type(each) is dict]
+        if not (lists or objects):
+            return depth
         depth += 1
-        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
-    return depth
+        level = list(chain(*lists, *objects))
 
 
 def leading_rows(rows: Iterable[T], room: float, size: Callable[[T], int]) -> list[T]:

@@ -79,7 +79,9 @@ class Traits:
         values, firsts, places, counts = np.unique(digests, True, True, True)
         is_few = len(values) <= _MOST_VALUES
         read = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
-        read = read[(values[read] != 0) & (is_few | (counts[read] >= FEWEST_CASES))]
+        # Values that no two cases share make no group, and their items may be large.
+        reads_all = is_few and (len(values) < len(digests) or describer.holds == "tags")
+        read = read[(values[read] != 0) & (reads_all | (counts[read] >= FEWEST_CASES))]
         texts = dict(zip(read.tolist(), self._texts([field], self._rows[firsts[read]])[field][0], strict=True))
         if describer.holds == "tags":
             if is_few:

@@ -95,13 +95,15 @@ def numeric(numbers: Floats, kind: Kind) -> Column:
 
 def _composites(values: Sequence[Any], max_nesting: int) -> Column | None:
     """None if one of them needs a closer look."""
+    filled = list(filter(None, values))
     try:
-        spelled = all_canonical(list(filter(None, values)))
+        spelled = all_canonical(filled)
     except RecursionError:
         return None
     is_any_long = max(map(len, spelled), default=0) > 2 * max_nesting
-    if is_any_long and any(_might_be_deep(data, max_nesting) for data in spelled):
-        return None
+    doubtful = (value for value, data in zip(filled, spelled, strict=True) if _might_be_deep(data, max_nesting))
+    if is_any_long and any(nesting(value) > max_nesting for value in doubtful):
+        raise TooDeep
     is_filled = np.frombuffer(bytes(map(bool, values)), np.bool_)
     digests = np.zeros(len(values), np.uint64)
     digests[is_filled] = as_digests(b"".join(map(xxh3_64_digest, spelled)))

@@ -7,10 +7,13 @@ from msgspec import Struct
 
 from rundelta.model.jsontext import Item, dumps, encoded
 from rundelta.model.limits import MB
+from rundelta.model.lines.grid import split_grid
 from rundelta.model.lines.number_formats import Respelling, respelled
 from rundelta.model.lines.records import Row, split_records
 
 Columns = list[Sequence[str]]
+
+_LONG = 64 * 1024  # From here on the csv module is the slower, and it holds four bytes for each character.
 
 
 class RowForm(Struct, frozen=True):
@@ -34,6 +37,9 @@ class RowForm(Struct, frozen=True):
 
     def bodies(self, data: bytes) -> list[bytes]:
         """Whole rows that are all items, each as JSON."""
+        grid = split_grid(data, self.delimiter, len(self.names)) if len(data) > _LONG and not self.padded else None
+        if grid and grid.starts[-1] == len(data):
+            return list(map(dumps, self.items(self.respell([cells.texts for cells in grid.columns]))))
         rows = split_records(data.decode(), self.delimiter, self.padded, is_whole=True).rows
         # `dumps` is quicker, but crashes if it cannot have many times a large row's size.
         return list(map(dumps if len(data) < MB else encoded, self.items(self.columns(rows))))

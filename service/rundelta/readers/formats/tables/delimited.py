@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import accumulate, compress, repeat
 
 from rundelta.model.limits import MB
+from rundelta.model.lines.grid import Grid, is_utf8, split_grid
 from rundelta.model.lines.offsets import Offsets, split_lines
 from rundelta.model.lines.records import Records, split_records
 from rundelta.model.lines.row_form import Columns
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Mark
 from rundelta.readers.formats.tables.dialect import Dialect, find_dialect
-from rundelta.readers.formats.tables.grid import Grid, is_utf8, split_grid
 from rundelta.readers.formats.tables.grid_batch import GridBatch
 from rundelta.readers.formats.tables.row_kinds import SECOND_HEADER, are_surely_cases, judge_row
 from rundelta.readers.member_batch import RowBatch
@@ -47,7 +47,7 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
             _stop_at(reading, too_large(reading, at.line + 1))
             return
         data = held + piece.data
-        if held and b'"' not in piece.data:
+        if held and not _may_close_a_cell(piece.data):
             held = data
             continue
         cases = _all_at_once(data, at, dialect) or _row_by_row(data, at, dialect)
@@ -70,6 +70,11 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
     if held:
         detail = f"The file ends inside a quoted cell that begins on line {at.line + 1}."
         reading.unfinished("half_line", detail, at.line + 1, "If the file is finished, close that quote.")
+
+
+def _may_close_a_cell(data: bytes) -> bool:
+    """Inside a quoted cell, two quotes stand for one."""
+    return b'"' in data and data.count(b'"') > 2 * data.count(b'""')
 
 
 def _stop_at(reading: Reading, problem: Problem) -> None:

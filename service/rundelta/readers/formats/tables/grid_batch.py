@@ -8,10 +8,10 @@ from rundelta.model.columns.cells import Cells, encode_cells
 from rundelta.model.columns.encoding import Encoded, Values
 from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item
+from rundelta.model.lines.grid import Grid
 from rundelta.model.lines.number_formats import Respelling, respelled
 from rundelta.model.lines.offsets import Offsets
 from rundelta.model.lines.row_form import RowForm
-from rundelta.readers.formats.tables.grid import Grid
 from rundelta.readers.member_batch import MemberBatch
 
 
