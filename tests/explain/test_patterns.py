@@ -200,3 +200,19 @@ def test_the_command_gives_flags_in_place_of_links(tmp_path):
     assert flags == ["--where", "area=a b|c"]
     assert "| `area=a b\\|c` |" in rundelta("compare", *files, "--markdown").out
     assert "/pairs" not in rundelta("compare", *files, "--json").out
+
+
+def test_a_group_is_named_whole_though_part_of_it_fell_further(runs):
+    def run(broken):
+        cases = [{"conversation_id": f"chat-{n // 3}", "turn": n % 3, "lang": "abcd"[n // 3 % 4]} for n in range(120)]
+        passes = [
+            3 if case["lang"] != "a" or not broken else int(case["turn"] == 2 and n > 30)
+            for n, case in enumerate(cases)
+        ]
+        return [
+            case | {"trial": t, "passed": t < count}
+            for case, count in zip(cases, passes, strict=True)
+            for t in range(3)
+        ]
+
+    assert wheres(runs.compare(run(False), run(True)).get()) == [["lang=a"]]

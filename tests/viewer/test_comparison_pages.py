@@ -31,7 +31,7 @@ def test_a_compare_url_opens_on_the_summary_in_reading_order(page, small):
         re.compile(r"c2Question 2\?was: .* 2 metres.*-2 metres\.Wrong sign in 2\..*pass → fail")
     )
     cost = card(page, "Metrics").get_by_role("row", name="cost_usd")
-    expect(cost).to_contain_text(re.compile(r"\$0\.004\$0\.001−\$0\.003 −75%.*↓ improved"))  # noqa: RUF001
+    expect(cost).to_contain_text(re.compile(r"\$0\.004.*\$0\.001.*−\$0\.003 −75%.*↓ improved"))  # noqa: RUF001
     expect(card(page, "Metrics").get_by_role("row", name="pass_rate").locator(".interval .span")).to_have_count(1)
     expect(card(page, "What differs").get_by_role("row", name="model")).to_contain_text("largesmall")
     assert all(url.startswith(small.daemon.url) for url in page.requested)

@@ -25,6 +25,7 @@ _TESTED = 12
 # A strength is never further than this below the -log p that it stands for.
 _SLACK = 4.0
 _NARROWER = math.log(0.005)
+_MOVED_TOO = math.log(0.001)
 _STILL_THERE = math.log(0.01)
 _CLEAR_Z = 4.5
 # A group that passed the first test is likelier to pass the second by chance. Set by simulating flaky groups.
@@ -144,10 +145,15 @@ class Search:
         events = (_Event(moves >= cut, self._sample.strata, self._open) for cut in cuts)
         candidates = [each for event in events for each in self._candidates(event, penalty)]
         tries = _HEAD_START * len({each.traits for each in candidates}) / share
+        moved = _Event(moves > 0, self._sample.strata, self._open)
+        alone = {each.traits[0] for each in candidates if len(each.traits) == 1}
+        candidates = [each for each in candidates if not self._is_part_of_more(each, alone, moved)]
         for candidate in self._best_first(candidates):
             inside = candidate.members & self._open
             if 2 * np.count_nonzero(inside) < np.count_nonzero(candidate.members):
                 continue  # It is mostly a group that was already found.
+            if not self._open.all() and self._mean(moves, candidate.members) <= self._mean(moves, ~candidate.members):
+                continue  # It stands out only beside those that are left, and its figures would say the opposite.
             p_share = math.exp(min(candidate.log_p + candidate.penalty, 0))
             # By ranks alone, a steady group seems to fall further than a noisy one that fell as far.
             p_net = tries * max(
@@ -161,6 +167,15 @@ class Search:
                 self.is_uneven = True
                 self.clustered_by = self.clustered_by or (candidate.discounted_for if p_share >= ALPHA else None)
         return None
+
+    def _mean(self, moves: Floats, among: Flags) -> float:
+        return float(np.average(moves[among], weights=self._sample.weights[among])) if among.any() else 0.0
+
+    def _is_part_of_more(self, candidate: _Candidate, alone: set[int], moved: _Event) -> bool:
+        """Whether one of its two traits is a finding by itself, whose other cases moved too."""
+        wider = alone.intersection(candidate.traits) if len(candidate.traits) > 1 else ()
+        others = moved.within(~candidate.members) if wider else moved
+        return bool(others.happened.any()) and any(others.log_p(self._members[trait]) < _MOVED_TOO for trait in wider)
 
     def _best_first(self, candidates: list[_Candidate]) -> Iterator[_Candidate]:
         """After allowing for clusters. That never helps a group, so the weak ones mostly need not be looked at."""

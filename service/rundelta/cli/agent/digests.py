@@ -95,7 +95,7 @@ def _delta(row: Reply) -> Reply:
         digest["interval" if test["scale"] == "difference" else "ratio_interval"] = test["interval"]
     if row["transitions"]:
         digest["transitions"] = fitted(row["transitions"], 500)
-    rounded_digest: Reply = rounded(digest | picked(row, "signal"))
+    rounded_digest: Reply = rounded(digest | picked(row, "signal", "caveat"))
     return rounded_digest
 
 

@@ -49,12 +49,9 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
         if (rows := [movement(row) for row in summary.deltas if row.signal == signal])
     ]
     signals = {row.signal for row in summary.deltas if row.pairs}
-    if overruled := list(_overruled(summary)):
-        cases += "".join(f"; {each}" for each in overruled)
-        if not moved:
-            return f"{cases}."
-    if moved:
-        return f"{cases}; beyond noise, {', and '.join(moved)}."
+    said = [*([f"beyond noise, {', and '.join(moved)}"] if moved else []), *_overruled(summary)]
+    if said:
+        return f"{'; '.join([cases, *said])}."
     if None in signals:
         return f"{cases}; cases chosen by their outcome are not tested."
     return f"{cases}; no metric moved{' beyond noise' if 'unclear' in signals else ''}." if signals else f"{cases}."

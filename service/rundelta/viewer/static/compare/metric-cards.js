@@ -10,7 +10,7 @@ import { NUMERIC, badge, card, table, toneOf } from "../shared/widgets.js";
 const TRANSITIONS_LISTED = 6;
 const NAME_IN_A_LEGEND = 24;
 const CAVEATS = {
-  few_changed: "too few cases changed",
+  few_changed: "too few changed",
   against_total: "the typical case went the other way",
   noise_floor: "within the noise floor",
   drift: "a whole run may drift this far",
@@ -63,33 +63,35 @@ function metricRow(row, paired, floor) {
     row.pairs > 0 && row.pairs < paired && `on ${counted(row.pairs, "case")}`,
     row.lost > 0 && `${number(row.lost)} more only in the baseline`,
     floor && `${floor.source === "history" ? "usually moves" : "repeats differ"} by up to ${difference(floor.gap)}`,
-    ...["p50", "p95"].map((name) => row[name] && row.pairs > 1 && `${name} ${format(row[name].baseline)} → ${format(row[name].candidate)}`),
   ].filter(Boolean);
   const label = delta === null ? breakable(metric) : link({ tab: "charts", metric }, null, breakable(metric));
   const unit = row.unit && h("span", { class: "muted small remark" }, ` ${row.unit}`);
-  const name = h("th", { scope: "row" }, label, unit, remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
-  const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined), row.caveat && h("div", { class: "muted small remark" }, CAVEATS[row.caveat]));
+  const percentiles = ["p50", "p95"].filter((rank) => row[rank] && row.pairs > 1);
+  const below = (text) => percentiles.map((rank) => h("div", { class: "muted small remark" }, text(row[rank], rank)));
+  const name = h("th", { scope: "row" }, label, unit, below((_, rank) => rank), remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
+  const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined));
   if (delta === null) return h("tr", null, name, h("td", { colspan: 5, class: "muted" }, withoutMeans(row)), verdict);
   const share = metric !== "pass_rate" && row.percent !== null && delta !== 0 && h("span", { class: "muted small" }, ` ${signed(row.percent / 100, percent)}`);
+  const change = (both) => (both.baseline ? signed(both.candidate / both.baseline - 1, percent) : signed(both.candidate, difference));
   return h(
     "tr",
     null,
     name,
-    h("td", NUMERIC, format(baseline)),
-    h("td", NUMERIC, format(candidate)),
-    h("td", NUMERIC, h("strong", null, signed(delta, difference)), share),
+    h("td", NUMERIC, format(baseline), below((both) => format(both.baseline))),
+    h("td", NUMERIC, format(candidate), below((both) => format(both.candidate))),
+    h("td", NUMERIC, h("strong", null, signed(delta, difference)), share, below(change)),
     interval(row, difference),
     verdict,
   );
 }
 
-function interval({ test, delta, signal }, difference) {
+function interval({ test, delta, signal, caveat }, difference) {
   const [low, high] = test?.interval ?? [];
   const isRatio = test?.scale === "ratio" && test.ratio !== null;
   const bound = isRatio ? (ratio) => signed(ratio - 1, percent) : (value) => signed(value, difference);
   const text = test?.interval ? `${bound(low)} to ${bound(high)}${isRatio ? " in a typical case" : ""}` : test ? "no interval" : "not tested";
   const drawing = { value: isRatio ? test.ratio : delta, zero: isRatio ? 1 : 0, low, high, tone: toneOf(signal), title: `95% interval: ${text}` };
-  return [h("td", { class: "drawn" }, test?.interval && intervalChart(drawing)), h("td", { class: "muted small bounds" }, text)];
+  return [h("td", { class: "drawn" }, test?.interval && intervalChart(drawing)), h("td", { class: "muted small bounds" }, text, caveat && h("div", null, CAVEATS[caveat]))];
 }
 
 function withoutMeans({ transitions, overall, metric }) {

@@ -93,7 +93,7 @@ function findings(summary, title, listed, status) {
   const shown = more.includes(status) ? listed : listed.slice(0, FIRST_FINDINGS);
   const row = (finding) => {
     const key = finding.dataset_item_id;
-    const isOwnLink = finding.trace_url.includes(`/compare/${summary.baseline.id}/${summary.candidate.id}/case?`);
+    const isOwnLink = [`/compare/${summary.baseline.id.split(".")[0]}`, "/case?"].every((part) => finding.trace_url.includes(part));
     const extras = [
       summary.attribution.judge.includes(key) && h("span", { class: "badge tone-warn", title: "Only the verdict changed, so the judge may be what moved." }, "same output"),
       finding.past && h("span", { class: `badge tone-${finding.past.state === "flaky" ? "warn" : "plain"}`, title: "In the runs before this one." }, finding.past.text),
