@@ -67,8 +67,9 @@ function metricRow(row, paired, floor) {
   const label = delta === null ? breakable(metric) : link({ tab: "charts", metric }, null, breakable(metric));
   const unit = row.unit && h("span", { class: "muted small remark" }, ` ${row.unit}`);
   const percentiles = ["p50", "p95"].filter((rank) => row[rank] && row.pairs > 1);
-  const below = (text) => percentiles.map((rank) => h("div", { class: "muted small remark" }, text(row[rank], rank)));
-  const name = h("th", { scope: "row" }, label, unit, below((_, rank) => rank), remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
+  const below = (text) => percentiles.map((rank) => h("div", { class: "muted small remark stacked" }, text(row[rank], rank)));
+  const inLine = percentiles.map((rank) => h("div", { class: "muted small remark in-line" }, `${rank} ${format(row[rank].baseline)} → ${format(row[rank].candidate)}`));
+  const name = h("th", { scope: "row" }, label, unit, below((_, rank) => rank), inLine, remarks.length > 0 && h("div", { class: "muted small remark" }, remarks.join(" · ")));
   const verdict = h("td", null, signal && badge(signal, ["improved", "regressed"].includes(signal) && delta ? (delta > 0 ? "↑" : "↓") : undefined));
   if (delta === null) return h("tr", null, name, h("td", { colspan: 5, class: "muted" }, withoutMeans(row)), verdict);
   const share = metric !== "pass_rate" && row.percent !== null && delta !== 0 && h("span", { class: "muted small" }, ` ${signed(row.percent / 100, percent)}`);
