@@ -13,7 +13,7 @@ from support.simulation import conversations, signals, skewed, system, timings
         (timings, 200, 150, 0.1),
         (partial(timings, luck=0.01, runs=9), 30, 60, 0.1),
         (skewed, 10, 150, 0.02),
-        (skewed, 30, 150, 0.04),
+        (skewed, 30, 150, 0.08),
         (conversations, 100, 100, 0.1),
     ],
 )
@@ -147,3 +147,9 @@ def test_a_small_gain_in_few_cases_says_why_it_is_no_signal(runs):
         in runs.compare(run(0, 10), run(0.05, 10)).get()["assessment"]
     )
     assert runs.compare(run(0, 60), run(0.05, 60)).deltas()["score"]["signal"] == "improved"
+
+
+def test_a_small_gain_among_cases_that_go_both_ways_is_one(runs):
+    before = [{"id": n, "score": 0.5} for n in range(25)]
+    after = [{"id": n, "score": 0.5 + (n % 5 * 3 - 2) / 100} for n in range(25)]
+    assert runs.compare(before, after).deltas()["score"]["signal"] == "improved"

@@ -49,7 +49,7 @@ def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indic
             ratio=_exp(found.estimate),
         )
     if not (metric.is_rate and is_binary(before) and is_binary(after)):
-        return delta, _beside_unseen(metric, float(before.mean()), paired_numeric(changes, clusters), len(changes))
+        return delta, _beside_unseen(metric, float(before.mean()), paired_numeric(changes, clusters), changes)
     if clusters is not None:
         return delta, _as_test(clustered_boolean(changes, clusters))
     return delta, _as_test(paired_boolean(len(changes), int((changes < 0).sum()), int((changes > 0).sum())))
@@ -61,15 +61,15 @@ def _as_test(found: TestResult) -> Test:
     return replace(plain, stderr=found.error, clusters=clusters, clusters_changed=changed, p_cautious=found.p_cautious)
 
 
-def _beside_unseen(metric: Metric, baseline: float, found: TestResult, pairs: int) -> Test:
+def _beside_unseen(metric: Metric, baseline: float, found: TestResult, changes: Floats) -> Test:
     """Small gains in a few cases look the same whether or not a rare case, which they lack, falls far."""
     test = _as_test(found)
     if metric.scale is None or metric.is_rate or found.p is None or not found.estimate:
         return test
     reach = baseline - metric.scale[0] if found.estimate > 0 else metric.scale[1] - baseline
-    return replace(
-        test, p_cautious=max(found.p_cautious or 0, chance_of_missing(found.estimate, reach, test.clusters or pairs))
-    )
+    is_one_sided = not changes.min() < 0 < changes.max()
+    unseen = chance_of_missing(found.estimate, reach, test.clusters or len(changes), is_one_sided)
+    return replace(test, p_cautious=max(found.p_cautious or 0, unseen))
 
 
 def _apart(ratio: float) -> float:

@@ -19,7 +19,8 @@ Z_95 = 1.959963984540054
 Z_POWER = 0.8416212335729143
 # Differences this much smaller than their values are rounding: 0.1 + 0.2 against 0.3.
 _ROUNDING = 1e-12
-_RARE = 1 / 7
+_RARE, _RAREST = 1 / 7, 1 / 10
+_SOME_SIZE = 20
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,15 @@ def _without_skew(t: float, skew: float, count: int) -> float:
     return t + bend * t**2 / 3 + bend**2 * t**3 / 27 + bend / 6
 
 
-def chance_of_missing(change: float, reach: float, count: int) -> float:
+def chance_of_missing(change: float, reach: float, count: int, is_one_sided: bool) -> float:
     """That a sample holds none of the rare cases which, by going `reach` the other way, would cancel its mean change.
 
-    0 if they could not be rare.
+    No sample rules out every rarity, so they are taken to be one in ten at the least. It is 0 if they could not be
+    rare, or if the sample is of some size and shows how far cases do go the other way.
     """
     share = abs(change) / (max(reach, 0) + abs(change))
-    return (1 - share) ** count if share <= _RARE else 0.0
+    is_open = share <= _RARE and (is_one_sided or count < _SOME_SIZE)
+    return (1 - max(share, _RAREST)) ** count if is_open else 0.0
 
 
 def paired_log_ratio(
