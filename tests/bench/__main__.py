@@ -59,6 +59,7 @@ def main():
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--cold-only", action="store_true", help="skip every other measure")
+    parser.add_argument("--no-large", action="store_true", help="skip the runs of few large items")
     parser.add_argument("--keep", type=Path, help="keep the generated runs in this folder, and use them again")
     parser.add_argument("--verbose", action="store_true", help="print every figure to standard error")
     asked = parser.parse_args()
@@ -84,7 +85,7 @@ def main():
             for name in figures if asked.verbose else ():
                 print(f"  {name}: {figures[name]:.3f} ({ratios[name]:.3f} x)", file=sys.stderr)
     print(*details, *([] if asked.cold_only else small.table()), sep="\n")
-    if not asked.cold_only:
+    if not asked.cold_only and not asked.no_large:
         large_items.report(asked.keep)
 
 

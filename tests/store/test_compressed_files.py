@@ -159,8 +159,9 @@ def test_pages_are_right_whatever_the_scratch_folder_holds(packing, state, tmp_p
 def test_a_json_list_is_mostly_read_back(name, indent, tmp_path, small_sizes, monkeypatch):
     monkeypatch.setattr(blocks, "COPIED_BYTES", 0)
     monkeypatch.setattr(json_document, "SKETCH_BYTES", 30_000)
-    items = cases(300)
-    path = write_run(tmp_path / "runs" / name, json.dumps({"results": [*items[:99], 7, *items[99:]]}, indent=indent))
+    items = [item | {"note": "caf\u00e9 \u65e5\u672c" * 9} for item in cases(300)]
+    text = json.dumps({"results": [*items[:99], 7, *items[99:]]}, indent=indent, ensure_ascii=False)
+    path = write_run(tmp_path / "runs" / name, "\ufeff" + text)
     with in_process(path.parent, tmp_path / "state") as service:
         settle(service)
         assert contents(service)[name]["bodies"] == items

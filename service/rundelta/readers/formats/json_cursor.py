@@ -45,6 +45,7 @@ class JsonCursor:
         self._bytes_fed = 0  # Up to the end of the text.
         self._needs_care = False  # The text holds a surrogate escape or a byte that is not UTF-8.
         self._is_spent = False  # `objects_at_once` has had its turn with this text.
+        self._is_at_last = False  # And it took all but the last object.
 
     def line(self, at: int | None = None) -> int:
         return self._lines_dropped + self._text.count("\n", 0, self._at if at is None else at) + 1
@@ -101,6 +102,9 @@ class JsonCursor:
         It is also told at which byte they begin.
         Where the last one ends is a guess, which their parsing as a list proves. Failing, it waits for more text.
         """
+        if self._is_at_last:  # That one is cut short, and taking it alone would cost as much as all the others.
+            self._is_at_last = False
+            self._fill()
         if self._needs_care or self._is_spent or not (opening := _OPENING.match(self._text, self._at)):
             return None
         self._is_spent = True
@@ -119,7 +123,7 @@ class JsonCursor:
                 continue
             offset = self._bytes_fed - _size(self._text[cut:]) - len(text)
             if (made := accept(_as_lines(objects, text, comma), offset)) is not None:
-                self._at = end
+                self._at, self._is_at_last = end, True
             return made
         return None
 
