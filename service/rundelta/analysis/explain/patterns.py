@@ -8,6 +8,7 @@ from rundelta.analysis.explain.sample import Sample, by_result, draw
 from rundelta.analysis.explain.search import Search
 from rundelta.analysis.explain.traits import FEWEST_CASES, Term, Traits
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, PairStatus, Subset
+from rundelta.analysis.pair.movement import Move
 from rundelta.meaning.explain.describing import Describer, describers, is_given, may_describe
 from rundelta.model.columns.column import Indices
 from rundelta.replies.explanation import RegressionSpread
@@ -64,7 +65,7 @@ def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | Non
     traits = Traits(comparison, sample.pairs)
     if clusters is not None:
         traits.add_grouping("their cluster", clusters[sample.pairs], is_unit=True)
-    unread = [each for each in usable if not traits.add_column(each)]
+    unread = traits.add_columns(usable)
     probe = _probe(comparison, kinds, unread) if sum(map(len, kinds)) > _ALWAYS_READ else None
     is_read = probe is None or bool(probe.losses(1) or probe.is_uneven or probe.clustered_by or probe.gains(1))
     if is_read:
@@ -91,6 +92,7 @@ def _lead(comparison: Comparison, sample: Sample, searched: Traits, used: set[st
     """What regressions go with, though it can make no pattern. "Spread evenly" would be false, and hide it."""
     sides = [Traits(comparison, sample.pairs, side) for side in (BASELINE, CANDIDATE)]
     changes, traits = comparison.changes, sides[BASELINE]
+    leads: list[list[Describer]] = [[], []]
     for name in changes.fields[:_MOST_LEADS]:
         side = BASELINE if name in comparison.runs[BASELINE].profile.fields else CANDIDATE
         run = comparison.runs[side]
@@ -98,13 +100,26 @@ def _lead(comparison: Comparison, sample: Sample, searched: Traits, used: set[st
             continue
         # One that changed in just some cases is a result. In all of them, it may only be new, gone or spelled anew.
         is_renewed = is_given(comparison, name) and changes.mostly_differs(name)
-        if is_renewed or not changes.of(name).any():
-            sides[side].add_column(describer)
+        if is_renewed or not _has_changed(comparison, name):
+            leads[side].append(describer)
+    for own, found in zip(sides, leads, strict=True):
+        own.add_columns(found)
     for name, numbers in searched.numbered.items():
         traits.add_ranges("", name, numbers)
     traits.members |= sides[CANDIDATE].members
     traits.groupings = searched.groupings
     return next((group.terms[0].field for group in Search(sample, traits).losses(1)), None)
+
+
+def _has_changed(comparison: Comparison, name: str) -> bool:
+    """A metric's moves are known already, which spares comparing its columns."""
+    if (metric := comparison.numeric_metrics.get(name)) and metric.fields == [name]:
+        moves = comparison.moves(metric)
+        if (moves > Move.LEVEL).any():
+            return True
+        if not metric.threshold.amount and (moves == Move.LEVEL).all():
+            return False
+    return bool(comparison.changes.of(name).any())
 
 
 def _probe(comparison: Comparison, kinds: list[Indices], unread: list[Describer]) -> Search:

@@ -14,8 +14,9 @@ from rundelta.analysis.pair.comparison import BASELINE, Comparison
 from rundelta.meaning.explain.describing import Describer
 from rundelta.meaning.explain.facets import FILLERS, LENGTH, ends, parts, plain, stem, tags, words
 from rundelta.meaning.fields.table import each_flat_item
-from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.column import Column, Flags, Floats, Indices
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
+from rundelta.model.parallel import map_in_parallel
 
 FEWEST_CASES = 4
 FEWEST_CLUSTERS = 10
@@ -64,10 +65,14 @@ class Traits:
         self.members: dict[Term, Flags] = {}
         self.groupings: list[Grouping] = []
 
-    def add_column(self, describer: Describer) -> bool:
-        """What the index alone tells, but for a few values' texts. False if the items have more to tell."""
+    def add_columns(self, describers: Sequence[Describer]) -> list[Describer]:
+        """What the index alone tells, but for a few values' texts. Gives those of which the items have more to tell."""
+        table = self._table
+        columns = map_in_parallel(lambda each: table.column(each.field).take(self._rows), describers, table.count)
+        return [each for each, column in zip(describers, columns, strict=True) if not self._add_column(each, column)]
+
+    def _add_column(self, describer: Describer, column: Column) -> bool:
         field = describer.field
-        column = self._table.column(field).take(self._rows)
         if describer.holds == "numbers":
             self.add_ranges("", field, column.numbers())
             return True

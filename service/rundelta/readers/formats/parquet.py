@@ -45,6 +45,7 @@ def read_parquet(reading: Reading) -> Iterator[Batch]:
 
 def _batches(reading: Reading, engine: "Engine", file: IO[bytes]) -> Iterator[Batch]:
     path, source = handle(file), reading.source
+    engine.execute("SET disable_parquet_prefetching = true")  # It would hold a whole row group ahead.
     table = engine.sql(f"FROM read_parquet({path})")
     ((stated,),) = engine.sql(f"SELECT num_rows FROM parquet_file_metadata({path})").fetchall()
     ((pages, values),) = engine.sql(
