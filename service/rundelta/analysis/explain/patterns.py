@@ -1,14 +1,16 @@
 """The groups of cases that moved differently from the rest, or else how the regressions are spread."""
 
 from dataclasses import dataclass, field
+from operator import ne
 
 import numpy as np
 
-from rundelta.analysis.explain.sample import Sample, by_result, draw
+from rundelta.analysis.explain.sample import Sample, by_result, draw, some_of
 from rundelta.analysis.explain.search import Search
 from rundelta.analysis.explain.traits import FEWEST_CASES, Term, Traits
-from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, PairStatus, Subset
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus, Subset
 from rundelta.analysis.pair.movement import Move
+from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.explain.describing import Describer, describers, is_given, may_describe
 from rundelta.model.columns.column import Indices
 from rundelta.replies.explanation import RegressionSpread
@@ -18,6 +20,7 @@ _SEARCHED = (5000, 2500, 7500)
 # Texts cost far more than columns. Past `_ALWAYS_READ` cases, they are read only if a few of them show something.
 _ALWAYS_READ = 50_000
 _PROBED = (200, 50, 200)
+_STAMPS_TRIED = 20
 _MOST_LEADS = 60
 _MOST_LOSSES, _MOST_GAINS = 4, 2
 # Fewer could all lie in one half of the cases, and still not be told from chance.
@@ -41,7 +44,7 @@ def describes_cases(comparison: Comparison, name: str) -> bool:
     """Whether a field was given, and is the same in both runs. A few edits may pass, if results did not move there."""
 
     def find() -> bool:
-        if not is_given(comparison, name):
+        if not is_given(comparison, name) or _is_stamped_anew(comparison, name):
             return False
         if not (differs := comparison.changes.of(name)).any():
             return True
@@ -49,6 +52,19 @@ def describes_cases(comparison: Comparison, name: str) -> bool:
         return bool(differs.mean() <= 0.01 and np.count_nonzero(differs & moved) <= 0.05 * np.count_nonzero(moved))
 
     return comparison.remember(("describes", name), find)
+
+
+def _is_stamped_anew(comparison: Comparison, name: str) -> bool:
+    """In a long run, a few pairs show that of a timestamp. Nothing else needs its columns."""
+
+    def find() -> bool:
+        pairs = some_of(np.flatnonzero(comparison.pairing.shared()), _STAMPS_TRIED)
+        texts = (key_texts(comparison.runs[side].table, (name,), comparison.positions(side, pairs)) for side in SIDES)
+        return len(pairs) == _STAMPS_TRIED and all(map(ne, *texts))
+
+    is_text = all(run.profile.types.get(name) == "text" for run in comparison.runs)
+    is_worth_it = len(comparison) > _ALWAYS_READ and name in comparison.ignored and not comparison.has_trials
+    return is_text and is_worth_it and comparison.remember(("stamped anew", name), find)
 
 
 def find_patterns(comparison: Comparison, group: Subset, clusters: Indices | None = None) -> Patterns:
@@ -99,7 +115,7 @@ def _lead(comparison: Comparison, sample: Sample, searched: Traits, used: set[st
         if name in used or name not in run.profile.fields or not (describer := may_describe(comparison, run, name)):
             continue
         # One that changed in just some cases is a result. In all of them, it may only be new, gone or spelled anew.
-        is_renewed = is_given(comparison, name) and changes.mostly_differs(name)
+        is_renewed = is_given(comparison, name) and (_is_stamped_anew(comparison, name) or changes.mostly_differs(name))
         if is_renewed or not _has_changed(comparison, name):
             leads[side].append(describer)
     for own, found in zip(sides, leads, strict=True):
