@@ -32,6 +32,11 @@ from rundelta.stats.significance import (
 DRIFT_ALLOWANCE = math.log(1.15)
 
 
+def is_tested_by_ratio(metric: Metric, before: Floats, after: Floats) -> bool:
+    """Costs and timings differ in size by orders of magnitude, and the largest cases must not decide."""
+    return metric.kind in ("cost", "latency") and bool(len(before)) and before.min() > 0 and after.min() > 0
+
+
 def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indices | None = None) -> tuple[float, Test]:
     """The mean change and its test, for values that are all known."""
     changes = differences(before, after)
@@ -39,7 +44,7 @@ def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indic
     delta = float(changes.mean())
     # Gains and losses that cancel leave rounding behind, which has a sign but no meaning.
     delta = 0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) / math.sqrt(len(changes)) < math.inf else delta
-    if metric.kind in ("cost", "latency") and before.min() > 0 and after.min() > 0:
+    if is_tested_by_ratio(metric, before, after):
         found = paired_log_ratio(before, after, clusters, changes)
         return delta, replace(
             _as_test(found),
@@ -122,12 +127,16 @@ def is_significant(test: Test) -> bool:
     return test.p_adjusted is not None and test.p_adjusted < ALPHA
 
 
+def has_enough_changed(test: Test) -> bool:
+    """Clusters, where there are any, and else cases."""
+    return (test.changed if test.clusters_changed is None else test.clusters_changed) >= MIN_CHANGED
+
+
 def caveat(delta: float, test: Test, noise: float = 0.0) -> Caveat | None:
     """Why a significant difference is still no finding. `noise` is the gap between runs of one configuration."""
     if not is_significant(test):
         return None
-    changed = test.changed if test.clusters_changed is None else test.clusters_changed
-    if changed < MIN_CHANGED and test.method != "mcnemar_mid_p":
+    if not has_enough_changed(test) and test.method != "mcnemar_mid_p":
         return "few_changed"
     if 0 < abs(delta) <= noise * (1 + 1e-9):
         return "noise_floor"

@@ -9,6 +9,7 @@ from rundelta.replies.describe import Complete, Next, doc
 from rundelta.stats.significance import Method
 
 Signal = Literal["improved", "regressed", "changed", "unclear", "unchanged"]
+MOVED: tuple[Signal, ...] = ("regressed", "improved", "changed")
 Caveat = Literal["few_changed", "against_total", "noise_floor", "drift", "few_cases"]
 DriftSource = Literal["allowance", "history"]
 MetricName = Annotated[str, doc("The metric.", "scores.accuracy")]

@@ -6,8 +6,8 @@ import numpy as np
 
 from rundelta.analysis.pair.comparison import Comparison, PairStatus, Subset
 from rundelta.analysis.pair.findings import pairs_of
+from rundelta.analysis.signals import is_tested_by_ratio
 from rundelta.model.columns.column import Floats, Indices
-from rundelta.model.metrics import Metric
 from rundelta.stats.significance import differences
 from rundelta.stats.subgroups import signed_ranks
 
@@ -38,11 +38,6 @@ def by_result(comparison: Comparison, group: Subset) -> list[Indices]:
     return [pairs_of(comparison, flags, group) for flags in kinds]
 
 
-def goes_by_ratio(metric: Metric, before: Floats, after: Floats) -> bool:
-    """Benchmarks differ in size by orders of magnitude."""
-    return metric.kind in ("latency", "cost") and bool(len(before)) and before.min() > 0 and after.min() > 0
-
-
 def draw(comparison: Comparison, kinds: list[Indices], most: tuple[int, int, int]) -> Sample:
     """Up to `most` of each kind. Taking more of the regressions leaves the odds between groups as they are."""
     chosen = list(map(some_of, kinds, most))
@@ -56,7 +51,7 @@ def draw(comparison: Comparison, kinds: list[Indices], most: tuple[int, int, int
         before, after = (values[pairs] for values in comparison.values(metric))
         own = np.isfinite(before) & np.isfinite(after) & (strata < 0)
         before, after = before[own], after[own]
-        is_ratio = goes_by_ratio(metric, before, after)
+        is_ratio = is_tested_by_ratio(metric, before, after)
         change = np.log(after) - np.log(before) if is_ratio else differences(before, after)
         # Rounded, since 0.3 - 0.2 and 0.9 - 0.8 are one size.
         change = np.round(change / (np.abs(change).max(initial=0) or 1), 12) * (statuses[own] < PairStatus.CHANGED)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rundelta.analysis.gate.inquiry import Inquiry
-from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, PairStatus
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
 from rundelta.analysis.pair.losses import lost_result, lost_value, result_counts, short_of_trials
 from rundelta.meaning.outcomes import Outcome
 from rundelta.model.columns.column import Flags, Indices
@@ -18,17 +18,17 @@ from rundelta.replies.gate import GateReason
 def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
     comparison, summary, allowed = inquiry.comparison, inquiry.summary, inquiry.allowed
     statuses, was_run = comparison.statuses(), _was_run(comparison)
-    was_judged = comparison.any_item(BASELINE, comparison.runs[BASELINE].outcomes() < Outcome.UNJUDGED)
-    if not comparison.deciding:
-        was_judged = comparison.any_item(BASELINE, comparison.runs[BASELINE].outcomes() < Outcome.ERRORED)
+    # With nothing to decide a case by, an item that ran is a result.
+    no_result = Outcome.UNJUDGED if comparison.deciding else Outcome.ERRORED
+    was_judged = comparison.any_item(BASELINE, comparison.runs[BASELINE].outcomes() < no_result)
     skipped = was_judged & comparison.pairing.has(CANDIDATE) & ~was_run
-    ran, sizes = _trials(comparison)
+    (ran_before, skips_before), (ran, skips) = (_trials(comparison, side) for side in SIDES)
     yield from inquiry.about("pending", statuses == PairStatus.PENDING, "still to come")
     if "unscored" not in allowed:
         yield from inquiry.about("unscored", lost_result(comparison, CANDIDATE) & was_run, "lost a score")
     if "skipped" not in allowed:
         yield from inquiry.about("skipped", skipped, "that the baseline judged got skipped", _if_meant("skipped"))
-        in_part = was_judged & was_run & (ran[CANDIDATE] < ran[BASELINE]) & (sizes[1] - ran[1] > sizes[0] - ran[0])
+        in_part = was_judged & was_run & (ran < ran_before) & (skips > skips_before)
         yield from inquiry.about("skipped", in_part, "had trials skipped", _if_meant("skipped"))
     if not (summary.pairing and summary.pairing.paired):
         cause = "No shared case meets the conditions" if comparison.pairing.shared().any() else "The runs share no case"
@@ -38,7 +38,7 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
         asked_for = replace(inquiry, group=inquiry.group_by_either_run)
         yield from asked_for.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
         # A harness that tries a case again until it passes has fewer trials of some, and that is no loss.
-        short = was_judged & short_of_trials(comparison, is_growing=False) & (sizes[CANDIDATE] < sizes[BASELINE])
+        short = was_judged & short_of_trials(comparison, is_growing=False) & (ran + skips < ran_before + skips_before)
         if 2 * len(inquiry.pairs(short)) > summary.pairing.paired:
             yield from inquiry.about("removed", short, "had fewer trials than in the baseline", _if_meant("removed"))
     for warning in summary.warnings:
@@ -50,17 +50,11 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
         yield GateReason("pending", f"Trials of {counted(int(behind), 'case')} are still to come.")
 
 
-def _trials(comparison: Comparison) -> tuple[list[Indices], list[Indices]]:
-    """On each side, how many trials of each pair were not skipped, and how many it has."""
-    ran = (
-        cases.count(run.outcomes() != Outcome.SKIPPED)
-        for run, cases in zip(comparison.runs, comparison.cases, strict=True)
-    )
-    sizes = (cases.sizes for cases in comparison.cases)
-    counted_ran, counted_all = (
-        [comparison.by_pair(side, each, 0) for side, each in enumerate(both)] for both in (ran, sizes)
-    )
-    return counted_ran, counted_all
+def _trials(comparison: Comparison, side: int) -> tuple[Indices, Indices]:
+    """How many trials of each pair were run on one side, and how many were skipped."""
+    cases = comparison.cases[side]
+    skips = cases.count(comparison.runs[side].outcomes() == Outcome.SKIPPED)
+    return comparison.by_pair(side, cases.sizes - skips, 0), comparison.by_pair(side, skips, 0)
 
 
 def _if_meant(reason: str) -> str:

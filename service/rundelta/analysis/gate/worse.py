@@ -13,7 +13,7 @@ from rundelta.analysis.history.timeline import Timeline
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
 from rundelta.analysis.pair.findings import scores
 from rundelta.analysis.pair.movement import Move
-from rundelta.analysis.signals import DRIFT_ALLOWANCE, clears_drift, paired_change
+from rundelta.analysis.signals import DRIFT_ALLOWANCE, clears_drift, has_enough_changed, paired_change
 from rundelta.meaning.problems import clashes
 from rundelta.model.columns.column import Flags, Floats, Indices
 from rundelta.model.metrics import PASSES, Metric
@@ -139,8 +139,7 @@ class _Judge:
         if not len(pairs := self._inquiry.pairs(among & ~np.isnan(before) & ~np.isnan(after))):
             return 1.0
         delta, test = paired_change(metric, before[pairs], after[pairs], None if clusters is None else clusters[pairs])
-        changed = test.changed if test.clusters_changed is None else test.clusters_changed
-        return test.p if test.p is not None and changed >= MIN_CHANGED and _worsening(metric, delta) > 0 else 1.0
+        return test.p if test.p is not None and has_enough_changed(test) and _worsening(metric, delta) > 0 else 1.0
 
     def _is_undecided(self, metric: Metric, row: Delta) -> bool:
         assert row.test
@@ -150,7 +149,7 @@ class _Judge:
             return False
         if row.caveat == "few_cases":
             return not self._flaky_explain(metric, row)
-        level, is_few = abs(row.baseline or 0), (row.test.clusters or row.pairs) < MIN_CHANGED
+        level, is_few = abs(row.baseline or 0), _rests_on_few(row)
         is_large = fall >= _LARGE_FALL * (metric.scale[1] - metric.scale[0] if metric.scale else level)
         if row.test.clusters and row.test.changed >= MIN_CHANGED:
             # Too few clusters moved to tell, so the cases must speak.
@@ -166,7 +165,7 @@ class _Judge:
         assert row.test
         is_slower = _worsening(metric, (row.test.ratio or 1) - 1) > 0 and clears_drift(row.delta or 0, row.test)
         has_regressed = self._comparison.moves(metric) == Move.WORSE
-        is_few = (row.test.clusters or row.pairs) < MIN_CHANGED and row.caveat != "noise_floor"
+        is_few = _rests_on_few(row) and row.caveat != "noise_floor"
         if row.pairs == 1 and row.test.drift_source == "allowance":
             is_few = False  # The allowance is for the machine, and nothing here shows the case's own noise.
         if is_slower and (is_few or row.caveat == "against_total") and len(self._inquiry.pairs(has_regressed)):
@@ -222,7 +221,7 @@ class _Judge:
         if size is not None and row.test.method == "mcnemar_mid_p":
             by_chance = 2 * min(row.improved or 0, row.regressed or 0)
             size = min(1.0, breaks_that_show(by_chance) / row.pairs)
-        elif size is None and (row.test.clusters or row.pairs) >= MIN_CHANGED:
+        elif size is None and not _rests_on_few(row):
             size = 0.0  # The cases do not vary, so any fall in five of them shows.
         elif size is None and row.test.drift:
             size = row.test.drift
@@ -232,6 +231,12 @@ class _Judge:
         if size is not None and row.test.scale == "difference":
             size = max([size, *floors])
         return Miss(row.metric, size if size is not None and math.isfinite(size) else None, row.test.scale)
+
+
+def _rests_on_few(row: Delta) -> bool:
+    """Too few clusters, or cases, for any signal."""
+    assert row.test
+    return (row.test.clusters or row.pairs) < MIN_CHANGED
 
 
 def _worsening(metric: Metric, change: float) -> float:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from rundelta.analysis.explain.failures import Fold, failure_folds
 from rundelta.analysis.explain.patterns import Found, describes_cases, find_patterns
-from rundelta.analysis.explain.sample import goes_by_ratio
 from rundelta.analysis.explain.traits import Term
 from rundelta.analysis.pages.conditions import FAILURE_GROUP, matching, parse_conditions, spelled
 from rundelta.analysis.pair.comparison import Comparison, PairStatus
+from rundelta.analysis.signals import is_tested_by_ratio
 from rundelta.model.columns.column import Flags, Indices
 from rundelta.model.metrics import Metric
 from rundelta.queries.compare.opening import OpenComparison
@@ -94,7 +94,7 @@ def _change(comparison: Comparison, metric: Metric, pairs: Flags) -> tuple[float
     if not len(scored):
         return None, None
     before, after = before[scored], after[scored]
-    is_ratio = goes_by_ratio(metric, before, after)
+    is_ratio = is_tested_by_ratio(metric, before, after)
     ratio = float(np.exp(min((np.log(after) - np.log(before)).mean(), 700))) if is_ratio else None
     return float(f"{differences(before, after).mean():.12g}"), ratio
 

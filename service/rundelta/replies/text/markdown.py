@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from rundelta.model.metrics import PASS_RATE
-from rundelta.replies.deltas import Delta
+from rundelta.replies.deltas import MOVED, Delta
 from rundelta.replies.summary import ONLY_WARN, Finding, Summary
 from rundelta.replies.text import summary_parts
 from rundelta.replies.text.explanation import explanation_sections
@@ -83,7 +83,7 @@ def _metrics(rows: list[Delta]) -> Iterator[str]:
 
 
 def _has_moved(row: Delta) -> bool:
-    return row.signal in ("regressed", "improved", "changed") or row.caveat is not None
+    return row.signal in MOVED or row.caveat is not None
 
 
 def _no_formula(cell: str) -> str:

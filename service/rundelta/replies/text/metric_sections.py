@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.problems import counted, excerpt
-from rundelta.replies.deltas import Slice
+from rundelta.replies.deltas import MOVED, Slice
 from rundelta.replies.summary import Summary
 from rundelta.replies.text.amounts import movement
 from rundelta.replies.text.sections import Section
@@ -29,9 +29,7 @@ def slice_section(field: str, total: int, slices: Sequence[Slice], lead: str | N
     rows = []
     for each in slices:
         cells = next((metric_cells(row) for row in each.deltas if row.metric == lead), [""] * 5)
-        moved = (
-            row for row in each.deltas if row.metric != lead and row.signal in ("regressed", "improved", "changed")
-        )
+        moved = (row for row in each.deltas if row.metric != lead and row.signal in MOVED)
         counts = (f"{count:,}" for count in (each.cases, each.counts.regressed, each.counts.fixed))
         others = ", ".join(f"{movement(row)} {row.signal}" for row in moved)
         rows.append([excerpt(canonical_text(each.value), 60) or "(none)", *counts, *cells, others])

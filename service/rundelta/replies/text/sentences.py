@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rundelta.model.problems import counted, listed
-from rundelta.replies.deltas import Caveat
+from rundelta.replies.deltas import MOVED, Caveat
 from rundelta.replies.summary import ONLY_WARN, Caution, PairingInfo, Summary
 from rundelta.replies.text.amounts import movement
 
@@ -45,7 +45,7 @@ def assessment(summary: Summary, can_judge: bool, never_scored: int, is_filtered
     cases += f" ({', '.join(others)})" if others else ""
     moved = [
         f"{listed(rows, len(rows))} {signal}"
-        for signal in ("regressed", "improved", "changed")
+        for signal in MOVED
         if (rows := [movement(row) for row in summary.deltas if row.signal == signal])
     ]
     signals = {row.signal for row in summary.deltas if row.pairs}
