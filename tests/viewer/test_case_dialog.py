@@ -109,3 +109,22 @@ def test_a_note_written_behind_a_token_is_found_after_a_restart_and_can_be_delet
         settle(service)
         (note,) = ask(service, get_case, "run-41", "run-42", CaseQuery(key=("c1",))).notes
         assert (note.text, note.score, ask(service, list_notes, NotesQuery()).total) == (f"jn{MARKUP}", 1, 1)
+
+
+def test_a_note_written_before_its_case_has_loaded_is_saved_and_outlasts_the_older_reply(page, runs):
+    page.goto(link_to(runs.compare(answers(3), answers(3, wrong=[1])), row="c1"))
+    expect(page.get_by_role("dialog", name="c1")).to_contain_text("Wrong sign in 1.")
+    held = []
+    page.route("**/case?*", lambda route: held.append((route, route.fetch())), times=1)
+    page.keyboard.press("j")
+    while not held:
+        page.wait_for_timeout(10)
+    page.keyboard.press("n")
+    page.keyboard.insert_text("A slip.")
+    page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Delete").click()
+    route, response = held[0]
+    route.fulfill(response=response)
+    expect(page.get_by_role("dialog", name="c2")).not_to_contain_text("Wrong sign in 1.")
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.locator(".notes article")).to_have_count(0)

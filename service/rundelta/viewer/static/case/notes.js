@@ -2,22 +2,26 @@
 
 import { fill, h } from "../shared/dom.js";
 import { asText, dateTime } from "../shared/format.js";
+import { toJson } from "../shared/json.js";
 import { Problem, problemNotice } from "../shared/region.js";
 
 const LONGEST_TEXT = 20_000;
 const LONGEST_NAME = 200;
+const SIDES = ["candidate", "baseline"];
 const AUTHOR = "rundelta-author";
 const VERDICTS = { pass: true, true: true, yes: true, fail: false, false: false, no: false };
 
 /** For one case. It is never drawn again with the case, so that nothing disturbs the typing. */
 export function caseNotes(source, key) {
-  let [notes, runs] = [[], []];
+  let [loaded, runs, drawn] = [[], [], null];
+  // Notes written here by id, and null for those deleted, until a reply knows of it. One may have left before.
+  const unconfirmed = new Map();
   const [list, trouble] = [h("div", { class: "stack" }), h("div")];
   const labelled = (label, control) => h("label", null, h("span", { class: "muted small" }, label), control);
   const input = (name, attributes) => h("input", { type: "text", name, maxlength: LONGEST_NAME, ...attributes });
   const text = h("textarea", { rows: 3, maxlength: LONGEST_TEXT });
   const [score, metric, author] = [input("score", { placeholder: "pass, fail or 0.5", autocomplete: "off" }), input("metric"), input("author")];
-  const about = h("select");
+  const about = h("select", null, SIDES.map((side) => h("option", { value: side }, side)));
   const save = h("button", { class: "primary", title: "Key: Ctrl+Enter" }, "Save");
   const form = h(
     "form",
@@ -69,7 +73,7 @@ export function caseNotes(source, key) {
       const [run, baseline] = about.value === "baseline" ? runs : runs.toReversed();
       const note = { run, baseline, key, text: text.value, score: value, metric: value === null ? "" : metric.value, author: author.value };
       const added = await source.addNote(note);
-      notes = [...notes.filter(({ id }) => id !== added.id), added];
+      unconfirmed.set(added.id, added);
       text.value = score.value = "";
       remembered(author.value);
       hide();
@@ -82,7 +86,7 @@ export function caseNotes(source, key) {
       if (button.textContent === "Delete") return void (button.textContent = "Delete for good");
       attempt(button, async () => {
         await source.deleteNote(id).catch((error) => error.code === "note_not_found" || Promise.reject(error));
-        notes = notes.filter((note) => note.id !== id);
+        unconfirmed.set(id, null);
         regainFocus();
       });
     };
@@ -95,14 +99,22 @@ export function caseNotes(source, key) {
       const origin = h("span", { class: "muted small" }, [note.author, note.path, dateTime(note.created)].filter(Boolean).join(" · "));
       return h("article", { class: "notice tone-info" }, h("div", { class: "heading" }, origin, remover(note)), h("div", { class: "value" }, scored, note.text));
     };
-    fill(list, notes.map(one));
+    const notes = [...loaded.filter(({ id }) => !unconfirmed.has(id)), ...unconfirmed.values()].filter(Boolean);
+    // Drawing the same again would take back a first click on Delete.
+    if (toJson(notes) !== drawn) fill(list, notes.map(one));
+    drawn = toJson(notes);
   }
 
   return {
     element,
-    update(found, summary) {
-      [notes, runs] = [found.notes, [summary.baseline.id, summary.candidate.id]];
-      const [chosen, sides] = [about.value, ["candidate", "baseline"].filter((side) => found.items[side].length)];
+    /** From here on a note can be saved, though the case may still be loading. */
+    compare(summary) {
+      runs = [summary.baseline.id, summary.candidate.id];
+    },
+    update(found) {
+      loaded = found.notes;
+      for (const [id, note] of unconfirmed) if (loaded.some((each) => each.id === id) === Boolean(note)) unconfirmed.delete(id);
+      const [chosen, sides] = [about.value, SIDES.filter((side) => found.items[side].length)];
       fill(about, sides.map((side) => h("option", { value: side, selected: side === chosen }, side)));
       drawList();
     },

@@ -35,7 +35,7 @@ export function caseDialog(source) {
       const isNew = view.name !== toJson([key, trials, opening]);
       if (isNew) view = { name: toJson([key, trials, opening]), unfolded: new Set() };
       const talk = found.transcript && conversation(found.transcript, summary, view.unfolded);
-      if (source.isLive) notesOf(key).update(found, summary);
+      if (source.isLive) notesOf(key).update(found);
       // This runs once the case is in the page. A run that only grew leaves the reader's place alone.
       if (isNew) queueMicrotask(() => (element.scrollTo(0, 0), talk?.reveal()));
       return whole(found, fields, summary, talk);
@@ -82,6 +82,7 @@ export function caseDialog(source) {
     if (openKey !== null) {
       title.textContent = title.title = keyText(openKey);
       stepping.hidden = tab === "charts";
+      if (source.isLive) notesOf(openKey).compare(summary);
       if (source.isLive && openKey !== lastKey) fill(notesPlace, notesOf(openKey).element);
       const version = [summary.baseline, summary.candidate].map((run) => [run.modified, run.items, run.state]);
       content.show({ key: openKey, settings: source.settings(), trials: statedTrials(), version, opening: openings });
