@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from rundelta.meaning.fields.conversations import conversation
 from support.command import rundelta
 
 
@@ -184,3 +185,10 @@ def test_the_terminal_and_markdown_show_what_was_asked_and_answered(runs):
     for form in ([], ["--markdown"]):
         printed = rundelta("compare", *files, *form).out
         assert all(text in printed for text in ("Where is parcel 3?", "In depot 3.", "No idea."))
+
+
+def test_a_tool_may_say_something_beside_its_result():
+    called = {"type": "tool-call", "toolCallId": "1", "toolName": "find", "args": {}}
+    told = [{"type": "tool-result", "toolCallId": "1", "result": "found"}, {"type": "text", "text": "It was slow."}]
+    steps = conversation([{"role": "assistant", "content": [called]}, {"role": "tool", "content": told}])["steps"]
+    assert steps[1:] == [{"role": "tool", "text": "found"}, {"role": "tool", "text": "It was slow."}]
