@@ -55,7 +55,7 @@ class Configuration:
     def constants(self) -> dict[str, Any]:
         """The fields that hold one value in every item."""
         fields = self.roles.fields("metadata")
-        values = field_values(self.table.items([0]), self.table.profile.folded) if fields else {}
+        values = field_values(self.table.items([0]), self.table.profile.folded, fields) if fields else {}
         return {field: shortened(values[field][0]) for field in fields if field in values}
 
     def likeness(self, label: str | None) -> Likeness:

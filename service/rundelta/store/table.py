@@ -91,7 +91,7 @@ class StoredTable:
         unlabelled = unlabelled[np.argsort(rows[firsts[unlabelled]])]
         read: list[str] = []
         for items in item_batches(self, rows[firsts[unlabelled]].tolist()):
-            read += map(shorten, map(canonical_text, field_values(items, self.profile.folded)[field]))
+            read += map(shorten, map(canonical_text, field_values(items, self.profile.folded, [field])[field]))
         texts[unlabelled] = read
         found: list[str] = texts[places].tolist()
         return found
@@ -171,7 +171,7 @@ class StoredTable:
         if is_folded and any(field in ancestors(name) for name in header.fields):
             # This block split the object into fields, so its digest as a whole was never stored.
             batches = self._stored_batches(range(header.first, header.first + header.items))
-            values = (field_values(items, [field]).get(field, [None] * len(items)) for items in batches)
+            values = (field_values(items, [field], [field]).get(field, [None] * len(items)) for items in batches)
             return Column.join([encode(each)[0] for each in values])
         return unpack_column(cells, header.items) if cells else Column.missing(header.items)
 

@@ -95,8 +95,16 @@ def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values |
     return {path: found[path] for path in sorted(found, key=places.__getitem__)}
 
 
-def field_values(items: Sequence[Item], folded: Iterable[str]) -> dict[str, list[Any]]:
-    """`flatten` for items already indexed, which folds exactly the given objects."""
+def field_values(
+    items: Sequence[Item], folded: Iterable[str], wanted: Iterable[str] | None = None
+) -> dict[str, list[Any]]:
+    """`flatten` for items already indexed, which folds exactly the given objects.
+
+    `wanted` spares the work of splitting the members that hold none of those fields.
+    """
+    if wanted is not None:
+        members = {path for field in wanted for path in (*ancestors(field), field)}
+        items = [{name: member for name, member in item.items() if name in members} for item in items]
     found = flatten(items, Shape(folded=set(folded), bounded=False))
     return {path: list(member.values) for path, member in found.items() if isinstance(member, Values)}
 
@@ -193,9 +201,6 @@ def _named_scores(elements: list[Any]) -> Item | None:
 
 
 def flat_items(items: Sequence[Item], folded: Iterable[str], wanted: Iterable[str] | None = None) -> list[Item]:
-    """Each item as its fields' values, without those that it lacks. `wanted` spares the work of splitting the rest."""
-    if wanted is not None:
-        members = {path for field in wanted for path in (*ancestors(field), field)}
-        items = [{name: item[name] for name in members if name in item} for item in items]
-    values = field_values(items, folded)
+    """Each item as its fields' values, without those that it lacks."""
+    values = field_values(items, folded, wanted)
     return [{name: each[row] for name, each in values.items() if each[row] is not None} for row in range(len(items))]
