@@ -9,8 +9,9 @@ import numpy as np
 from rundelta.analysis.explain.messages import causes, gist
 from rundelta.analysis.explain.sample import some_of
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
-from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
+from rundelta.meaning.cases.descriptions import line_fields, one_line
 from rundelta.meaning.explain.symptoms import OutputReader, error_text, reason_text
+from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.outcomes import Outcome
 from rundelta.model.columns.column import Flags, Indices, combined
 from rundelta.model.columns.values import hash_text
@@ -125,7 +126,7 @@ def _items(comparison: Comparison, pairs: Indices, are_errors: bool) -> Iterator
         return
     rows = [_telling_rows(comparison, side, pairs, are_errors) for side in SIDES]
     places = np.argsort(rows[CANDIDATE])
-    before, after = (read_items(comparison.runs[side], rows[side][places].tolist()) for side in SIDES)
+    before, after = (each_flat_item(comparison.runs[side].table, rows[side][places].tolist()) for side in SIDES)
     for pair, item in zip(pairs[places].tolist(), after, strict=True):
         yield pair, item if are_errors else next(before), item
 

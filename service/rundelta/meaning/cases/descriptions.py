@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
+from rundelta.meaning.fields.conversations import PARTS
 from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict
 from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.names import fields as names
@@ -22,7 +23,10 @@ _FEWEST_BRIEF = 3
 
 
 def read_items(run: RunReading, positions: Sequence[int]) -> Iterator[Item]:
-    return each_flat_item(run.table, positions)
+    """Perhaps without a conversation that holds no input, output or reason to show, since it is slow to read."""
+    spared = {field for chat in run.roles.chats for field in (chat, *(f"{chat}.{part}" for part in PARTS))}
+    spared -= {*line_fields(run, "input"), *line_fields(run, "output"), *run.roles.fields("reason", "error", "verdict")}
+    return each_flat_item(run.table, positions, run.profile.fields.keys() - spared if spared else None)
 
 
 def line_fields(run: RunReading, role: Literal["input", "output"]) -> list[str]:
