@@ -38,6 +38,15 @@ def test_what_python_writes_is_read(runs):
     assert runs.items("run.ndjson") == [{"id": 2**64 + 1, "a": None, "b": None, "c": "\ufffd", "d": "\u2028"}]
 
 
+def test_brackets_in_a_text_are_no_nesting(runs):
+    deep = ["\\", '"' + "]" * 300]
+    for _ in range(250):
+        deep = ['\\"]]', deep]
+    shallow = {"a": ["\\", '\\"' + "[{" * 300, "", "[" * 300]}
+    runs.write("run.ndjson", as_ndjson([{"a": deep}, shallow]))
+    assert (problems(runs.run("run.ndjson")), runs.items("run.ndjson")) == ([("too_deep", 1)], [shallow])
+
+
 def test_an_item_nested_too_deeply_costs_only_itself(runs):
     runs.write("run.ndjson", '{"a": ' + "[" * 300 + "]" * 300 + "}\n" + as_ndjson(ITEMS))
     assert (problems(runs.run("run.ndjson")), runs.items("run.ndjson")) == ([("too_deep", 1)], ITEMS)

@@ -13,12 +13,14 @@ from xxhash import xxh3_64_digest, xxh3_64_intdigest
 from rundelta.model.columns.column import Column, Floats
 from rundelta.model.columns.text_encoding import as_digests, encode_texts
 from rundelta.model.columns.values import LARGEST_EXACT, MISSING, SHORT_TEXT, Cell, Kind, scalar_cell
-from rundelta.model.jsontext import all_canonical, canonical, nesting
+from rundelta.model.jsontext import all_canonical, canonical
 
 _TEXTS = frozenset((str, NoneType))
 _BOOLEANS = frozenset((bool, NoneType))
 _NUMBERS = frozenset((int, float, NoneType))
 _COMPOSITES = frozenset((list, dict, NoneType))
+_BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NO_MARKS = bytes(set(range(256)) - set(b'"[{]}'))
 
 
 # What a decoder can vouch for in every value but None: a number or boolean that a float holds exactly, a text, a
@@ -101,8 +103,7 @@ def _composites(values: Sequence[Any], max_nesting: int) -> Column | None:
     except RecursionError:
         return None
     is_any_long = max(map(len, spelled), default=0) > 2 * max_nesting
-    doubtful = (value for value, data in zip(filled, spelled, strict=True) if _might_be_deep(data, max_nesting))
-    if is_any_long and any(nesting(value) > max_nesting for value in doubtful):
+    if is_any_long and any(_is_too_deep(data, max_nesting) for data in spelled):
         raise TooDeep
     is_filled = np.frombuffer(bytes(map(bool, values)), np.bool_)
     digests = np.zeros(len(values), np.uint64)
@@ -117,10 +118,15 @@ def _composite_cell(value: Any, max_nesting: int) -> Cell:
         data = canonical(value)
     except RecursionError:
         raise TooDeep from None
-    if _might_be_deep(data, max_nesting) and nesting(value) > max_nesting:
+    if _is_too_deep(data, max_nesting):
         raise TooDeep
     return Kind.COMPOSITE, math.nan, xxh3_64_intdigest(data)
 
 
-def _might_be_deep(data: bytes, max_nesting: int) -> bool:
-    return len(data) > 2 * max_nesting and data.count(b"[") + data.count(b"{") > max_nesting
+def _is_too_deep(data: bytes, max_nesting: int) -> bool:
+    """By its brackets, which for a long list of objects is several times as quick as walking it."""
+    if len(data) <= 2 * max_nesting or data.count(b"[") + data.count(b"{") <= max_nesting:
+        return False
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACKETS_AS_STEPS, _NO_MARKS)
+    outside_texts = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    return bool(np.frombuffer(outside_texts, np.int8).cumsum().max() > max_nesting)
