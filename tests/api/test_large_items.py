@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from rundelta.analysis.pages import rows
+from rundelta.meaning.fields import conversations, flatten
 from rundelta.model.jsontext import dumps
 from rundelta.model.limits import MB, Limits
 from rundelta.model.memo import Memo
@@ -21,8 +22,9 @@ from rundelta.queries.compare.export import export
 from rundelta.queries.compare.pairs import list_diff, list_pairs
 from rundelta.queries.compare.sharing import share_comparison
 from rundelta.queries.compare.summary import compare_runs
+from rundelta.queries.matrix import summary as matrix
 from rundelta.queries.matrix.cases import list_matrix_cases
-from rundelta.queries.matrix.parameters import MatrixCasesQuery
+from rundelta.queries.matrix.parameters import MatrixCasesQuery, MatrixQuery
 from rundelta.queries.opik.items import page_pieces
 from rundelta.queries.opik.parameters import ItemsQuery
 from rundelta.queries.parameters import CompareQuery, ExportQuery, PairsQuery, RunItemsQuery, SnapshotQuery
@@ -140,6 +142,38 @@ def test_trials_read_in_turn_give_the_page_that_they_give_together(tmp_path, mon
         assert list(map(type, outputs)) == [str, list]  # Only the first case's trials agree.
         with pytest.raises(Refusal, match="more than 2 MB together"):
             ask(service, get_case, *BOTH, CaseQuery(key=("t0",)))
+
+
+@pytest.mark.parametrize("has_own_texts", [True, False])
+def test_a_conversation_is_read_only_where_it_is_shown_and_once(tmp_path, monkeypatch, has_own_texts):
+    def item(number, side):
+        whole = Traces(4, 2000, "messages").item(number, side)
+        return whole if has_own_texts else {name: whole[name] for name in ("id", "passed", "messages")}
+
+    def reads(query, *arguments):
+        read.clear()
+        return ask(service, query, *arguments), sum(map(bool, read))
+
+    write_both(tmp_path / "runs", item, 4)
+    with in_process(tmp_path / "runs", tmp_path / "state") as service:
+        settle(service)
+        ask(service, compare_runs, *BOTH, CompareQuery())
+        ask(service, list_matrix_cases, MatrixCasesQuery())
+        read = []
+        monkeypatch.setattr(flatten, "conversation", lambda each: read.append(each) or conversations.conversation(each))
+        page, count = reads(list_pairs, *BOTH, PairsQuery())
+        assert [pair.output for pair in page.pairs[:2]] == ["Case 0 ends otherwise.", "Case 1 ends as before."]
+        assert (page.pairs[0].baseline_output, count) == ("Case 0 ends as before.", 2 if has_own_texts else 8)
+        assert reads(list_matrix_cases, MatrixCasesQuery())[1] == (0 if has_own_texts else 4)
+
+
+def test_a_repeated_matrix_comes_from_the_cache(tmp_path, monkeypatch):
+    Traces(4, 100, "text").write(tmp_path / "runs", "ndjson")
+    with in_process(tmp_path / "runs", tmp_path / "state") as service:
+        settle(service)
+        first = ask(service, matrix.get_matrix, MatrixQuery())
+        monkeypatch.setattr(matrix, "describe_matrix", None)
+        assert ask(service, matrix.get_matrix, MatrixQuery()) == first and len(first.groups) == 2
 
 
 def test_written_json_keeps_no_spare_room():

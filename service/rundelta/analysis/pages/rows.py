@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -28,6 +28,7 @@ P = TypeVar("P", bound=Pair)
 TrialValues = Mapping[str, list[Any]]  # Each field's values in the baseline's trials, then in the candidate's.
 
 STATUS_NAMES: tuple[Status, ...] = get_args(Status)
+_SAID: tuple[Literal["input", "output"], ...] = ("input", "output")
 _PAIRS_AT_ONCE = 100
 # A page lists the values of at most this many trials of a case; /case has them all.
 _TRIALS_SHOWN = 100
@@ -92,29 +93,36 @@ def _read_together(comparison: Comparison, outlines: list[_Outline]) -> list[Pai
     for side, run in enumerate(comparison.runs):
         items = iter(run.table.items([position for outline in outlines for position in outline.positions[side]]))
         trials.append([[next(items) for _ in outline.positions[side]] for outline in outlines])
-    changes = [
-        _changes(comparison, outline, field_values(before + after, comparison.changes.folded))
-        if outline.changed
-        else []
-        for outline, before, after in zip(outlines, *trials, strict=True)
-    ]
-    return _pairs(comparison, outlines, trials, changes)
+    said = [field for run in comparison.runs for role in _SAID for field in line_fields(run, role)]
+    folded, wanted = comparison.changes.folded, [*_unit_fields(comparison), *said]
+    changes: list[list[Change]] = []
+    firsts: list[list[Item | None]] = [[], []]
+    for outline, before, after in zip(outlines, *trials, strict=True):
+        values = field_values(before + after, folded, [*outline.changed, *wanted]) if outline.changed else {}
+        changes.append(_changes(comparison, outline, values))
+        for run, own, place in zip(comparison.runs, firsts, (0, len(before)), strict=True):
+            is_split = values and before and after and run.profile.folded == folded
+            own.append({field: values[field][place] for field in said if field in values} if is_split else None)
+    return _pairs(comparison, outlines, trials, changes, firsts)
+
+
+def _unit_fields(comparison: Comparison) -> list[str]:
+    return [metric.unit_field for metric in comparison.metrics.values() if metric.unit_field]
 
 
 def _read_alone(comparison: Comparison, outline: _Outline, longest: float) -> list[Pair]:
     """One pair, with a batch of its trials in memory at a time."""
-    units = (metric.unit_field for metric in comparison.metrics.values() if metric.unit_field)
-    values: dict[str, list[Any]] = {field: [] for field in (*outline.changed, *units)}
+    values: dict[str, list[Any]] = {field: [] for field in (*outline.changed, *_unit_fields(comparison))}
     for run, positions in zip(comparison.runs, outline.positions, strict=True):
         kept = {field: _KeptValues(longest) for field in values}
         for items in item_batches(run.table, positions if outline.changed else []):
-            found = field_values(items, comparison.changes.folded)
+            found = field_values(items, comparison.changes.folded, values)
             for field, own in kept.items():
                 own.extend(found.get(field) or [None] * len(items))
         for field, own in kept.items():
             values[field] += own.values
     firsts = [[run.table.items(own[:1])] for run, own in zip(comparison.runs, outline.positions, strict=True)]
-    return _pairs(comparison, [outline], firsts, [_changes(comparison, outline, values)])
+    return _pairs(comparison, [outline], firsts, [_changes(comparison, outline, values)], [[None], [None]])
 
 
 class _KeptValues:
@@ -134,9 +142,13 @@ class _KeptValues:
 
 
 def _pairs(
-    comparison: Comparison, outlines: list[_Outline], trials: list[list[list[Item]]], changes: list[list[Change]]
+    comparison: Comparison,
+    outlines: list[_Outline],
+    trials: list[list[list[Item]]],
+    changes: list[list[Change]],
+    firsts: Sequence[Sequence[Item | None]],
 ) -> list[Pair]:
-    (asked_before, answered_before), (asked, answered) = map(_lines, comparison.runs, trials)
+    (asked_before, answered_before), (asked, answered) = map(_lines, comparison.runs, trials, firsts)
     return [
         Pair(
             key=outline.key,
@@ -155,11 +167,12 @@ def _pairs(
     ]
 
 
-def _lines(run: RunReading, trials: list[list[Item]]) -> list[list[str | None]]:
-    """The input and the output of each case's first trial."""
-    fields = line_fields(run, "input"), line_fields(run, "output")
-    items = flat_items([next(iter(each), {}) for each in trials], run.profile.folded, chain(*fields))
-    return [[one_line(item, wanted) for item in items] for wanted in fields]
+def _lines(run: RunReading, trials: list[list[Item]], firsts: Sequence[Item | None]) -> list[list[str | None]]:
+    """The input and the output of each case's first trial. `firsts` has those already split, as that can be slow."""
+    fields = [line_fields(run, role) for role in _SAID]
+    unsplit = [each[0] if each and first is None else {} for each, first in zip(trials, firsts, strict=True)]
+    items = flat_items(unsplit, run.profile.folded, chain(*fields))
+    return [[one_line(first or item, wanted) for first, item in zip(firsts, items, strict=True)] for wanted in fields]
 
 
 def whole_case(

@@ -38,4 +38,4 @@ def slices(
 def _value(comparison: Comparison, side: int, pair: Indices, field: str) -> Any:
     table = comparison.runs[side].table
     items = table.items(comparison.positions(side, pair).tolist())
-    return shortened(field_values(items, table.profile.folded)[field][0])
+    return shortened(field_values(items, table.profile.folded, [field])[field][0])
