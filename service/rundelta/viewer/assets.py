@@ -10,9 +10,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from rundelta.model.jsontext import dumps
+from rundelta.model.jsontext import encoded
 
 MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
@@ -81,8 +79,8 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
     if policy is None:
         policy = f"{LOCKED_DOWN}; img-src data:; script-src {hash_source(script)}; style-src {hash_source(style)}"
     # In JSON a "<" can only stand inside a string, where its escape means the same and cannot end the element.
-    embedded = dumps(msgspec.to_builtins(data)).decode().replace("<", "\\u003c")
-    return f"""<!doctype html>
+    embedded = encoded(data).replace(b"<", b"\\u003c")
+    before = f"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -95,11 +93,9 @@ def offline_page(title: str, entry: str, styles: Sequence[str], data: Any, polic
 </head>
 <body>
 <noscript>This page needs JavaScript. It loads nothing and sends nothing.</noscript>
-<script type="application/json" id="data">{embedded}</script>
-<script type="module">{script}</script>
-</body>
-</html>
-""".encode()
+<script type="application/json" id="data">"""
+    after = f'</script>\n<script type="module">{script}</script>\n</body>\n</html>\n'
+    return b"".join([before.encode(), embedded, after.encode()])  # As text, the data may take four times the room.
 
 
 def hash_source(text: str) -> str:
