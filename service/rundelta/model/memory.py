@@ -1,9 +1,11 @@
 """Keeps requests within the memory that the process may have."""
 
+import ctypes
 import mmap
 import resource
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from rundelta.model.limits import MB
@@ -30,6 +32,12 @@ def need_room(size: int) -> None:
             mmap.mmap(-1, _SPARE + _TIMES_ITS_SIZE * size, mmap.MAP_PRIVATE).close()  # No page of it is touched.
         except OSError:
             raise MemoryError from None
+
+
+def give_back() -> None:
+    """glibc keeps freed memory for itself, which is of no use to a library with an allocator of its own."""
+    with suppress(AttributeError, OSError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def out_of_memory() -> Refusal:

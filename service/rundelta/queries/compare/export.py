@@ -1,7 +1,5 @@
 """A comparison as a file, a piece at a time."""
 
-import csv
-import io
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -116,13 +114,14 @@ def _tallies(pair: Pair) -> list[int | None]:
 
 
 def _csv_rows(rows: Iterable[list[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode()
+    """The csv module would hold a row twice at four bytes a character, and a row can have many megabytes."""
+    return b"".join([b",".join(map(_cell, row)) + b"\r\n" for row in rows])
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any) -> bytes:
     """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
     text = canonical_text(value)
     is_formula = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
-    return "'" + text if isinstance(value, str) and is_formula else text
+    data = ("'" + text if isinstance(value, str) and is_formula else text).encode()
+    needs_quotes = '"' in text or "," in text or "\n" in text or "\r" in text
+    return b'"%b"' % data.replace(b'"', b'""') if needs_quotes else data

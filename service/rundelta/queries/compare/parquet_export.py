@@ -10,12 +10,13 @@ from rundelta.analysis.pair.comparison import Comparison
 from rundelta.model.columns.values import LARGEST_EXACT, spelled_value
 from rundelta.model.jsontext import dumps
 from rundelta.model.limits import MB, Limits
+from rundelta.model.memory import give_back
 from rundelta.model.problems import Refusal, excerpt
 from rundelta.readers.sources.engine import handle, open_engine, quoted
 
 Rows = list[list[Any]]
 
-_OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '16MB', USE_TMP_FILE false"
+_OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '8MB', USE_TMP_FILE false"
 
 
 @contextmanager
@@ -28,9 +29,10 @@ def as_parquet(comparison: Comparison, table: Iterator[Rows], limits: Limits) ->
         try:
             with TemporaryFile() as lines, open_engine(limits, lines, file) as engine:
                 types, longest = _spool(table, _spelled_places(comparison, names), len(names), lines)
+                give_back()
                 columns = ", ".join(f"'{place}': '{kind}'" for place, kind in enumerate(types))
                 named = ", ".join(f"#{place} AS " + quoted(name, '"') for place, name in enumerate(names, 1))
-                rows = f"read_ndjson({handle(lines)}, columns={{{columns}}}, maximum_object_size={longest + 16 * MB})"
+                rows = f"read_ndjson({handle(lines)}, columns={{{columns}}}, maximum_object_size={longest + MB})"
                 # A row group can be bounded in bytes only so. One thread keeps the order all the same.
                 engine.execute("SET preserve_insertion_order = false")
                 engine.execute(f"COPY (SELECT {named} FROM {rows}) TO {handle(file)} ({_OPTIONS})")

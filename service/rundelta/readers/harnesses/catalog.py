@@ -76,7 +76,7 @@ def through_harness(reading: Reading, batches: Iterator[Batch]) -> Iterator[Batc
         first.append(batch)
         if batch.items:
             break
-    every = chain(first, batches)
+    every = chain(iter(first), batches)  # A spent iterator lets go of its list, and a batch may be large.
     if not first or not first[-1].items or any(harness.format == reading.format for harness in HARNESSES):
         return every
     harness = next((each for each in HARNESSES if each.wrote_row(first[-1].items[0])), None)
