@@ -69,7 +69,8 @@ class BlockBuilder:
         room = self._limits.max_problems - len(self._problems)
         self._problems += sorted(batch.problems, key=lambda problem: problem.line or 0)[:room]
         if batch.end:
-            self._checksum.update(batch.raw)
+            for piece in batch.skipped or [batch.raw]:
+                self._checksum.update(piece)
             self.end, self._has_span, self._open_ended = batch.end, True, batch.open_ended
             self.size = self.end.offset - self._start.offset
         self.is_empty = False

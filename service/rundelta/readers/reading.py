@@ -29,6 +29,7 @@ class Batch:
     offset: int | None = None  # Where the text of `places` starts, if the source `has_offsets`.
     # A reader that can start in the middle of the file gives the bytes it used up and where they end.
     raw: bytes = b""
+    skipped: Iterable[bytes] = ()  # In place of `raw`, for a line too long to hold.
     end: Mark | None = None
     open_ended: bool = False
     carry: Carry | None = None

@@ -10,7 +10,7 @@ from rundelta.model.runs import Mark
 from rundelta.readers.formats.learned import LearnedDecoder
 from rundelta.readers.member_batch import MemberBatch
 from rundelta.readers.reading import Batch, Reading, bad_line
-from rundelta.readers.sources.lines import half_line, too_large, whole_lines
+from rundelta.readers.sources.lines import half_line, skipped_bytes, too_large, whole_lines
 
 
 def read_ndjson(reading: Reading) -> Iterator[Batch]:
@@ -18,7 +18,7 @@ def read_ndjson(reading: Reading) -> Iterator[Batch]:
     decoder = LineDecoder(reading)
     for piece in whole_lines(reading, reading.start):
         if piece.skipped:
-            batch = Batch([], [too_large(reading, line + 1)])
+            batch = Batch([], [too_large(reading, line + 1)], skipped=skipped_bytes(reading, piece))
             line += 1
         else:
             lines = Offsets.of_lines(piece.data)

@@ -99,6 +99,7 @@ def _records(harness: Harness, batches: Iterable[Batch]) -> Iterator[Batch]:
     """With a problem in place of each row that is not the harness's."""
     for batch in batches:
         records = Batch([], list(batch.problems), raw=batch.raw, end=batch.end, open_ended=batch.open_ended)
+        records.skipped = batch.skipped
         for row, line in zip(batch.items, batch.lines or repeat(None), strict=False):
             if harness.wrote_row(row):
                 records.items.append(row)

@@ -81,7 +81,7 @@ class _Taken:
 
     @classmethod
     def of(cls, batch: Batch, tally: str, cases: bytes) -> Self:
-        hollow = Batch([], batch.problems, end=batch.end, open_ended=batch.open_ended)
+        hollow = Batch([], batch.problems, skipped=batch.skipped, end=batch.end, open_ended=batch.open_ended)
         return cls(hollow, len(batch.items), len(batch.raw), xxh3_64_intdigest(batch.raw), tally, cases)
 
     def batch(self, reading: Reading, items: Iterator[Item], terms: str) -> Batch:
@@ -92,6 +92,7 @@ class _Taken:
             list(islice(items, self.count)),
             self.hollow.problems,
             raw=raw if xxh3_64_intdigest(raw) == self.checksum else b"",  # Its block then matches no file.
+            skipped=self.hollow.skipped,
             end=end,
             open_ended=self.hollow.open_ended,
             carry=Carry(self.tally, terms, self.cases),

@@ -1,8 +1,10 @@
 """Cuts a stream into pieces that end on a line end. Only LF ends a line."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rundelta.model.limits import MB
 from rundelta.model.problems import Problem
 from rundelta.model.runs import Mark
 from rundelta.readers.reading import Reading
@@ -39,6 +41,13 @@ def whole_lines(reading: Reading, start: Mark) -> Iterator[Lines]:
         length += len(chunk)
     if length:
         yield Lines(b"".join(held), offset, terminated=False, skipped=length if length > limit else 0)
+
+
+def skipped_bytes(reading: Reading, piece: Lines) -> Iterator[bytes]:
+    """Read again, for their block's checksum. A compressed file's blocks go by its stored bytes."""
+    end = 0 if reading.source.packing else piece.offset + piece.skipped
+    for offset in range(piece.offset, end, MB):
+        yield os.pread(reading.source.descriptor, min(MB, end - offset), offset)
 
 
 def too_large(reading: Reading, line: int) -> Problem:
