@@ -5,11 +5,12 @@ import pytest
 from rundelta.ingest import blocks, continuity
 from rundelta.ingest.job import perform
 from rundelta.ingest.messages import Began
+from rundelta.meaning.fields import flatten
 from rundelta.model.limits import Limits
 from rundelta.readers.sources import source
 from support.files import append, write_run
 from support.harness_logs import promptfoo_result
-from support.inline import contents, in_process, settle
+from support.inline import contents, in_process, rebuilt, settle
 
 
 @pytest.fixture
@@ -47,3 +48,17 @@ def test_a_line_too_long_to_hold_does_not_make_each_append_a_rewrite(grown, item
     run, has_gone_on = grown(items, [item(30)], limits=Limits(max_item_mb=0.005))
     assert (run["items"], [(each["code"], each["line"]) for each in run["problems"]]) == (30, [("item_too_large", 4)])
     assert has_gone_on
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "state"),
+    [
+        ({f"k{number}": 1 for number in range(12)}, {}, "partial"),
+        ({"a": {"b": {"c": {"d": 1}}}}, {"usage": {"in": 1, "out": 2}}, "ready"),  # Objects count as fields too.
+    ],
+)
+def test_the_limits_on_fields_go_by_the_whole_file(grown, tmp_path, monkeypatch, early, late, state):
+    monkeypatch.setattr(flatten, "MAX_FIELDS", 8)
+    monkeypatch.setattr(flatten, "MAX_TOP_FIELDS", 10)
+    run, has_gone_on = grown([plain(0) | early, *map(plain, range(1, 30))], [plain(30) | late])
+    assert (run, run["state"], has_gone_on) == (rebuilt(tmp_path / "runs")["a.ndjson"], state, True)

@@ -82,10 +82,18 @@ class BlockBuilder:
             stats[field] = FieldStats.of(column, labels)
             packed[field] = (pack_column(column), pack_labels(labels))
         span = Span(self._start, self.end, self._checksum.intdigest(), self._open_ended) if self._has_span else None
-        folded = tuple(sorted(self.shape.folded))
-        problems = tuple(self._problems)
         header = BlockHeader(
-            self.number, self.first, self.items, stats, folded, problems, self._problem_count, span, self._row_form
+            self.number,
+            self.first,
+            self.items,
+            stats,
+            tuple(sorted(self.shape.folded)),
+            tuple(sorted(self.shape.fields - stats.keys())),
+            self.shape.dropped_fields,
+            tuple(self._problems),
+            self._problem_count,
+            span,
+            self._row_form,
         )
         return Block(header, packed, self._frames, pack_locators(self._locators))
 

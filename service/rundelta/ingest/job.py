@@ -253,6 +253,7 @@ def _folder(job: Job) -> Folder:
 def _first_builder(kept: list[BlockHeader], limits: Limits, size: int) -> BlockBuilder:
     if not kept or kept[-1].span is None:
         return BlockBuilder(0, 0, Mark(), Shape(), limits, size)
-    shape = Shape({name for header in kept for name in header.fields}, set(kept[-1].folded))
+    fields = {name for header in kept for name in (*header.fields, *header.other_fields)}
+    shape = Shape(fields, set(kept[-1].folded), dropped_fields=kept[-1].dropped_fields)
     first = kept[-1].first + kept[-1].items
     return BlockBuilder(len(kept), first, kept[-1].span.end, shape, limits, size)

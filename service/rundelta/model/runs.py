@@ -84,6 +84,8 @@ class BlockHeader(Struct, frozen=True, omit_defaults=True):
     items: int
     fields: dict[str, FieldStats]
     folded: tuple[str, ...] = ()
+    other_fields: tuple[str, ...] = ()  # Those with no column here that count towards the run's limit, as objects do.
+    dropped_fields: bool = False
     problems: tuple[Problem, ...] = ()
     problem_count: int = 0
     span: Span | None = None  # Only in a file that can be read on from the middle.
