@@ -16,8 +16,9 @@ Item = dict[str, Any]
 _DIGITS_AS_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 _WIDE_INTEGER = b"0" * 19
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-# It goes by what ends a number, which prose holds far less often than an e. Past 1e18 a float stays one.
-_WHOLE_FLOAT = re.compile(rb"[,\]}](?<=\d.)(?:(?<=\d\.0.)|(?<=\de1\d.)|(?<=\de\+1\d.))")
+# Each begins with a literal, which makes a search several times as quick. Past 1e18 a float stays one.
+_POINT_ZERO = re.compile(rb"\.0[,\]}](?<=\d...)")
+_LARGE_EXPONENT = re.compile(rb"1\d[,\]}](?:(?<=\de...)|(?<=\de\+...))")
 # orjson sets aside about ten times the size of what it reads or writes, and what it wrote keeps all of that.
 _LARGE = 32 * 1024
 _ENCODER = msgspec.json.Encoder()
@@ -69,7 +70,7 @@ def canonical(value: Any) -> bytes:
     """One spelling for equal values: members in order, and 1.0 as 1."""
     try:
         data = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-        if not _WHOLE_FLOAT.search(data):
+        if not _may_hold_whole_float(data):
             return data
     except TypeError:
         pass
@@ -84,9 +85,13 @@ def all_canonical(values: list[Any]) -> list[bytes]:
     """`canonical` for each, with one look for whole floats among them all."""
     with suppress(TypeError):
         spelled = list(map(orjson.dumps, values, repeat(None), repeat(orjson.OPT_SORT_KEYS)))
-        if not _WHOLE_FLOAT.search(b"".join(spelled)):
+        if not _may_hold_whole_float(b"".join(spelled)):
             return spelled
     return list(map(canonical, values))
+
+
+def _may_hold_whole_float(data: bytes) -> bool:
+    return bool(_POINT_ZERO.search(data) or _LARGE_EXPONENT.search(data))
 
 
 def _without_whole_floats(value: Any) -> Any:

@@ -20,7 +20,8 @@ _BOOLEANS = frozenset((bool, NoneType))
 _NUMBERS = frozenset((int, float, NoneType))
 _COMPOSITES = frozenset((list, dict, NoneType))
 _BRACKETS_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NO_MARKS = bytes(set(range(256)) - set(b'"[{]}'))
+_OF_ESCAPES = b"\\bfnrtu"
+_NO_MARKS = bytes(set(range(256)) - set(b'"[{]}' + _OF_ESCAPES))
 
 
 # What a decoder can vouch for in every value but None: a number or boolean that a float holds exactly, a text, a
@@ -127,6 +128,7 @@ def _is_too_deep(data: bytes, max_nesting: int) -> bool:
     """By its brackets, which for a long list of objects is several times as quick as walking it."""
     if len(data) <= 2 * max_nesting or data.count(b"[") + data.count(b"{") <= max_nesting:
         return False
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACKETS_AS_STEPS, _NO_MARKS)
+    marks = data.translate(_BRACKETS_AS_STEPS, _NO_MARKS)
+    marks = marks.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _OF_ESCAPES)
     outside_texts = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     return bool(np.frombuffer(outside_texts, np.int8).cumsum().max() > max_nesting)
