@@ -15,6 +15,8 @@ from rundelta.model.limits import MB
 
 # No threads for numpy's small matrices, and glibc keeps freed memory for the next block in place of asking for it anew.
 _TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": f"{4 * MB}", "MALLOC_TRIM_THRESHOLD_": f"{16 * MB}"}
+# Small chunks in glibc's thread cache keep the freed buffers between them apart, and the heap then grew threefold.
+_TUNING["GLIBC_TUNABLES"] = f"glibc.malloc.tcache_count=0:{os.environ.get('GLIBC_TUNABLES', '')}".rstrip(":")
 
 
 class WorkerDied(Exception):
