@@ -126,7 +126,10 @@ def _composite_cell(value: Any, max_nesting: int) -> Cell:
 
 def _is_too_deep(data: bytes, max_nesting: int) -> bool:
     """By its brackets, which for a long list of objects is several times as quick as walking it."""
-    if len(data) <= 2 * max_nesting or data.count(b"[") + data.count(b"{") <= max_nesting:
+    if len(data) <= 2 * max_nesting or (opened := data.count(b"[") + data.count(b"{")) <= max_nesting:
+        return False
+    # An object that follows another is inside a list, so no more than every second level can be one.
+    if 2 * (opened - data.count(b"},{")) <= max_nesting:
         return False
     marks = data.translate(_BRACKETS_AS_STEPS, _NO_MARKS)
     marks = marks.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _OF_ESCAPES)
