@@ -165,10 +165,12 @@ def test_a_list_of_texts_encodes_as_each_would_alone(seed):
     assert cells(column) == cells(Column.of_cells(list(map(scalar_cell, texts))))
     short = {text: scalar_cell(text) for text in texts if text and len(text) <= SHORT_TEXT}
     assert sorted(labels) == sorted(text for text, cell in short.items() if cell[2] != number_digest(cell[1]))
-    builder = ColumnBuilder()
-    for first in (0, 100):
-        builder.add(first, draft(Values.of(texts[first : first + 100]), 10))
-    assert builder.finish(200)[1] == labels
+    for known in (None, "text", *["short text"][: max(len(text or "") for text in texts) <= SHORT_TEXT]):
+        builder = ColumnBuilder()
+        for first in (0, 100):
+            builder.add(first, 100, draft(Values.of(texts[first : first + 100])._replace(known=known), 10))
+        built, listed = builder.finish(200)
+        assert (cells(built), list(dict.fromkeys(listed))) == (cells(column), labels)
 
 
 @pytest.mark.parametrize("number", [1.0, -0.0, 2.0**53, 1e15, 1e16, -1.5e17, 9e18])

@@ -62,9 +62,10 @@ class BlockBuilder:
         except TooDeep:
             _drop_deep_items(batch, self._limits.max_nesting)
             parts = self._encode(batch.items, self._limits.max_nesting)
-        for field, part in parts.items():
-            self._columns[field].add(self.items, part)
+        first = self.items
         self._keep_bodies(batch)
+        for field, part in parts.items():
+            self._columns[field].add(first, self.items - first, part)
         self._problem_count += len(batch.problems)
         room = self._limits.max_problems - len(self._problems)
         self._problems += sorted(batch.problems, key=lambda problem: problem.line or 0)[:room]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,6 +20,7 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_FLOAT = re.compile(rb"[,\]}](?<=\d.)(?:(?<=\d\.0.)|(?<=\de1\d.)|(?<=\de\+1\d.))")
 # orjson sets aside about ten times the size of what it reads or writes, and what it wrote keeps all of that.
 _LARGE = 32 * 1024
+_LINE_END = orjson.Fragment(b"\n")  # No value is spelled with one.
 _ENCODER = msgspec.json.Encoder()
 
 LENIENT = json.JSONDecoder(strict=False)
@@ -81,11 +82,13 @@ def canonical(value: Any) -> bytes:
 
 
 def all_canonical(values: list[Any]) -> list[bytes]:
-    """`canonical` for each, with one look for whole floats among them all."""
+    """`canonical` for each, with one call into orjson and one look for whole floats."""
+    parted = [_LINE_END] * (2 * len(values) - 1)
+    parted[::2] = values
     with suppress(TypeError):
-        spelled = list(map(orjson.dumps, values, repeat(None), repeat(orjson.OPT_SORT_KEYS)))
-        if not _WHOLE_FLOAT.search(b"".join(spelled)):
-            return spelled
+        data = orjson.dumps(parted, option=orjson.OPT_SORT_KEYS)
+        if values and not ((b".0" in data or b"+" in data or b"e1" in data) and _WHOLE_FLOAT.search(data)):
+            return data[1:-1].split(b",\n,")
     return list(map(canonical, values))
 
 

@@ -1,7 +1,7 @@
 """Splits items into fields: one list of values for each dotted path."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from operator import contains, itemgetter
@@ -44,12 +44,16 @@ def members_of(objects: Sequence[Item], names: Iterable[str]) -> dict[str, Value
     return {name: Values.of(list(map(dict.get, objects, repeat(name)))) for name in names}
 
 
-def reads_texts(name: str) -> bool:
-    """Whether more fields may come of the texts under this name, which so must not be given as Encoded.
+def names_to_keep_as_values(names: Collection[str]) -> set[str]:
+    """Those of an object's members that must not be given as Encoded, nor anything below them.
 
-    Nor must a field whose path can be spelled in two ways.
+    More fields may come of their texts, or their paths may be spelled in two ways.
     """
-    return names_a_reason(name) or may_be_spelled(words(name))
+    kept = {name for name in names if names_a_reason(name) or may_be_spelled(words(name))}
+    for name in names:
+        if above := [each for each in ancestors(name) if each in names]:
+            kept.update(above, [name])
+    return kept
 
 
 def flatten(items: Sequence[Item] | Members, shape: Shape) -> dict[str, Values | Encoded]:

@@ -4,18 +4,16 @@ A numeral never becomes a Python object, and a long text is never decoded.
 """
 
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from xxhash import xxh3_64_digest
 
 from rundelta.model.columns.column import Column, Flags, Floats, Indices
 from rundelta.model.columns.encoding import Encoded
-from rundelta.model.columns.text_encoding import as_digests, encode_texts, may_spell, repeats
+from rundelta.model.columns.text_encoding import encode_texts, may_spell, plain_texts, repeats
 from rundelta.model.columns.values import SHORT_TEXT, Kind
 
 _EXACT_DIGITS = 15  # A float tells all numerals of this length apart, and one division gives it exactly.
@@ -89,12 +87,12 @@ def encode_cells(cells: Cells) -> Encoded:
     if not len(long) and not len(rest):
         return Encoded(Column(kinds, numbers), ())
     if len(long) == count:
-        return Encoded(_plain_texts(cells.encoded()), ())
+        return Encoded(plain_texts(cells.encoded()), ())
     if len(rest) == count:
         return _short_texts(cells)
     digests = Column(kinds, numbers).digests()
     if len(long):
-        kinds[long], digests[long] = Kind.TEXT, _plain_texts(cells.take(long).encoded()).digests()
+        kinds[long], digests[long] = Kind.TEXT, plain_texts(cells.take(long).encoded()).digests()
     if not len(rest):
         return Encoded(Column(kinds, numbers, digests), ())
     others, labels = _short_texts(cells.take(rest))
@@ -105,16 +103,11 @@ def encode_cells(cells: Cells) -> Encoded:
     return Encoded(Column(kinds, numbers, digests), labels)
 
 
-def _plain_texts(texts: Sequence[bytes]) -> Column:
-    digests = as_digests(b"".join(map(xxh3_64_digest, texts)))
-    return Column(np.full(len(texts), Kind.TEXT.value, np.uint8), None, digests)
-
-
 def _short_texts(cells: Cells) -> Encoded:
     texts = cells.texts
     if repeats(texts) or may_spell(texts):
         return Encoded(*encode_texts(texts))
-    return Encoded(_plain_texts(cells.encoded()), texts)
+    return Encoded(plain_texts(cells.encoded()), texts)
 
 
 def _are_long(cells: Cells) -> Flags:

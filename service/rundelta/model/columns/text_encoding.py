@@ -3,7 +3,8 @@
 import math
 import re
 import struct
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import compress, count, repeat
 from operator import ne
 from typing import Any
@@ -12,11 +13,12 @@ import numpy as np
 import orjson
 from xxhash import xxh3_64_digest
 
-from rundelta.model.columns.column import Column, Digests
+from rundelta.model.columns.column import Column, Digests, Flags
 from rundelta.model.columns.own_numerals import without_own_numerals
-from rundelta.model.columns.values import LARGEST_EXACT, SHORT_TEXT, SPELLINGS, Kind, text_cell
+from rundelta.model.columns.values import LARGEST_EXACT, SHORT_TEXT, SPELLINGS, Kind, hash_text, text_cell
 
 _PROBED = 16
+_NO_TEXT = hash_text("")
 _PLAIN_TEXT = (Kind.TEXT, math.nan, 0)
 _NUMBER_BYTES = b"0123456789.+-eE"
 _LONG_EXPONENT = re.compile(rb"[-+]?[0-9]{4}")
@@ -44,13 +46,28 @@ def may_spell(texts: Sequence[str]) -> bool:
     return b"\n\n" in joined.encode().translate(None, _SPELLING_BYTES) and bool(SPELLINGS.search(joined))
 
 
+def plain_texts(encoded: Iterable[bytes]) -> Column:
+    """Of texts that are known to spell nothing."""
+    digests = as_digests(b"".join(map(xxh3_64_digest, encoded)))
+    return Column(np.full(len(digests), Kind.TEXT.value, np.uint8), None, digests)
+
+
+def encode_lines(lines: str) -> tuple[Column, Sequence[str]]:
+    """As `encode_texts`, of short texts that stand one a line."""
+    texts = lines.split("\n")
+    if repeats(texts) or may_spell([lines]):
+        return encode_texts(texts)
+    return plain_texts(map(str.encode, texts)), texts
+
+
 def encode_texts(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
     """None is a missing text. Also gives the short texts but own numerals, some perhaps more than once."""
     if not repeats(texts):
         return _encode_each(texts)
-    codes = dict(zip(dict.fromkeys(texts), count()))
+    codes: defaultdict[Any, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
     column, labels = _encode_each(list(codes))
-    return column.take(np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))), labels
+    return column.take(places), labels
 
 
 def _encode_each(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
@@ -69,21 +86,36 @@ def _encode_each(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
     if not (shorts := np.count_nonzero(is_short)):
         return Column(kinds, None, digests), ()
     labels = texts if shorts == len(texts) else list(compress(texts, is_short.tolist()))
+    column = Column(kinds, None, digests)
+    return _with_spelled(column, is_short, labels) if may_spell(labels) else (column, labels)
+
+
+def encode_hashed(hashes: bytes, short: Sequence[str]) -> tuple[Column, Sequence[str]]:
+    """As `encode_texts`, of what `hashed` gave for the texts, and of the short ones among them."""
+    digests = as_digests(hashes)
+    digests *= (is_present := digests != _NO_TEXT)
+    column = Column(is_present.view(np.uint8) * np.uint8(Kind.TEXT.value), None, digests)
+    if not short or not may_spell(short):
+        return column, short
+    return _with_spelled(column, np.isin(digests, as_digests(hashed(short))), short)
+
+
+def _with_spelled(column: Column, is_short: Flags, labels: Sequence[str]) -> tuple[Column, Sequence[str]]:
+    """`column` takes every text for a plain one, and is used up."""
+    kinds, digests = column.kinds, column.digests()
     spelled = _spelled(labels, digests[is_short])
     if spelled is None:
-        return Column(kinds, None, digests), labels
+        return column, labels
     kinds[is_short], digests[is_short] = spelled.kinds, spelled.digests()
     if spelled.stored_numbers is None:
-        return Column(kinds, None, digests), labels
-    numbers = np.full(len(texts), np.nan)
+        return column, labels
+    numbers = np.full(len(column), np.nan)
     numbers[is_short] = spelled.stored_numbers
     return Column(kinds, numbers, digests), without_own_numerals(labels, spelled)
 
 
 def _spelled(texts: Sequence[str], hashes: Digests) -> Column | None:
     """None if each is plain text."""
-    if not may_spell(texts):
-        return None
     if numerals := _json_numbers(texts):
         return numerals
     cells = {text: text_cell(text) for text in set(SPELLINGS.findall("\n" + "\n".join(texts) + "\n"))}

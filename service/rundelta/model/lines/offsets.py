@@ -7,9 +7,7 @@ from itertools import accumulate
 from typing import Self
 
 import msgspec
-import numpy as np
 
-_NEWLINE, _RETURN, _OPENING, _CLOSING = b"\n\r{}"
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 
 # Some items with nothing between them: the first one's number, and where their bytes start and end.
@@ -23,23 +21,15 @@ class Offsets:
     data: bytes
     starts: Sequence[int]
     ends: Sequence[int]
-    # The items fill `data`, each from a "{" to a "}" that ends its line. No JSON value can then span two of them.
-    are_braced: bool = False
+    lines: list[bytes] | None = None  # The items themselves, if they are all the lines of `data`.
     # Where the lines were made of a JSON list's elements: the same items as the file has them, each with its comma.
     in_list: "Offsets | None" = None
 
     @classmethod
     def of_lines(cls, data: bytes) -> Self:
-        text = np.frombuffer(data, np.uint8)
-        newlines = np.flatnonzero(text == _NEWLINE)
-        ends: list[int] = (newlines + 1).tolist()
-        if not data.endswith(b"\n"):
-            return cls(data, [0, *ends], [*ends, len(data)])
-        lasts = newlines - 1
-        if data.endswith(b"\r\n"):
-            lasts -= text[lasts] == _RETURN
-        is_opened = data[0] == _OPENING and (text[newlines[:-1] + 1] == _OPENING).all()
-        return cls(data, [0, *ends[:-1]], ends, bool(is_opened and (text[lasts] == _CLOSING).all()))
+        lines = split_lines(data)
+        bounds = list(accumulate(map(len, lines), initial=0))
+        return cls(data, bounds[:-1], bounds[1:], lines)
 
     @classmethod
     def of_bodies(cls, bodies: Sequence[bytes]) -> Self:
@@ -51,7 +41,7 @@ class Offsets:
         return len(self.starts)
 
     def bodies(self) -> list[bytes]:
-        return list(map(self.data.__getitem__, map(slice, self.starts, self.ends)))
+        return self.lines or list(map(self.data.__getitem__, map(slice, self.starts, self.ends)))
 
     def only(self, rows: Sequence[int]) -> "Offsets":
         starts, ends = [self.starts[row] for row in rows], [self.ends[row] for row in rows]
@@ -63,7 +53,7 @@ class Offsets:
         step = max(1, count * size // len(self.data))
         for first in range(0, count, step):
             last = min(first + step, count) - 1
-            if self.are_braced or starts[first + 1 : last + 1] == ends[first:last]:
+            if self.lines or starts[first + 1 : last + 1] == ends[first:last]:
                 yield [(first, starts[first], ends[last])]
             else:
                 yield [(row, starts[row], ends[row]) for row in range(first, last + 1)]

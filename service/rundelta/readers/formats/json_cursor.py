@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rundelta.model.jsontext import LENIENT, mended
-from rundelta.model.lines.offsets import Offsets, list_elements
+from rundelta.model.lines.offsets import Offsets, list_elements, split_lines
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -203,5 +203,4 @@ def _as_lines(objects: Sequence[Any], text: bytes, comma: bytes) -> Offsets:
     lengths = np.fromiter(map(len, objects), np.int64, len(objects))
     ends, ends_in_list = ((lengths + len(gap)).cumsum().tolist() for gap in (b"\n", comma))
     in_list = Offsets(text, [0, *ends_in_list[:-1]], ends_in_list) if comma.join(parts) == text else None
-    is_each_an_object = bool((np.frombuffer(data, np.uint8)[[0, *ends[:-1]]] == ord("{")).all())
-    return Offsets(data, [0, *ends[:-1]], ends, is_each_an_object, in_list)
+    return Offsets(data, [0, *ends[:-1]], ends, split_lines(data), in_list)

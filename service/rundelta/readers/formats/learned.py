@@ -4,7 +4,7 @@ A decoder that knows the names builds no dict and checks each type as it goes, w
 It refuses whatever it has not seen, so its result is always that of the general decoder.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import chain
 from operator import iadd
@@ -18,15 +18,16 @@ from rundelta.meaning.fields.flatten import Members, members_of
 from rundelta.model.columns.encoding import Known, Values
 from rundelta.model.columns.values import LARGEST_EXACT, SHORT_TEXT
 from rundelta.model.jsontext import Item
-from rundelta.model.lines.offsets import Offsets
 
 _MAX_MEMBERS = 200
 _MAX_DEPTH = 4
-_PATIENCE = 6
 _TEXTS, _BOOLEANS, _NUMBERS = (frozenset((*types, NoneType)) for types in ((str,), (bool,), (int, float)))
 _EXACT_INTEGER = Annotated[int, msgspec.Meta(ge=-LARGEST_EXACT, le=LARGEST_EXACT)]
 _SHORT_TEXT = Annotated[str, msgspec.Meta(min_length=1, max_length=SHORT_TEXT)]
 _LONG_TEXT = Annotated[str, msgspec.Meta(min_length=SHORT_TEXT + 1)]
+
+# Reads a row that the decoder refused. None if it holds no item.
+Reread = Callable[[int], Item | None]
 
 
 class _Leaf(NamedTuple):
@@ -109,13 +110,19 @@ def _needs_no_escape(name: str) -> bool:
     return name.isprintable() and '"' not in name and "\\" not in name
 
 
-def _structs(decoder: msgspec.json.Decoder[Any], lines: Offsets) -> list[Any]:
-    if not lines.are_braced:
-        return list(map(decoder.decode, lines.bodies()))
-    structs = decoder.decode_lines(lines.data)
-    if len(structs) != len(lines):
-        raise ValueError("A line holds several objects.")
-    return structs
+def _structs(decoder: msgspec.json.Decoder[Any], bodies: list[bytes], reread: Reread) -> list[Any]:
+    structs: list[Any] = []
+    rest, dropped = iter(bodies), 0
+    while True:
+        try:
+            structs.extend(map(decoder.decode, rest))  # What came before an error stays.
+            return structs
+        except (ValueError, RecursionError):
+            row = len(structs) + dropped
+        if (item := reread(row)) is None:
+            dropped += 1
+        else:
+            structs.append(msgspec.convert(item, decoder.type))
 
 
 class LearnedDecoder:
@@ -123,27 +130,19 @@ class LearnedDecoder:
         self._root = _Node()
         self._decoder: msgspec.json.Decoder[Any] | None = None
         self._unlearned: Sequence[Item] = ()
-        self._misses = self._rest = 0
 
     def learn(self, items: Sequence[Item]) -> None:
         """From items that the general decoder read. Nothing is done until more come, so a short file pays nothing."""
         self._unlearned = items
 
-    def decode(self, lines: Offsets) -> Members | None:
-        """None unless each line is one object that fits."""
-        if self._rest:
-            self._rest -= 1
-            return None
+    def decode(self, bodies: list[bytes], reread: Reread) -> Members | None:
+        """None unless each item fits. A line with a NaN, say, or with no item costs only its own `reread`."""
         if self._unlearned:
             self._root.learn(Values(self._unlearned, {dict}))
             self._root.settle()
             self._decoder = self._root.struct and msgspec.json.Decoder(self._root.struct)
             self._unlearned = ()
         try:
-            members = self._root.members(_structs(self._decoder, lines)) if self._decoder and lines else None
-        except (ValueError, RecursionError):
-            members = None
-        # A file that keeps failing, say with a NaN in every piece, is tried less and less often.
-        self._misses = 0 if members else self._misses + 1
-        self._rest = max(0, min(self._misses - _PATIENCE, 32))
-        return members
+            return self._root.members(_structs(self._decoder, bodies, reread)) if self._decoder else None
+        except msgspec.ValidationError:
+            return None

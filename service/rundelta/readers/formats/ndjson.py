@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rundelta.model.jsontext import loads, strict_decoder
+from rundelta.model.jsontext import Item, loads, strict_decoder
 from rundelta.model.lines.offsets import Offsets
 from rundelta.model.problems import Problem, excerpt
 from rundelta.model.runs import Mark
@@ -11,6 +11,8 @@ from rundelta.readers.formats.learned import LearnedDecoder
 from rundelta.readers.member_batch import MemberBatch
 from rundelta.readers.reading import Batch, Reading, bad_line
 from rundelta.readers.sources.lines import half_line, too_large, whole_lines
+
+_BLANK = b" \t\r\n\xef\xbb\xbf"
 
 
 def read_ndjson(reading: Reading) -> Iterator[Batch]:
@@ -46,14 +48,34 @@ class LineDecoder:
     def decode(self, lines: Offsets, first_line: int) -> Batch:
         if self._last and self._last.has_items:
             self._learned = None  # Something wants whole items, and would have each decoded twice.
-        self._last = None
-        is_small = len(lines.data) <= self._reading.limits.item_bytes
-        if self._learned and is_small and (members := self._learned.decode(lines)):
-            self._last = MemberBatch(members, lines, range(first_line, first_line + len(lines)))
+        self._last = self._by_shape(lines, first_line)
+        if self._last:
             return self._last
         batch = _parse(self._reading, lines, first_line)
         if self._learned:
             self._learned.learn(batch.items)
+        return batch
+
+    def _by_shape(self, lines: Offsets, first_line: int) -> MemberBatch | None:
+        bodies = lines.bodies()
+        dropped: dict[int, Problem | None] = {}
+
+        def reread(row: int) -> Item | None:
+            found = _parse_line(bodies[row], first_line + row) if bodies[row].strip(_BLANK) else None
+            if isinstance(found, dict):
+                return found
+            dropped[row] = found
+            return None
+
+        is_small = len(lines.data) <= self._reading.limits.item_bytes
+        members = self._learned.decode(bodies, reread) if self._learned and is_small else None
+        if members is None or len(dropped) == len(lines):
+            return None
+        if not dropped:
+            return MemberBatch(members, lines, range(first_line, first_line + len(lines)))
+        rows = [row for row in range(len(lines)) if row not in dropped]
+        batch = MemberBatch(members, lines.only(rows), [first_line + row for row in rows])
+        batch.problems = list(filter(None, dropped.values()))
         return batch
 
 
@@ -69,7 +91,7 @@ def _parse(reading: Reading, lines: Offsets, first_line: int) -> Batch:
     parsed: dict[int, Any] = {
         row: too_large(reading, first_line + row) if len(body) > limit else _parse_line(body, first_line + row)
         for row, body in enumerate(bodies)
-        if body.strip(b" \t\r\n\xef\xbb\xbf")
+        if body.strip(_BLANK)
     }
     rows = [row for row, found in parsed.items() if not isinstance(found, Problem)]
     return Batch(
@@ -80,7 +102,7 @@ def _parse(reading: Reading, lines: Offsets, first_line: int) -> Batch:
     )
 
 
-def _parse_line(body: bytes, line: int) -> Any:
+def _parse_line(body: bytes, line: int) -> Item | Problem:
     try:
         value = loads(body.removesuffix(b"\n"))
     except UnicodeDecodeError as error:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from rundelta.meaning.fields.flatten import reads_texts
+from rundelta.meaning.fields.flatten import names_to_keep_as_values
 from rundelta.model.columns.cells import Cells, encode_cells
 from rundelta.model.columns.encoding import Encoded, Values
-from rundelta.model.field_paths import ancestors
 from rundelta.model.jsontext import Item
 from rundelta.model.lines.grid import Grid
 from rundelta.model.lines.number_formats import Respelling, respelled
@@ -19,9 +18,9 @@ class GridBatch(MemberBatch):
     form: RowForm
 
     def __init__(self, form: RowForm, grid: Grid, places: Offsets, lines: Sequence[int]) -> None:
-        read = set(filter(reads_texts, form.names))
+        kept = names_to_keep_as_values(set(form.names))
         members = {
-            name: _member(cells, form.respellings.get(place), not read.isdisjoint((name, *ancestors(name))))
+            name: _member(cells, form.respellings.get(place), name in kept)
             for place, (name, cells) in enumerate(zip(form.names, grid.columns, strict=True))
         }
         super().__init__(members, places, lines)
