@@ -1,15 +1,15 @@
 """Unpacks gzip and zstd from the start of any member or frame, and notes where the later ones start."""
 
-import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import zstandard
+from isal import isal_zlib  # Three times as fast as zlib.
 
 from rundelta.model.runs import Compression, Restart
 
-Damaged = (zlib.error, zstandard.ZstdError)
+Damaged = (isal_zlib.error, zstandard.ZstdError)
 
 RESTART_SPACING = 64 * 1024  # Of text. A file with a member for each line must not have a restart for each.
 # This bounds what one call gives: 1 KB of zstd can hold 33 MB, and 16 KB of gzip 17 MB.
@@ -39,7 +39,7 @@ class Unpacking:
                     if member is None:
                         if is_gzip and not (data := data.lstrip(b"\0")):
                             break  # Tape and block devices pad gzip with zeros.
-                        member = zlib.decompressobj(31) if is_gzip else zstd.decompressobj()
+                        member = isal_zlib.decompressobj(31) if is_gzip else zstd.decompressobj()
                     if piece := member.decompress(data):
                         self.offset += len(piece)
                         yield piece
