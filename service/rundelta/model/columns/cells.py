@@ -3,17 +3,16 @@
 A numeral never becomes a Python object, and a long text is never decoded.
 """
 
-import struct
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
+from xxhash import xxh3_64_digest
 
 from rundelta.model.columns.column import Column, Flags, Floats, Indices
 from rundelta.model.columns.encoding import Encoded
-from rundelta.model.columns.text_encoding import encode_texts, may_spell, plain_texts, repeats
+from rundelta.model.columns.text_encoding import as_digests, encode_texts, may_spell, plain_texts, repeats
 from rundelta.model.columns.values import SHORT_TEXT, Kind
 
 _EXACT_DIGITS = 15  # A float tells all numerals of this length apart, and one division gives it exactly.
@@ -21,7 +20,7 @@ _POWERS = 10 ** np.arange(_EXACT_DIGITS + 1)
 _WORD = 8
 _WORD_MASKS = np.array([2 ** (8 * length) - 1 for length in range(_WORD + 1)], np.uint64)
 _PROBED = 128
-_MINUS, _POINT, _ZERO, _COMMA = b"-.0,"
+_MINUS, _POINT, _ZERO = b"-.0"
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,24 @@ class Cells:
     def text(self) -> np.ndarray:
         return np.frombuffer(self.data or b"\0", np.uint8)
 
-    def encoded(self) -> tuple[bytes, ...]:
-        """`struct` cuts them out three times as fast as slicing does. "3x5s" skips three bytes and takes five."""
-        steps = np.empty(2 * len(self), np.int64)
-        steps[::2], steps[1::2] = self.starts, self.lengths
-        steps[2::2] -= self.ends[:-1]
-        form = np.frombuffer(bytearray(orjson.dumps(steps, option=orjson.OPT_SERIALIZE_NUMPY)), np.uint8)[1:]
-        commas = np.flatnonzero(form == _COMMA)
-        form[commas[::2]], form[commas[1::2]], form[-1] = b"xss"
-        return struct.Struct(form.tobytes()).unpack_from(self.data)
+    @cached_property
+    def encoded(self) -> list[bytes]:
+        data = self.data
+        return [data[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+    def hashes(self) -> bytes:
+        """Each text is cut out and hashed while it is in the processor's cache."""
+        data, bounds = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return b"".join([xxh3_64_digest(data[start:end]) for start, end in bounds])
 
     @cached_property
     def texts(self) -> list[str]:
-        encoded = self.encoded()
-        if self.lengths.max() <= SHORT_TEXT and len(lines := b"\n".join(encoded).decode().split("\n")) == len(self):
+        if self.lengths.max() <= SHORT_TEXT and len(lines := b"\n".join(self.encoded).decode().split("\n")) == len(
+            self
+        ):
             return lines
-        return list(map(bytes.decode, encoded))
+        data, bounds = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return [data[start:end].decode() for start, end in bounds]
 
     def words(self, offsets: Indices) -> NDArray[np.uint64]:
         """The eight bytes from each offset on, with zeros for any outside the buffer."""
@@ -87,12 +88,12 @@ def encode_cells(cells: Cells) -> Encoded:
     if not len(long) and not len(rest):
         return Encoded(Column(kinds, numbers), ())
     if len(long) == count:
-        return Encoded(plain_texts(cells.encoded()), ())
+        return Encoded(plain_texts(cells.hashes()), ())
     if len(rest) == count:
         return _short_texts(cells)
     digests = Column(kinds, numbers).digests()
     if len(long):
-        kinds[long], digests[long] = Kind.TEXT, plain_texts(cells.take(long).encoded()).digests()
+        kinds[long], digests[long] = Kind.TEXT, as_digests(cells.take(long).hashes())
     if not len(rest):
         return Encoded(Column(kinds, numbers, digests), ())
     others, labels = _short_texts(cells.take(rest))
@@ -107,7 +108,7 @@ def _short_texts(cells: Cells) -> Encoded:
     texts = cells.texts
     if repeats(texts) or may_spell(texts):
         return Encoded(*encode_texts(texts))
-    return Encoded(plain_texts(cells.encoded()), texts)
+    return Encoded(plain_texts(b"".join(map(xxh3_64_digest, cells.encoded))), texts)
 
 
 def _are_long(cells: Cells) -> Flags:

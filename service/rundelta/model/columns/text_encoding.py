@@ -4,7 +4,7 @@ import math
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress, count, repeat
 from operator import ne
 from typing import Any
@@ -46,10 +46,9 @@ def may_spell(texts: Sequence[str]) -> bool:
     return b"\n\n" in joined.encode().translate(None, _SPELLING_BYTES) and bool(SPELLINGS.search(joined))
 
 
-def plain_texts(encoded: Iterable[bytes]) -> Column:
+def plain_texts(hashes: bytes) -> Column:
     """Of texts that are known to spell nothing."""
-    digests = as_digests(b"".join(map(xxh3_64_digest, encoded)))
-    return Column(np.full(len(digests), Kind.TEXT.value, np.uint8), None, digests)
+    return Column(np.full(len(hashes) // 8, Kind.TEXT.value, np.uint8), None, as_digests(hashes))
 
 
 def encode_lines(lines: str) -> tuple[Column, Sequence[str]]:
@@ -57,7 +56,7 @@ def encode_lines(lines: str) -> tuple[Column, Sequence[str]]:
     texts = lines.split("\n")
     if repeats(texts) or may_spell([lines]):
         return encode_texts(texts)
-    return plain_texts(map(str.encode, texts)), texts
+    return plain_texts(hashed(texts)), texts
 
 
 def encode_texts(texts: Sequence[Any]) -> tuple[Column, Sequence[str]]:
