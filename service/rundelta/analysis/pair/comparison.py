@@ -68,6 +68,11 @@ class Comparison(JointReading):
     def has_trials(self) -> bool:
         return any(cases.starts is not None for cases in self.cases)
 
+    @property
+    def is_reduced(self) -> bool:
+        """Whether a rule makes one result of a case's trials, so that none is flaky."""
+        return any(run.settings.reducer or (self.by_verdict and run.settings.pass_threshold) for run in self.runs)
+
     def by_pair(self, side: int, by_case: NDArray[Any], absent: Any) -> NDArray[Any]:
         return self.pairing.align(side, by_case, absent)
 
@@ -186,8 +191,6 @@ class Comparison(JointReading):
         moves = np.zeros(len(self), np.int8)
         for metric in self.deciding:
             moves = np.maximum(moves, self.moves(metric))
-        is_reduced = self.by_verdict and any(run.settings.pass_threshold for run in self.runs)
-        is_reduced = is_reduced or any(run.settings.reducer for run in self.runs)
         for alarm in reversed(self.alarms):
             moves = np.where((self.moves(alarm) >= Move.BETTER) & (moves >= Move.LEVEL), self.moves(alarm), moves)
         for failing, flip, loss in (
@@ -196,7 +199,7 @@ class Comparison(JointReading):
         ):
             if self.by_verdict and (flipped := moves == flip).any():
                 moves[flipped & self.failed_an_absent_check(failing)] = loss
-        if self.has_trials and self.is_pass_or_fail and not is_reduced:
+        if self.has_trials and self.is_pass_or_fail and not self.is_reduced:
             passed, scored = zip(*(self.tallies(side, self.deciding[0]) for side in SIDES), strict=True)
             moves[flaky_pairs((passed[0], passed[1]), (scored[0], scored[1]))] = Move.FLAKY
         undecided = (moves == Move.NEITHER_SCORED) & self.pairing.shared()
