@@ -20,7 +20,8 @@ def reasons(compared, policy, **parameters):
         ("regression", ["regression"]),
         ("significant", []),
         ("incomparable", []),
-        ("flaky_worse", []),
+        ("flaky_worse", ["unchecked"]),
+        ("flaky>0", ["unchecked"]),
         ("pass_rate<0.9", []),
         ("pass_rate<=0.9", ["limit"]),
         ("pass_rate < 95%", ["limit"]),
@@ -84,9 +85,7 @@ def test_exports_hold_every_pair(runs):
     assert sorted(parts, key=markdown.text.index) == parts
 
 
-@pytest.mark.parametrize(
-    "policy", ["worse", "regression", "significant", "flaky_worse", "pass_rate<0.5", "regressed>5"]
-)
+@pytest.mark.parametrize("policy", ["worse", "regression", "significant", "pass_rate<0.5", "regressed>5"])
 def test_no_policy_passes_on_missing_evidence(runs, policy):
     whole = [item | {"input": f"Question {n}?"} for n, item in enumerate(verdicts("P" * 20))]
     compared = runs.compare(whole, whole[:19])
@@ -112,7 +111,7 @@ def test_allowed_skips_must_leave_something_to_compare(runs):
 def test_limits_on_counts(runs):
     compared = runs.compare(verdicts("P" * 20), verdicts("FFF" + "P" * 19))
     held = {"regressed>2", "regressed>=3", "regressed>10%", "added>1", "fixed<1"}
-    for limit in (*held, "regressed>3", "regressed>15%", "flaky>0"):
+    for limit in (*held, "regressed>3", "regressed>15%", "removed>0"):
         assert reasons(compared, limit) == ["limit"] * (limit in held), limit
     assert compared.get("/gate", fail_on="regressed>2")["reasons"][0]["cases"] == ["c0", "c1", "c2"]
 
@@ -149,6 +148,19 @@ def test_a_pass_rule_decides_cases_with_trials(runs):
     assert compared.get(pass_threshold=11)["blocker"]["code"] == "too_few_trials"
     for rule in ("11/10", "0", "0.8", "most"):
         assert compared.refusal(pass_threshold=rule)["code"] == "bad_parameter"
+
+
+@pytest.mark.parametrize("policy", ["flaky_worse", "flaky>1"])
+def test_a_policy_on_flaky_cases_passes_only_where_one_could_be_flaky(runs, policy):
+    items = [*trials(10, 5), {"id": "once", "trial": 0, "passed": True}]
+    compared = runs.compare(items, items)
+    assert reasons(compared, policy) == []
+    assert (
+        reasons(compared, policy, where="id=once") == reasons(compared, policy, pass_threshold="80%") == ["unchecked"]
+    )
+    assert reasons(runs.compare(items, items[:-1]), policy) == ["removed"]
+    scores = [{"id": "a", "trial": trial, "score": trial / 10} for trial in range(5)]
+    assert reasons(runs.compare(scores, scores), policy) == ["unchecked"]
 
 
 def test_pass_at_k_and_pass_all_k(runs):

@@ -72,6 +72,28 @@ def _skips_explain(inquiry: Inquiry, skipped: Flags) -> bool:
     return compared > 0 and skips > 0 and one_sided - skips + neither <= compared + skips
 
 
+def unchecked(inquiry: Inquiry, policy: str, status: PairStatus) -> list[GateReason]:
+    """That no case has a status says nothing, if none could have had it."""
+    cause = _why_never(inquiry, status)
+    return [GateReason("unchecked", f"{policy} cannot be checked: {cause}.")] if cause else []
+
+
+def _why_never(inquiry: Inquiry, status: PairStatus) -> str | None:
+    comparison = inquiry.comparison
+    if status in (PairStatus.REGRESSED, PairStatus.FIXED) and not comparison.can_judge:
+        return "no verdict or score says what is better"
+    if status != PairStatus.FLAKY:
+        return None
+    if not comparison.is_pass_or_fail:
+        return "a flaky case has trials that pass and fail, and the runs have no verdict"
+    before, after = (comparison.tallies(side, comparison.deciding[0])[1] for side in SIDES)
+    if not len(inquiry.pairs((np.maximum(before, after) > 1) & comparison.pairing.shared())):
+        return "no shared case has several trials. Run each case more than once, or use worse"
+    if comparison.is_reduced:
+        return "a pass threshold or the harness's reducer decides each case, so none is flaky"
+    return None
+
+
 def lost_values(inquiry: Inquiry, metrics: Iterable[Metric]) -> Iterator[GateReason]:
     """Of a policy's own metrics. A lost result is said already, and a few calls may well have no price or time."""
     comparison = inquiry.comparison

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rundelta.analysis.gate.evidence import lost_values
+from rundelta.analysis.gate.evidence import lost_values, unchecked
 from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.pair.comparison import PairStatus
 from rundelta.analysis.pair.reliability import reliability_at
@@ -95,8 +95,8 @@ def check_limit(inquiry: Inquiry, limit: Limit) -> Iterator[GateReason]:
 def _check_count(inquiry: Inquiry, limit: Limit, status: PairStatus) -> Iterator[GateReason]:
     """A percentage is of the cases that could have this status."""
     name, pairing = status.name.lower(), inquiry.summary.pairing
-    if status in (PairStatus.REGRESSED, PairStatus.FIXED) and not inquiry.comparison.can_judge:
-        yield GateReason("unchecked", f"{limit.text} cannot be checked: no verdict or score says what is better.")
+    if doubts := unchecked(inquiry, limit.text, status):
+        yield from doubts
         return
     pairs = inquiry.pairs(inquiry.comparison.statuses() == status)
     total = (pairing.paired if pairing else 0) + (len(pairs) if status <= PairStatus.REMOVED else 0)

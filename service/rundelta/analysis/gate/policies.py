@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from rundelta.analysis.gate.evidence import lost_values, missing_evidence
+from rundelta.analysis.gate.evidence import lost_values, missing_evidence, unchecked
 from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.gate.limits import Limit, check_limit, parse_limit
 from rundelta.analysis.gate.worse import check_worse, refuse_untested
@@ -17,6 +17,7 @@ from rundelta.replies.gate import Basis, GateReason
 
 NAMED_POLICIES = ("worse", "regression", "flaky_worse", "significant", "incomparable")
 Policy = str | Limit
+_STATUS_CHECKED = {"regression": PairStatus.REGRESSED, "flaky_worse": PairStatus.FLAKY}
 
 
 def parse_policy(text: str) -> Policy:
@@ -48,11 +49,11 @@ def breaches(
 
 def _check_named(inquiry: Inquiry, policy: str) -> Iterator[GateReason]:
     comparison, summary, statuses = inquiry.comparison, inquiry.summary, inquiry.comparison.statuses()
-    if policy == "regression" and not comparison.can_judge:
-        yield GateReason("unchecked", f"{policy} cannot be checked: no verdict or score says what is better.")
+    if policy in _STATUS_CHECKED and (doubts := unchecked(inquiry, policy, _STATUS_CHECKED[policy])):
+        yield from doubts
     elif policy == "regression":
         yield from inquiry.about(policy, statuses == PairStatus.REGRESSED, "regressed")
-    elif policy == "flaky_worse" and comparison.deciding:
+    elif policy == "flaky_worse":
         fell = np.less(*reversed(comparison.values(comparison.deciding[0])))
         yield from inquiry.about(policy, (statuses == PairStatus.FLAKY) & fell, "flaky and passing less often")
     elif policy == "incomparable" and not summary.comparable:

@@ -28,7 +28,7 @@ Policies:
   worse            quality, or a benchmark's timing, fell beyond noise,
                    or the runs cannot show that it did not. Start here
   regression       any case regressed, by chance or not
-  flaky_worse      a flaky case passes less often
+  flaky_worse      a flaky case passes less often; it needs trials
   significant      a quality metric regressed beyond noise
   incomparable     the runs do not measure the same thing
   regressed>5      too many cases have this status
