@@ -194,6 +194,28 @@ def test_a_condition_on_the_candidate_hides_no_missing_case(runs):
     assert "meets the conditions" in compared.get("/gate", fail_on="worse", where="topic=c")["reasons"][0]["detail"]
 
 
+def test_no_case_leaves_a_gate_by_getting_worse(runs):
+    def run(spelled):
+        return [
+            item | {"score": 0.9 if item["passed"] else 0.1, "finish": "stop" if item["passed"] else "length"}
+            for item in verdicts(spelled)
+        ]
+
+    compared = runs.compare(run("P" * 18 + "FF"), run("F" * 8 + "P" * 10 + "FF"))
+    for where in ("candidate.passed=true", "candidate.score>0.5", "candidate.finish=stop", "baseline.passed=true"):
+        gate = compared.get("/gate", fail_on="regression,regressed>7,pass_rate<0.9,score<-0.3", where=where)
+        assert [reason["count"] for reason in gate["reasons"]] == [8, 8, 0, 0], where
+        assert gate["reasons"][2]["detail"].startswith("pass_rate is 0.5556")
+        assert ("met `where` in the baseline" in gate["reasons"][0]["detail"]) == where.startswith("candidate")
+    assert reasons(compared, "worse", where="candidate.finish=stop") == ["worse"] * 2
+    assert reasons(compared, "regression", where="candidate.score<0.5") == ["regression"]
+    assert reasons(compared, "regression,regressed>0", where="baseline.passed=false") == ["unchecked"] * 2
+    assert reasons(compared, "regression", where="id=c19") == []
+    assert compared.get(where="candidate.passed=true")["counts"]["regressed"] == 0
+    unscored = runs.compare(verdicts("PP"), run("PF"))
+    assert "has no score" in unscored.refusal("/gate", fail_on="regression", where="score>0.5")["detail"]
+
+
 @pytest.mark.parametrize("limit", ["score<-5", "pass_rate>90", "pass_rate<-5"])
 def test_a_limit_that_could_never_hold_is_refused(runs, limit):
     compared = runs.compare(verdicts("PP", score=0.9), verdicts("PP", score=0.1))

@@ -1,7 +1,6 @@
 """What fails every policy: a case that the candidate did not answer cannot regress, and must not pass for that."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +34,7 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
         yield GateReason("no_pairs", f"{cause}, so nothing was compared.")
     elif "removed" not in allowed:
         removed = was_judged & (statuses == PairStatus.REMOVED)
-        asked_for = replace(inquiry, group=inquiry.group_by_either_run)
-        yield from asked_for.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
+        yield from inquiry.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
         # A harness that tries a case again until it passes has fewer trials of some, and that is no loss.
         short = was_judged & short_of_trials(comparison, is_growing=False) & (ran + skips < ran_before + skips_before)
         if 2 * len(inquiry.pairs(short)) > summary.pairing.paired:
@@ -82,6 +80,10 @@ def _why_never(inquiry: Inquiry, status: PairStatus) -> str | None:
     comparison = inquiry.comparison
     if status in (PairStatus.REGRESSED, PairStatus.FIXED) and not comparison.can_judge:
         return "no verdict or score says what is better"
+    if status == PairStatus.REGRESSED and inquiry.is_chosen_by_outcome and comparison.is_pass_or_fail:
+        had_passed, hidden = comparison.values(comparison.deciding[0])[BASELINE] > 0, comparison.statuses() == status
+        if hidden.any() and not len(inquiry.pairs(had_passed | hidden)):
+            return "`where` leaves out every case that passed in the baseline, and some of those regressed"
     if status != PairStatus.FLAKY:
         return None
     if not comparison.is_pass_or_fail:

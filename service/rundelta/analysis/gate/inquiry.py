@@ -1,13 +1,12 @@
 """What every check of a gate looks at."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from rundelta.analysis.pages.conditions import Condition, matching
-from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, Subset
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, Comparison, Subset
 from rundelta.analysis.pair.findings import LISTED, pairs_of
 from rundelta.model.columns.column import Flags, Indices
 from rundelta.model.problems import counted, excerpt
@@ -25,18 +24,11 @@ class Inquiry:
     summary: Summary
     allowed: Collection[str]
     listed: int | None = LISTED  # How many keys a reason gives, or None for all.
-    conditions: tuple[Condition, ...] = ()  # Those that leave `group`.
+    is_chosen_by_outcome: bool = False  # Of `group`.
 
     @cached_property
     def rows(self) -> dict[str, Delta]:
         return {row.metric: row for row in self.summary.deltas}
-
-    @property
-    def group_by_either_run(self) -> Subset:
-        """A case that the candidate lacks meets no condition on the candidate, and is missing all the same."""
-        if not self.conditions:
-            return self.group
-        return np.flatnonzero(matching(self.comparison, tuple(replace(each, sides=SIDES) for each in self.conditions)))
 
     def pairs(self, flags: Flags) -> Indices:
         return pairs_of(self.comparison, flags, self.group)

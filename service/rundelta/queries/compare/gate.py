@@ -1,10 +1,16 @@
 """Applies the policies that a user states. A run that crashed or is unfinished never passes."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
 
 from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.gate.policies import Policy, breaches, parse_policy, policy_text
+from rundelta.analysis.pages.conditions import is_outcome
+from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES
 from rundelta.analysis.pair.findings import LISTED
 from rundelta.model.field_paths import split_list
 from rundelta.model.problems import bad_parameter
@@ -24,6 +30,7 @@ _FAIL_ON = (
     "`latency_ms.p95>+20%`."
 )
 _ALLOW = "Do not fail for these reasons. `incomparable` loosens only `worse`."
+_WIDENED = "A gate also counts the cases that met `where` in the baseline."
 
 
 class GateQuery(CompareQuery, frozen=True, kw_only=True):
@@ -57,10 +64,34 @@ def judge(
         unready = [run for run in opened.runs if run.state != "ready"]
         reasons = [GateReason("not_ready", f"{run.name} is {run.state}, not ready.") for run in unready]
         if summary.complete:
-            inquiry = Inquiry(opened.compared(), opened.group, summary, allowed, listed, opened.conditions)
+            judged = _by_either_run(opened)
+            if judged is not opened:
+                summary = summarise(judged, earlier := earlier_runs(judged))
+            inquiry = Inquiry(judged.compared(), judged.group, summary, allowed, listed, not judged.may_test)
             found, basis = breaches(policies, inquiry, lambda: earlier.up_to_baseline().timeline)
-            reasons += found
+            reasons += found if judged is opened else map(_as_widened, found)
     return Gate(not reasons, reasons, list(map(policy_text, policies)), basis)
+
+
+def _by_either_run(opened: OpenComparison) -> OpenComparison:
+    """A case must not leave the gate by getting worse, or by going missing, so the baseline has its say in `where`."""
+    comparison = opened.compared()
+    for each in opened.conditions:
+        if is_outcome(comparison, each.field) and each.field not in comparison.runs[BASELINE].profile.fields:
+            detail = (
+                f"The baseline has no {each.field or 'failure groups'}, so the candidate would choose its own cases."
+            )
+            raise bad_parameter(detail, "Leave that `where` out of a gate, or choose by a field that both runs have.")
+    conditions = tuple(replace(each, sides=SIDES) if CANDIDATE in each.sides else each for each in opened.conditions)
+    if conditions == opened.conditions:
+        return opened
+    wider = replace(opened, conditions=conditions)
+    return wider if np.size(wider.group) > np.size(opened.group) else opened
+
+
+def _as_widened(reason: GateReason) -> GateReason:
+    """Or it would contradict the summary beside it."""
+    return msgspec.structs.replace(reason, detail=f"{reason.detail} {_WIDENED}")
 
 
 def _policies(opened: OpenComparison, fail_on: Sequence[str]) -> list[Policy]:
