@@ -117,6 +117,30 @@ def test_a_few_ratings_by_people_decide_cases_only_if_nothing_else_does(runs):
     assert regressed() == ["c0"]
 
 
+@pytest.mark.parametrize(
+    ("judge", "person"),
+    [
+        ("passed", "human_passed"),
+        ("passed", "expert_tone_score"),
+        ("judge_passed", "human_passed"),
+        ("judge.passed", "annotator1.passed"),
+        ("score", "human_score"),
+    ],
+)
+def test_a_persons_label_is_not_the_failed_assertion(runs, judge, person):
+    before = rated(**{person: [True] * 3, judge: [True] * 3})
+    after = rated(**{person: [False, False, True], judge: [False, True, True]})
+    summary = runs.compare(before, after).get()
+    assert [(each["dataset_item_id"], each["assertion"]) for each in summary["regressions"]] == [("c0", judge)]
+
+
+@pytest.mark.parametrize("checks", [["human_passed"], ["tone_passed", "hands_over_to_human_passed"]])
+def test_a_lone_label_or_a_check_that_is_about_people_still_decides(runs, checks):
+    before = dict.fromkeys(checks, (True, True))
+    summary = runs.compare(rated(**before), rated(**before | {checks[-1]: (False, True)})).get()
+    assert [each["assertion"] for each in summary["regressions"]] == checks[-1:]
+
+
 def test_kappa_is_undefined_where_nothing_varies(runs):
     (found,) = agreement(runs, rated(passed=[True] * 5, human_label=["yes"] * 5))
     assert (found["share"], found["kappa"], found["interval"]) == (1, None, None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from rundelta.meaning.names.fields import leaf_name, names_a_label, words
 from rundelta.meaning.names.metrics import cost_fields, metric_meaning, timing_rank
+from rundelta.meaning.names.ratings import is_peoples_verdict
 from rundelta.meaning.names.units import factor, named_unit, parse_unit
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.field_stats import FieldStats
@@ -170,7 +171,8 @@ def primary_metrics(metrics: Collection[Metric], declared: str | None) -> list[M
     if declared and (named := [metric for metric in numeric if declared in (metric.name, *metric.fields)]):
         return named
     directed = [metric for metric in numeric if metric.direction != "unknown"]
-    scores = iter(sorted((m for m in directed if m.kind == "quality"), key=lambda metric: metric.is_alarm))
+    quality = (metric for metric in directed if metric.kind == "quality")
+    scores = iter(sorted(quality, key=lambda metric: (metric.is_alarm, is_peoples_verdict(metric.field))))
     stated = (metric for metric in directed if metric.direction_source in ("declared", "unit") or metric.name_field)
     first = next(scores, None) or headline_timing(directed) or next(stated, None)
     return [metric for metric in numeric if first and metric.field == first.field]

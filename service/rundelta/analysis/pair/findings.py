@@ -10,6 +10,7 @@ from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Compar
 from rundelta.analysis.pair.movement import Move
 from rundelta.meaning.cases.descriptions import (
     failed_checks,
+    is_an_opinion,
     line_fields,
     one_line,
     possible_outputs,
@@ -113,7 +114,8 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     findings = []
     for place, (key, *items) in enumerate(zip(comparison.key_texts(pairs), *telling, strict=True)):
         fields = items[CANDIDATE]
-        scored_by = [*metrics[place], *(field for field in run.verdict_fields if fields.get(field) is False)]
+        checks = [name for name in metrics[place] if name == deciders[place] or not is_an_opinion(name)]
+        scored_by = [*checks, *(field for field in run.verdict_fields if fields.get(field) is False)]
         assertion, own_reason = failed_checks(comparison.runs[failing_side], items[failing_side])
         verdict = next(iter(comparison.runs[failing_side].verdict_fields), None)
         reason = (own_reason if failing_side == CANDIDATE else None) or stated_reason(run, fields, scored_by)
@@ -124,7 +126,7 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
                 input=one_line(fields, line_fields(run, "input")),
                 output=one_line(fields, line_fields(run, "output")),
                 baseline_output=one_line(items[BASELINE], line_fields(comparison.runs[BASELINE], "output")),
-                assertion=assertion or deciders[place] or next(iter(metrics[place]), verdict),
+                assertion=assertion or deciders[place] or next(iter(checks), verdict),
                 reason=reason and excerpt(reason, _REASON_CHARS),
                 trace_url=trace_link(fields),
                 metrics=metrics[place][:8],

@@ -8,6 +8,7 @@ from rundelta.meaning.fields.flatten import assertion_name, assertion_verdict
 from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import is_inside, is_qualified, leaf_name
+from rundelta.meaning.names.ratings import is_by_people
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.roles import Role
 from rundelta.meaning.together import JointReading
@@ -66,6 +67,11 @@ def failed_checks(run: RunReading, item: Item) -> tuple[str | None, str | None]:
     if not labels and len(run.verdict_fields) > 1:
         labels = [field for field in run.verdict_fields if item.get(field) is False]
     return excerpt("; ".join(labels), _LINE_CHARS) or None, next((reason for _, reason in failed if reason), None)
+
+
+def is_an_opinion(score: str) -> bool:
+    """A person's rating of a result did not bring it about, so it is no failed check."""
+    return is_by_people(score)
 
 
 def reason_fields(run: RunReading, scores: Sequence[str]) -> list[str]:

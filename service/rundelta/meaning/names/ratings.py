@@ -37,5 +37,10 @@ def is_by_people(path: str) -> bool:
     return not said.isdisjoint(_PEOPLE) and (said == {"human"} or bool(rating_kind(path) or rating_subject(path)))
 
 
+def is_peoples_verdict(path: str) -> bool:
+    """Of the whole answer. `hands_over_to_human_passed` and `human_eval_pass` are checks like any other."""
+    return is_by_people(path) and not rating_subject(path)
+
+
 def is_by_a_judge(path: str) -> bool:
     return not _said(path).isdisjoint(_JUDGES)

@@ -10,6 +10,7 @@ from rundelta.meaning.fields.profile import Profile
 from rundelta.meaning.fields.table import Table, spaced_rows
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import FAILING, PASSING, is_inside, leaf_name, status_word
+from rundelta.meaning.names.ratings import is_peoples_verdict
 from rundelta.model.columns.field_stats import MAX_WORDS, FieldStats
 from rundelta.model.columns.values import SHORT_TEXT, Kind, text_cell
 from rundelta.model.field_paths import is_within
@@ -60,12 +61,12 @@ def verdict_fields(
     if evident:
         best = min(evident, key=rank)
         peers = [name for name in evident if rank(name) == rank(best) and "." in name]
-        return peers or [best], "named like a verdict"
+        return _without_peoples(peers) or [best], "named like a verdict"
     if checks := [name for name in assertions if profile.types[name] == "boolean"]:
         return checks, "all assertions must pass"
     endings = ("_passed", "_pass", "_correct")
     if named := [name for name in outside if leaf_name(name).endswith(endings) and _is_yes_or_no(name, profile)]:
-        return named, "named like a verdict"
+        return _without_peoples(named), "named like a verdict"
     if failed := [name for name in outside if leaf_name(name) == "failed" and _is_yes_or_no(name, profile)]:
         return failed[:1], "named like a verdict, with true for a failure"
     if has_quality:
@@ -75,11 +76,16 @@ def verdict_fields(
     worded = [name for name in judged if _says_pass_or_fail(fields[name])]
     deep = [name for name in fields if leaf_name(name) in names.VERDICTS and _is_two_valued(fields[name])]
     if found := [name for name in worded + deep if not is_inside(name, (*names.SETUP_CONTAINERS, *names.OUTPUTS[:-1]))]:
-        return found, "holds a pass or a fail, and nothing else scores the item"
+        return _without_peoples(found), "holds a pass or a fail, and nothing else scores the item"
     if failed := [name for name in outside if leaf_name(name) == "failed" and _is_two_valued(fields[name])]:
         return failed[:1], "named like a verdict, with 1 for a failure"
     weak = [name for name in statuses if _holds_only(fields[name], _STATUS_WORDS)]
     return weak[:1], "holds words such as ok and failed"
+
+
+def _without_peoples(verdicts: list[str]) -> list[str]:
+    """Beside a judge's verdict, a person's is a second opinion and not one more check."""
+    return [name for name in verdicts if not is_peoples_verdict(name)] or verdicts
 
 
 def _is_yes_or_no(name: str, profile: Profile) -> bool:
