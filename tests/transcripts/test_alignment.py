@@ -13,6 +13,7 @@ from support.conversations import SHAPES, call, fresh, now, openai, refund, says
 
 ASKS, DONE = user("Help me."), says("Done.")
 X, Y, OTHER_X, OTHER_Y = (fresh() for _ in range(4))
+HASH, OTHER_HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8", "e83c5163316f89bfbde7d9ab23ca2e25604af290"
 
 
 def steps(script, shape=openai):
@@ -43,11 +44,14 @@ def test_in_any_shape_the_wrong_amount_is_the_first_divergence(shape):
         ("amount", 5, 5.0, "same"),
         ("amount", 5, " 5", "same"),
         ("filter", {"a": 1, "b": None}, '{"a": 1.0}', "same"),
-        ("draft", X, Y, "same"),
+        ("draft", X, Y, "diverged"),
+        ("command", f"git checkout {HASH}", f"git checkout {OTHER_HASH}", "diverged"),
+        ("session_id", X, Y, "diverged"),
+        ("idempotency_key", X, Y, "same"),
         ("at", now(), now(), "same"),
         ("timestamp", 1767225600, 1767225931, "same"),
         ("requestId", "k3j9x1", "p0q7zz", "same"),
-        ("file", "/tmp/tmpab12_x9z/out.txt", "/tmp/tmpq8w7e6r5/out.txt", "same"),
+        ("file", "/tmp/tmpab12_x9z/out.txt", "/tmp/tmpq8w7e6r5/out.txt", "diverged"),
         ("query", "lamp refund policy", "What is the policy on refunds for lamps?", "reworded"),
         ("message", "We refunded $1,200.00 today.", "Today $1200 was refunded to you.", "reworded"),
         ("thought", "Try 2 things.", "Something else entirely.", "reworded"),
@@ -105,6 +109,40 @@ def test_fresh_ids_are_followed_from_the_result_that_gave_them(taken, divergence
         return [ASKS, call("list", {"orders": made}), call("cancel", order=chosen), DONE]
 
     assert aligned(run([X, Y], X), run([OTHER_X, OTHER_Y], taken)).first_divergence == divergence
+
+
+def checkout(commit):
+    return call("bash", f"HEAD is now at {commit}", command=f"git checkout {commit}")
+
+
+@pytest.mark.parametrize(
+    ("script", "divergence"),
+    [
+        (lambda own: [ASKS, call("commit", f"Made {own}."), checkout(own)], None),
+        (lambda own: [ASKS, call("commit", {own: "made"}), checkout(own)], None),
+        (lambda own: [ASKS, call("commit", own), checkout(own[:12])], None),
+        (lambda own: [ASKS, call("open", own), call("send", session_id=own)], None),
+        (lambda own: [ASKS, call("mktemp", f"/tmp/tmp{own[:8]}"), call("ls", path=f"/tmp/tmp{own[:8]}/out")], None),
+        (lambda own: [ASKS, says("Action: commit"), user(f"Observation: {own}"), checkout(own)], None),
+        (lambda own: [user(f"Your sandbox is at {own}."), checkout(own)], None),
+        (lambda own: [ASKS, checkout(own), call("log", own)], 1),
+        (lambda own: [ASKS, says(f"I will take {own}."), checkout(own)], 2),
+        (lambda own: [ASKS, says(f"Action: git checkout {own}"), user(f"Observation: {own}")], 1),
+        (lambda own: [user(f"Is {HASH} or {OTHER_HASH} good?"), checkout(own[:12])], 1),
+        (lambda own: [ASKS, call("log", [HASH, OTHER_HASH]), checkout(own[:14])], 3),
+        (lambda own: [ASKS, call("commit", X if own == HASH else Y), checkout(X if own == HASH else own)], 3),
+    ],
+)
+def test_an_id_is_volatile_only_if_its_run_alone_was_handed_it_first(script, divergence):
+    assert aligned(*([*script(own), DONE] for own in (HASH, OTHER_HASH))).first_divergence == divergence
+
+
+def test_a_field_that_records_the_choice_does_not_make_it_volatile(runs):
+    def run(own, sandbox):
+        script = [ASKS, call("enter", sandbox=sandbox), checkout(own), DONE]
+        return [{"id": "a", "head": own, "messages": [{"role": "system", "content": sandbox}, *openai(script)]}]
+
+    assert runs.compare(run(HASH, X), run(OTHER_HASH, Y)).get("/case", key="a")["transcript"]["first_divergence"] == 3
 
 
 A, B, C = (call(tool, f"{tool}'s result") for tool in "abc")

@@ -1,10 +1,11 @@
 """Which fields hold a case's conversation, and which output an expected answer is for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rundelta.meaning.cases.descriptions import line_fields
-from rundelta.meaning.fields.conversations import OUTPUT, STEPS
+from rundelta.meaning.fields.conversations import OUTPUT, STEPS, SYSTEM
+from rundelta.meaning.names.fields import leaf_name
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.values import canonical_text
 from rundelta.model.field_paths import is_within
@@ -37,10 +38,7 @@ def conversations_of(runs: Sequence[RunReading], items: Sequence[Item]) -> Conve
     is_prompt = not before or (before[-1]["role"] == "user" and not any("tool" in step for step in before))
     if before == after and is_prompt:
         return None
-    given = [
-        "\n".join(canonical_text(item.get(field)) for field in _told(run))
-        for run, item in zip(runs, items, strict=True)
-    ]
+    given = ["\n".join(_told(runs[side], items[side], items[1 - side])) for side in (0, 1)]
     return Conversations(fields, steps, given)
 
 
@@ -52,8 +50,12 @@ def _is_acted_in(field: str, item: Item) -> bool:
     return any(step["role"] == "assistant" for step in steps)
 
 
-def _told(run: RunReading) -> list[str]:
-    return run.roles.fields("key", "input", "expected", "other", "metadata")
+def _told(run: RunReading, item: Item, other: Item) -> Iterator[str]:
+    """Its prompts, and what both runs say of the case. Any other field may only record what the agent did."""
+    for field in run.roles.fields("key", "input", "expected", "other", "metadata"):
+        is_prompt = run.roles.of(field) == "input" or leaf_name(field) in (SYSTEM, "system_prompt")
+        if (text := canonical_text(item.get(field))) and (is_prompt or text == canonical_text(other.get(field))):
+            yield text
 
 
 def answer_fields(runs: Sequence[RunReading]) -> list[tuple[str, str]]:

@@ -35,10 +35,15 @@ class Sameness:
             for step, following in pairwise(steps)
             if step["role"] == "assistant" != following["role"]
         }
-        said = ((text for step in steps for text in self._leaves[id(step)].values()) for steps in sides)
-        self._ids = FreshIds(
-            ["\n".join([told[:_LONGEST_READ], *texts]) for told, texts in zip(given, said, strict=True)]
-        )
+        self._ids = FreshIds([self._texts(told, steps) for told, steps in zip(given, sides, strict=True)])
+
+    def _texts(self, told: str, steps: Sequence[Item]) -> Iterator[tuple[str, bool]]:
+        """With the names of members, since a result may list things by their ids."""
+        yield told[:_LONGEST_READ], True
+        for step in steps:
+            leaves = self._leaves[id(step)]
+            names = {part for path in leaves for part in path if isinstance(part, str)}
+            yield "\n".join([*leaves.values(), *sorted(names)]), step["role"] != "assistant"
 
     def key(self, step: Item) -> int:
         """Equal for steps that are alike to the letter, but for fresh ids and times."""

@@ -1,7 +1,7 @@
 """Ids and times that each run of a conversation makes anew."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _ID = re.compile(
     r"""(?<![A-Za-z0-9])(?:
@@ -27,6 +27,9 @@ _A_MOMENT = re.compile(r"\d\d:\d\d:\d\d|^\d{10}|^$")
 _ONE_OFF = re.compile(r"nonce|etag|idempotency_(key|token)")
 _TIMINGS = re.compile(r"(latency|elapsed|took|response_time|execution_time)(_time)?(_ms|_s|_seconds)?|duration_ms")
 _OWN_IDS = re.compile(r"(request|req|trace|span|session|correlation|call|tool_call|run)_?id")
+# These are looked up. The others are tags that a caller may make up.
+_LOOKED_UP = re.compile(r"(session|run)_?id")
+_SHORTEST_HASH = 12
 _CHOSEN_ID = re.compile(r"\D{0,5}\d{1,7}|[a-z_-]+(v\d+)?")
 _ON_THE_MINUTE = re.compile(r"\d\d:\d\d:00(?![.,]0*[1-9])")
 
@@ -39,18 +42,42 @@ def same_chosen_times(before: str, after: str) -> bool:
     )
 
 
-class FreshIds:
-    """An id that both runs know names the same thing in both, however random it looks. Only the others are fresh."""
+def _sources(texts: Iterable[tuple[str, bool]]) -> dict[str, str]:
+    """For each word and id, the one that the run was handed, which it may have shortened. Empty if it wrote it first.
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        """`texts` has all that each run saw and said."""
-        words = [set(_WORD.findall(text)) for text in texts]
-        ids = [set(_ID.findall(text)) for text in texts]
-        self._shared = (words[0] & words[1]) | (ids[0] & ids[1])
+    So a result that only echoes what the agent chose changes nothing.
+    """
+    sources: dict[str, str] = {}
+    by_start: dict[str, str] = {}
+    for text, is_handed in texts:
+        for word in map(str.lower, (*_ID.findall(text), *_WORD.findall(text))):
+            if word in sources:
+                continue
+            if is_handed:
+                sources[word] = word
+                by_start.setdefault(word[:_SHORTEST_HASH], word)
+            else:
+                whole = by_start.get(word[:_SHORTEST_HASH], "")
+                sources[word] = whole if whole.startswith(word) else ""
+    return sources
+
+
+class FreshIds:
+    """An id is fresh if one run alone was handed it before using it. Any other is a choice, however random it looks."""
+
+    def __init__(self, runs: Sequence[Iterable[tuple[str, bool]]]) -> None:
+        """Each run's texts in order, and whether it was handed each or wrote it."""
+        old, new = map(_sources, runs)
+        self._shared = old.keys() & new.keys()
+        self._fresh = {
+            word: source
+            for word, source in (old | new).items()
+            if source and word not in self._shared and source not in self._shared
+        }
         self._twins: tuple[dict[str, str], dict[str, str]] = ({}, {})
 
     def is_fresh(self, word: str) -> bool:
-        return word not in self._shared
+        return word.lower() in self._fresh
 
     def is_volatile(self, name: str, text: str, is_argument: bool) -> bool:
         """By its name. As an argument, a date, a duration or a request's number may well be what was asked for."""
@@ -59,7 +86,9 @@ class FreshIds:
         if _STAMPS.fullmatch(name):
             return bool(_A_MOMENT.search(text)) and not (is_argument and _ON_THE_MINUTE.search(text))
         if _OWN_IDS.fullmatch(name):
-            return self.is_fresh(text) and not (is_argument and _CHOSEN_ID.fullmatch(text))
+            if is_argument and _LOOKED_UP.fullmatch(name) and not any(map(self.is_fresh, _WORD.findall(text))):
+                return False
+            return text.lower() not in self._shared and not (is_argument and _CHOSEN_ID.fullmatch(text))
         return not is_argument and bool(_TIMINGS.fullmatch(name))
 
     def masked(self, text: str) -> str:
@@ -81,5 +110,5 @@ class FreshIds:
         )
 
     def _side_by_side(self, before: str, after: str) -> list[tuple[str, str]]:
-        old, new = (filter(self.is_fresh, _ID.findall(text)) for text in (before, after))
+        old, new = (filter(None, (self._fresh.get(each.lower()) for each in _ID.findall(t))) for t in (before, after))
         return list(zip(old, new, strict=False))
