@@ -74,11 +74,52 @@ def test_what_differs_on_every_run_splits_no_repeats(runs):
             "max_tokens": 512, "timeout_s": 60, "similarity_threshold": 0.8, "frequency_penalty": 0.5, "lora_rank": 8,
             "precision": "bf16", "loss": "dpo", "config.precision": 16, "commit": "a1b2c3d", "routing.sha": "f0",
             "model": "2026-03-01", "use_similarity": True, "chunk_size": 200, "num_fewshot": 5, "max_score": 5,
+            "thinking_tokens": 8192, "n": 5, "retries": 3, "ignore_errors": True,
         }),
     ],
 )  # fmt: skip
 def test_results_and_circumstances_are_told_from_settings(per_run, fields):
     assert [field for field, value in fields.items() if is_per_run(field, value) != per_run] == []
+
+
+def grouped(service, tmp_path, field, values, items=None, is_in_items=False):
+    """The sizes of the groups of runs that differ only in one field, and what the reply says of it."""
+    folder = tmp_path / "runs" / str(len(list((tmp_path / "runs").iterdir())))
+    for number, value in enumerate(values):
+        own, cases = {field: value}, (items or [passing(2, 4)] * 2)[number]
+        if is_in_items:
+            write_run(folder / f"r{number}.csv", [case | own | {"model": "bot"} for case in cases])
+        else:
+            write_run(folder / f"r{number}.json", json.dumps(own | {"model": "bot", "results": cases}))
+    matrix = matrix_of(service, folder=folder.name)
+    said = " ".join(each.detail for each in matrix.warnings if each.code == "setting_or_result")
+    assert said in matrix.analysis["bottom_line"].text
+    return [len(group.runs) for group in matrix.groups], said.partition(",")[0].removeprefix("Runs that differ in ")
+
+
+def test_a_number_that_may_be_a_setting_keeps_runs_apart_and_is_named(service, tmp_path):
+    for field, values in [
+        ("thinking_tokens", (1024, 31999)), ("precision", (16, "4bit")), ("n", (1, 21)), ("retries", (0, 3)),
+        ("reasoning_tokens", (None, 2000)), ("memory_gb", (0.5, 1.5)), ("warmup_s", (5, 30)),
+    ]:  # fmt: skip
+        for is_in_items in (False, True):
+            found = grouped(service, tmp_path, field, values, is_in_items=is_in_items)
+            assert found == ([1, 1], f"{field} are kept apart"), is_in_items
+    assert grouped(service, tmp_path, "max_errors", (1, 5)) == ([1, 1], "")
+
+
+def test_totals_split_no_repeats_and_are_named_only_if_they_may_be_settings(service, tmp_path):
+    for field, values in [
+        ("accuracy", (0.8, 0.9)), ("duration_s", (40, 43)), ("total_tokens", (1000, 2000)), ("cost_usd", (1, 2)),
+        ("thinking_tokens", (18_000, 17_911)), ("precision", (0.8, 0.83)), ("output_tokens", (950, 1012)),
+        ("reasoning_tokens", (17_920, 18_368)), ("eval_seconds", (41, 43)), ("total_requests", (41, 43)),
+    ]:  # fmt: skip
+        assert grouped(service, tmp_path, field, values) == ([2], ""), field
+    for field, values in [("duration", (30, 60)), ("output_tokens", (128, 512)), ("precision", (0.8, 0.9))]:
+        assert grouped(service, tmp_path, field, values) == ([2], f"{field} are averaged as repeats")
+    assert grouped(service, tmp_path, "n", (4, 5), [passing(2, 4), passing(2, 5)]) == ([2], "")
+    retried = [[case | {"retries": n * each} for n, case in enumerate(passing(2, 3))] for each in (0, 1)]
+    assert grouped(service, tmp_path, "retries", (0, 3), retried) == ([2], "")
 
 
 def test_a_field_that_is_constant_in_one_run_by_chance_splits_nothing(runs):

@@ -1,5 +1,6 @@
 """What describes a run as a whole: its model, its dataset, its judge, and where its costs come from."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 from rundelta.meaning.fields.flatten import field_values
 from rundelta.meaning.fields.table import Table
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.configuration import names_a_circumstance, names_a_result, names_the_setup
+from rundelta.meaning.names.configuration import doubt_about, names_a_circumstance, names_a_result, names_the_setup
 from rundelta.meaning.names.fields import leaf_name, plain_name, words
 from rundelta.meaning.roles import Roles
 from rundelta.model.columns.column import Flags
@@ -29,6 +30,7 @@ PROVIDER = "provider"
 _COST_SOURCE = "cost_source"
 _LONGEST_CONSTANT = 1000
 _AMOUNT = re.compile(r"\W*(?:\d[\d.,:/ ]*[a-z%µ]{0,7} ?){1,3}", re.IGNORECASE)  # 12.5, $0.40, 3m 12s
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:e-?\d+)?")
 _DATASET_ENDINGS = ("dataset", "suite", "benchmark", "version", "name", "hash", "hashes", "sha", "revision", "split")
 _JUDGE_ENDINGS = (*names.JUDGES, "model", "version", "prompt", "name", "provider", "temperature")
 _SCALE_NAMES = ("max_score", "score_max", "max_points", "points_possible", "out_of")
@@ -64,16 +66,15 @@ class Configuration:
         recorded: dict[str, Any] = {
             f: every[f].only_digest
             for f in self.roles.fields("metadata")
-            if not is_per_run(f, bool(every[f].boolean) or every[f].sample)
+            if not is_per_run(f, bool(every[f].boolean) or every[f].sample or every[f].low)
         }
         recorded |= {f: canonical_text(v) for f, v in self.stated_fields.items() if not is_per_run(f, v)}
         measures = {field: value for field, value in recorded.items() if aspect_of(field)}
         if label:
             return Likeness(*[hash((label, *sorted(measures.items())))] * 2)
         setup = measures | {field: value for field, value in recorded.items() if names_the_setup(field)}
-        return Likeness(
-            hash(frozenset(recorded.items())) if recorded != measures else None, hash(frozenset(setup.items()))
-        )
+        is_told = any(field not in measures and not doubt_about(field) for field in recorded)
+        return Likeness(hash(frozenset(recorded.items())) if is_told else None, hash(frozenset(setup.items())))
 
     def changes_to(self, later: "Configuration") -> list[tuple[str, Any, Any]]:
         """Leaves out what always differs, and what is the same in all of one run's items only by chance."""
@@ -119,7 +120,30 @@ def is_per_run(field: str, value: Any) -> bool:
     if names_a_circumstance(field) or (":" in text and names.looks_like_timestamp(text)):
         return True
     is_number = not isinstance(value, bool) and (not text or bool(_AMOUNT.fullmatch(text)))
-    return names_a_result(field, is_number) and not aspect_of(field)
+    return names_a_result(field, is_number) and not aspect_of(field) and not (is_number and looks_set(field, value))
+
+
+def looks_set(field: str, value: Any) -> bool:
+    """Whether a number whose name suits a result is more likely a setting."""
+    doubt, number = doubt_about(field), _number_in(value)
+    if doubt == "amount":
+        return is_round(value) or (number.is_integer() and number < 100)
+    return doubt == "score" and is_round(value) and not (number == 0 or 0.05 <= number <= 1)
+
+
+def is_round(value: Any) -> bool:
+    """As people choose them: 3, 0.25, 16, 1500, 8192 or 31999. Few totals are."""
+    number = _number_in(value)
+    if not number.is_integer():
+        return f"{number:.9e}"[2:11] in ("000000000", "500000000")
+    is_binary = any((int(number) // odd).bit_count() == 1 for odd in (1, 3) if number % odd == 0)
+    return number <= 10 or is_binary or number % (5 if number < 200 else 50) == 0 or number % 1000 == 999
+
+
+def _number_in(value: Any) -> float:
+    """Without its sign and its unit. NaN unless there is just one."""
+    found = _NUMBER.findall(canonical_text(value))
+    return float(found[0].replace(",", "")) if len(found) == 1 else math.nan
 
 
 def is_cost_source(field: str) -> bool:

@@ -20,10 +20,12 @@ FootnoteCode = Literal[
     "served_providers_differ",
 ]  # fmt: skip
 MatrixWarningCode = Literal[
-    WarningCode, "crashed", "lost_costs", "left_out", "mixed_configurations", "ungrouped", "bad_anova"
-]
+    WarningCode, "crashed", "lost_costs", "left_out", "mixed_configurations", "setting_or_result", "ungrouped",
+    "bad_anova",
+]  # fmt: skip
 ONLY_WARN_IN_MATRIX = (
-    "lost_scores", "crashed", "lost_costs", "left_out", "mixed_configurations", "ungrouped", "bad_anova",
+    "lost_scores", "crashed", "lost_costs", "left_out", "mixed_configurations", "setting_or_result", "ungrouped",
+    "bad_anova",
 )  # fmt: skip
 GroupName = Annotated[str, doc("The group.", "bot-v2")]
 CostPerCase = Annotated[float | None, doc("Dollars for one trial of one case.", 0.004)]

@@ -67,6 +67,9 @@ class Grouping:
     groups: list[Group]  # In the order of their first runs.
     unlabelled: list[Member]  # These lack a value to group by, and stand alone.
     mixed: list[Member]  # These hold several values, each on other cases.
+    # Numbers that may be settings or results: those that alone keep runs apart, and those that differ within a group.
+    split_in_doubt: list[str]
+    pooled_in_doubt: list[str]
 
     @property
     def members(self) -> list[Member]:
@@ -107,7 +110,9 @@ def group_runs(runs: Sequence[Member], key: tuple[str, ...], group_by: str) -> G
         groups.append(Group(name, [runs[p] for p in every], [runs[p] for p in sound], shared, differing))
     unlabelled = [member for member, name in zip(runs, names, strict=True) if not name]
     mixed = [member for member, each in zip(runs, labels, strict=True) if max(map(len, each)) > 1]
-    return Grouping(key, wanted, variation.fields, groups, unlabelled, mixed)
+    split = variation.splitting_doubts() if is_auto(group_by) else []
+    pooled = [field for field in variation.doubts_among(places.values()) if field not in variation.fields]
+    return Grouping(key, wanted, variation.fields, groups, unlabelled, mixed, split, pooled)
 
 
 def is_auto(group_by: str) -> bool:

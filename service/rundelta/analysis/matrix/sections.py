@@ -75,7 +75,8 @@ class Analysis:
             return
         if self._doubts:
             yield f"Read this with care: the runs {listed([_DOUBTS[code] for code in self._doubts])}."
-        yield from (warning.detail for warning in self.warnings if warning.code in ("crashed", "mixed_configurations"))
+        said = ("crashed", "mixed_configurations", "setting_or_result")
+        yield from (warning.detail for warning in self.warnings if warning.code in said)
         yield self._lead(row)
         yield from self._on_shared_cases(row)
         yield from self._price(row)

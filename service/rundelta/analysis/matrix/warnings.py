@@ -53,6 +53,7 @@ def cautions(key: Key, grouping: Grouping, standings: Standings, group_by: str) 
         yield MatrixWarning("crashed", f"{effect}: {listed(list(dict.fromkeys(crashed)), 10)}.")
     yield from _losses(grouping, standings)
     yield from _pooled(grouping)
+    yield from _in_doubt(grouping)
     if names := [named.name for named in grouping.unlabelled]:
         lack = "do not record what they tested" if is_auto(group_by) else f"have no {group_by}"
         yield MatrixWarning("ungrouped", f"These runs {lack}, so each is its own group: {listed(names)}.")
@@ -70,6 +71,19 @@ def _pooled(grouping: Grouping) -> Iterator[MatrixWarning]:
             "and are averaged as if they were repeats. The default grouping keeps them apart."
         )
         yield MatrixWarning("mixed_configurations", detail)
+
+
+def _in_doubt(grouping: Grouping) -> Iterator[MatrixWarning]:
+    parts = [
+        f"Runs that differ in {listed(fields, 10)} are {effect}, though that may be {other}. If it is, {remedy}."
+        for fields, effect, other, remedy in (
+            (grouping.split_in_doubt, "kept apart", "a result", "group by the other fields"),
+            (grouping.pooled_in_doubt, "averaged as repeats", "a setting", "group by it too"),
+        )
+        if fields
+    ]
+    if parts:
+        yield MatrixWarning("setting_or_result", " ".join(parts))
 
 
 def _other_cases(grouping: Grouping) -> Iterator[MatrixWarning]:

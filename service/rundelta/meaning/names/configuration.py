@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from rundelta.meaning.names import fields as names
 from rundelta.meaning.names.fields import containers, leaf_name, plain_name, words
@@ -42,6 +43,17 @@ _LIMIT = re.compile(
     r"^(?:max|min)_(?!latency)|(?:^|_)(?:limit|budget|timeout|threshold|cutoff|cap|target|delay|sleep|interval)(?:_|$)"
     r"|(?:penalty|weight|scale|coef|size|window|overlap|lora_rank|(?:chunk|context|batch)_tokens)$"
 )
+# With one of these, `max_errors` or `ignore_errors` is no outcome.
+_ORDERS = re.compile(r"(?:max|allow|allowed|ignore|skip|use|\w+_on)_")
+# As good as never chosen, though the words in them may be.
+_MEASURED = _one_of(r"""
+    (?:\w+_)?(?:passed|passes|failed|failures|skipped|errored|completed|timeouts|crashes|refusals|hallucinations)
+    (?:pass|fail|skip|error|failure|refusal|hallucination)_(?:count|rate) cases_\w+ num_turns wall_clock\w*
+    agent_duration_s total_(?:tokens|time|duration|runtime)\w*
+    (?:\w+_)?(?:latency|elapsed|ttft|ttfb|throughput|peak|mean|avg|median|p\d\d)(?:_\w+)?""")
+# Tokens and seconds that are granted as often as they are counted.
+_GRANTED = frozenset(words("thinking think reasoning new draft warmup wait backoff pause ramp ttl deadline period"))
+_SCORES_OR_SETTINGS = frozenset(("precision", "quality", "similarity", "match", "bias", "coverage"))
 # The rest of an audit of routing is what it found.
 _ROUTING_ASKED = ("declared", "sha", "policy", "enforcement")
 _CODE = frozenset(("commit", "sha", "revision", "version", "branch", "checkpoint"))
@@ -66,9 +78,28 @@ def names_a_result(path: str, is_number: bool) -> bool:
         return (*around, leaf)[1] not in _ROUTING_ASKED
     if any(map(_SETTINGS.fullmatch, around)):
         return False
-    if any(map(_RESULTS.fullmatch, around)) or _OUTCOMES.fullmatch(leaf):
+    if any(map(_RESULTS.fullmatch, around)) or (_OUTCOMES.fullmatch(leaf) and not _ORDERS.match(leaf)):
         return True
-    return is_number and not names_a_limit(path) and bool(_COUNTS.fullmatch(leaf) or metric_meaning(path))
+    return is_number and not names_a_limit(path) and (names_a_count(path) or bool(metric_meaning(path)))
+
+
+@lru_cache(maxsize=8192)
+def doubt_about(path: str) -> Literal["spent", "score", "amount"] | None:
+    """For a number whose name suits a result, how it may be a setting all the same. None if it cannot be.
+
+    A `duration` is seldom one. A `precision` is, unless it is a share. An amount such as `n` or `retries` often is.
+    """
+    leaf, kind = leaf_name(path), (metric_meaning(path) or ("",))[0]
+    if not names_a_result(path, True) or names_a_result(path, False) or kind == "cost" or _MEASURED.fullmatch(leaf):
+        return None
+    if kind == "quality":
+        return "score" if leaf.rpartition("_")[2] in _SCORES_OR_SETTINGS else None
+    is_spent = kind in ("latency", "tokens") and _GRANTED.isdisjoint(words(leaf))
+    return "spent" if is_spent or not {"total", "totals", "used"}.isdisjoint(words(leaf)) else "amount"
+
+
+def names_a_count(path: str) -> bool:
+    return bool(_COUNTS.fullmatch(leaf_name(path)))
 
 
 def names_a_limit(path: str) -> bool:
