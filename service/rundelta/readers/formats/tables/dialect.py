@@ -1,12 +1,15 @@
 """How one table is written, judged once from the start of its file."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
 
 from rundelta.meaning.names.fields import CASE_IDS, CASE_NAMES, plain_name
 from rundelta.model.lines.number_formats import Respelling
 from rundelta.model.lines.records import Row, is_empty, split_records
 from rundelta.model.lines.row_form import RowForm
 from rundelta.model.problems import Problem, excerpt
+from rundelta.model.settings import Settings
 from rundelta.readers.formats.tables.decimals import find_decimals
 from rundelta.readers.formats.tables.header import Header, column_names, find_header
 from rundelta.readers.formats.tables.totals import Totals, find_totals, gives_units
@@ -28,26 +31,24 @@ class Dialect:
     doubts: list[Problem]
 
 
-# Each stretch of a file and each append to it would otherwise judge the same start again.
-_last: list[tuple[object, Dialect | None]] = [(None, None)]
-
-
 def find_dialect(reading: Reading) -> Dialect | None:
     """None while the file holds no whole header."""
     data = reading.source.head(SNIFFED_BYTES)[:SNIFFED_BYTES]
-    basis, (known, dialect) = (data, reading.format, reading.declared), _last[0]
-    if basis != known or dialect is None:
-        dialect = _judge(reading, data)
-        _last[0] = basis, dialect
+    is_whole, declared = len(data) < SNIFFED_BYTES, reading.declared
+    head = (data if is_whole else data[: data.rfind(b"\n") + 1]).decode("utf-8-sig", "replace")
+    usual = "\t" if reading.format == "tsv" else ","
+    dialect = _judge(head, usual, declared.delimiter, declared.header_line, declared.decimal)
+    if dialect is None:
+        _explain_absence(reading, head, is_whole)
     return dialect
 
 
-def _judge(reading: Reading, data: bytes) -> Dialect | None:
-    is_whole = len(data) < SNIFFED_BYTES
-    head = (data if is_whole else data[: data.rfind(b"\n") + 1]).decode("utf-8-sig", "replace")
-    header = find_header(head, "\t" if reading.format == "tsv" else ",", reading.declared)
+@lru_cache(maxsize=1)  # Each stretch of a file and each append to it would otherwise judge the same start again.
+def _judge(
+    head: str, usual: str, delimiter: str | None, header_line: int | None, decimal: Literal[".", ","] | None
+) -> Dialect | None:
+    header = find_header(head, usual, Settings(delimiter=delimiter, header_line=header_line))
     if header is None:
-        _explain_absence(reading, head, is_whole)
         return None
     records = split_records(head, header.delimiter, header.padded)
     below = {
@@ -67,7 +68,7 @@ def _judge(reading: Reading, data: bytes) -> Dialect | None:
 
     rows = list(sample.values())
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    decimals = find_decimals(names, columns, header.delimiter, reading.declared.decimal)
+    decimals = find_decimals(names, columns, header.delimiter, decimal)
     # A space typed after an id would part the case from its pair.
     ids: dict[int, Respelling] = {
         place: "trimmed" for place, name in enumerate(names) if plain_name(name) in _KEY_NAMES
