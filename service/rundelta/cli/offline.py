@@ -17,6 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from rundelta.analysis.pair.comparison import PairStatus
+from rundelta.analysis.pair.deltas import Noise
 from rundelta.analysis.pair.findings import LISTED
 from rundelta.cli.output import CommandFailed
 from rundelta.cli.scratch.pair import SIDES, Pair
@@ -27,7 +28,7 @@ from rundelta.queries.compare.summary import summarise
 from rundelta.queries.context import Context
 from rundelta.queries.parameters import CompareQuery, ExportQuery
 from rundelta.queries.runs.naming import find_run
-from rundelta.queries.suites.history import earlier_runs, usual_noise
+from rundelta.queries.suites.history import earlier_runs
 from rundelta.replies.gate import Gate
 from rundelta.replies.runs import RunSummary
 from rundelta.replies.summary import Finding, Summary
@@ -38,7 +39,6 @@ from rundelta.replies.text.sections import Section
 # The baseline was named, or found without the index, which knows only the folders that it was given.
 _ABOUT_DECLARED_BASELINES = ("baseline_missing", "baseline_outside")
 _SEE_A_ROUTE = re.compile(r': see /[^"]*$')
-_ADD_AN_ALLOWANCE = re.compile(r"add allow=(\w+)\.$")
 _SLICES_LISTED = 50
 # The statuses that a reader must act on, beside the regressions and fixes.
 _UNLISTED = (PairStatus.FLAKY, PairStatus.UNSCORED, PairStatus.REMOVED, PairStatus.ADDED, PairStatus.PENDING)
@@ -137,7 +137,7 @@ def _outcome(opened: OpenComparison, pair: Pair, wanted: Wanted) -> Outcome:
     if wanted.policies:
         from rundelta.queries.compare.gate import judge
 
-        gate = _with_flags(judge(opened, earlier, summary, wanted.policies, wanted.allowed, most))
+        gate = judge(opened, earlier, summary, wanted.policies, wanted.allowed, most, allow_as="--allow ")
     outcome = Outcome(_without_links(summary), pair, gate)
     if summary.status != "compared":
         return outcome
@@ -146,25 +146,21 @@ def _outcome(opened: OpenComparison, pair: Pair, wanted: Wanted) -> Outcome:
         from rundelta.queries.compare.deltas import sliced
 
         page = slice(None if wanted.every_case else _SLICES_LISTED)
-        by, total, slices = sliced(opened, wanted.by, usual_noise(opened, earlier)[1], page)
+        by, total, slices = sliced(opened, wanted.by, Noise(drifts=earlier.drifts()), page)
         lead = next((metric.name for metric in (*comparison.deciding, *comparison.metrics.values())), None)
         outcome.sections.append(slice_section(by, total, slices, lead))
         outcome.more.update(by=by, slices=slices)
     if wanted.every_case:
-        from rundelta.analysis.gate.inquiry import Inquiry
+        from rundelta.analysis.pages.selection import Selection, select
 
-        inquiry = Inquiry(comparison, opened.group, summary, (), None)
-        keys = {each.name.lower(): inquiry.keys(inquiry.pairs(comparison.statuses() == each)) for each in _UNLISTED}
+        pairs = select(comparison, Selection(conditions=opened.conditions))
+        statuses = comparison.statuses()[pairs]
+        keys = {each.name.lower(): comparison.key_texts(pairs[statuses == each]) for each in _UNLISTED}
         for status, found in keys.items():
             title, rows = f"{status.capitalize()} ({len(found):,})", [[key] for key in found]
             outcome.sections.extend([Section(title, ["Case"], rows, quoted=["Case"])] if found else [])
         outcome.more.update(cases=keys)
     return outcome
-
-
-def _with_flags(gate: Gate) -> Gate:
-    reasons = [replace(each, detail=_ADD_AN_ALLOWANCE.sub(r"add --allow \1.", each.detail)) for each in gate.reasons]
-    return replace(gate, reasons=reasons)
 
 
 def check_target(context: Context, ids: tuple[str, str], path: Path | None, flag: str) -> None:

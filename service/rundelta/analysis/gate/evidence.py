@@ -16,7 +16,7 @@ from rundelta.replies.gate import GateReason
 
 def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
     comparison, summary, allowed = inquiry.comparison, inquiry.summary, inquiry.allowed
-    statuses, was_run = comparison.statuses(), _was_run(comparison)
+    statuses, was_run, if_meant = comparison.statuses(), _was_run(comparison), inquiry.if_meant
     # With nothing to decide a case by, an item that ran is a result.
     no_result = Outcome.UNJUDGED if comparison.deciding else Outcome.ERRORED
     was_judged = comparison.any_item(BASELINE, comparison.runs[BASELINE].outcomes() < no_result)
@@ -26,19 +26,19 @@ def missing_evidence(inquiry: Inquiry) -> Iterator[GateReason]:
     if "unscored" not in allowed:
         yield from inquiry.about("unscored", lost_result(comparison, CANDIDATE) & was_run, "lost a score")
     if "skipped" not in allowed:
-        yield from inquiry.about("skipped", skipped, "that the baseline judged got skipped", _if_meant("skipped"))
+        yield from inquiry.about("skipped", skipped, "that the baseline judged got skipped", if_meant("skipped"))
         in_part = was_judged & was_run & (ran < ran_before) & (skips > skips_before)
-        yield from inquiry.about("skipped", in_part, "had trials skipped", _if_meant("skipped"))
+        yield from inquiry.about("skipped", in_part, "had trials skipped", if_meant("skipped"))
     if not (summary.pairing and summary.pairing.paired):
         cause = "No shared case meets the conditions" if comparison.pairing.shared().any() else "The runs share no case"
         yield GateReason("no_pairs", f"{cause}, so nothing was compared.")
     elif "removed" not in allowed:
         removed = was_judged & (statuses == PairStatus.REMOVED)
-        yield from inquiry.about("removed", removed, "that the baseline judged went missing", _if_meant("removed"))
+        yield from inquiry.about("removed", removed, "that the baseline judged went missing", if_meant("removed"))
         # A harness that tries a case again until it passes has fewer trials of some, and that is no loss.
         short = was_judged & short_of_trials(comparison, is_growing=False) & (ran + skips < ran_before + skips_before)
         if 2 * len(inquiry.pairs(short)) > summary.pairing.paired:
-            yield from inquiry.about("removed", short, "had fewer trials than in the baseline", _if_meant("removed"))
+            yield from inquiry.about("removed", short, "had fewer trials than in the baseline", if_meant("removed"))
     for warning in summary.warnings:
         if warning.code == "unread_lines" and warning.code not in allowed:
             yield GateReason(warning.code, warning.detail)
@@ -53,10 +53,6 @@ def _trials(comparison: Comparison, side: int) -> tuple[Indices, Indices]:
     cases = comparison.cases[side]
     skips = cases.count(comparison.runs[side].outcomes() == Outcome.SKIPPED)
     return comparison.by_pair(side, cases.sizes - skips, 0), comparison.by_pair(side, skips, 0)
-
-
-def _if_meant(reason: str) -> str:
-    return f"If that is meant, add allow={reason}."
 
 
 def _was_run(comparison: Comparison) -> Flags:

@@ -25,10 +25,14 @@ class Inquiry:
     allowed: Collection[str]
     listed: int | None = LISTED  # How many keys a reason gives, or None for all.
     is_chosen_by_outcome: bool = False  # Of `group`.
+    allow_as: str = "allow="  # How the user writes an allowance: as a parameter, or as a flag.
 
     @cached_property
     def rows(self) -> dict[str, Delta]:
         return {row.metric: row for row in self.summary.deltas}
+
+    def if_meant(self, reason: str) -> str:
+        return f"If that is meant, add {self.allow_as}{reason}."
 
     def pairs(self, flags: Flags) -> Indices:
         return pairs_of(self.comparison, flags, self.group)

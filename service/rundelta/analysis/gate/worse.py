@@ -60,5 +60,5 @@ def _incomparable(inquiry: Inquiry, metrics: list[Metric]) -> Iterator[GateReaso
     details = [warning.detail for warning in inquiry.summary.warnings if warning.code in _SPOILING]
     details += [text for m in metrics for what, text in clashes(m, inquiry.comparison.runs) if what == "unit"]
     if details and "incomparable" not in inquiry.allowed:
-        advice = "So the runs cannot show that nothing got worse. If that is meant, add allow=incomparable."
+        advice = f"So the runs cannot show that nothing got worse. {inquiry.if_meant('incomparable')}"
         yield GateReason("incomparable", " ".join([*details, advice]))

@@ -56,6 +56,7 @@ def judge(
     fail_on: Sequence[str],
     allowed: Collection[str],
     listed: int | None = LISTED,
+    allow_as: str = Inquiry.allow_as,
 ) -> Gate:
     policies, basis = _policies(opened, fail_on), None
     if summary.status != "compared":
@@ -67,7 +68,7 @@ def judge(
             judged = _by_either_run(opened)
             if judged is not opened:
                 summary = summarise(judged, earlier := earlier_runs(judged))
-            inquiry = Inquiry(judged.compared(), judged.group, summary, allowed, listed, not judged.may_test)
+            inquiry = Inquiry(judged.compared(), judged.group, summary, allowed, listed, not judged.may_test, allow_as)
             found, basis = breaches(policies, inquiry, lambda: earlier.up_to_baseline().timeline)
             reasons += found if judged is opened else map(_as_widened, found)
     return Gate(not reasons, reasons, list(map(policy_text, policies)), basis)
