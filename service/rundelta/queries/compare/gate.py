@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
-import numpy as np
 
 from rundelta.analysis.gate.inquiry import Inquiry
 from rundelta.analysis.gate.policies import Policy, breaches, parse_policy, policy_text
@@ -86,8 +85,8 @@ def _by_either_run(opened: OpenComparison) -> OpenComparison:
     conditions = tuple(replace(each, sides=SIDES) if CANDIDATE in each.sides else each for each in opened.conditions)
     if conditions == opened.conditions:
         return opened
-    wider = replace(opened, conditions=conditions)
-    return wider if np.size(wider.group) > np.size(opened.group) else opened
+    wider, pairs = replace(opened, conditions=conditions), comparison.statuses()
+    return wider if len(pairs[wider.group]) > len(pairs[opened.group]) else opened
 
 
 def _as_widened(reason: GateReason) -> GateReason:
