@@ -1,7 +1,11 @@
 """Opens the viewer's pages, and finds their parts."""
 
 import json
+import time
+from contextlib import contextmanager
 from urllib.parse import parse_qs, urlencode, urlsplit
+
+from support.daemon import PATIENCE
 
 
 def answers(count, wrong=(), reworded=(), **more):
@@ -48,3 +52,31 @@ def changed_keys(page):
 
 def field_chip(page, name):
     return page.get_by_role("group", name="Filter by field").get_by_role("button", name=name)
+
+
+@contextmanager
+def holding(page, pattern):
+    """Replies reach the page only after the block. It gives a function that waits until the daemon has given one."""
+    held, is_over = [], False
+
+    def hold(route):
+        held.append((route, route.fetch()))
+        if is_over:
+            release()
+
+    def release():
+        while held:
+            route, response = held.pop(0)
+            route.fulfill(response=response)
+
+    def wait():
+        deadline = time.monotonic() + PATIENCE
+        while not held:
+            assert time.monotonic() < deadline, f"Nothing asked for {pattern}."
+            page.wait_for_timeout(10)
+
+    page.route(pattern, lambda route: route.continue_() if is_over else hold(route))
+    yield wait
+    wait()
+    is_over = True
+    release()

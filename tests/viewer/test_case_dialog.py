@@ -8,7 +8,7 @@ from support.browser import browser, open_page, page  # noqa: F401
 from support.conversations import anthropic, call, openai, refund_item, says, user
 from support.daemon import Runs
 from support.inline import ask, in_process, settle
-from support.viewer import answers, card, link_to, link_to_names, listed_keys
+from support.viewer import answers, card, holding, link_to, link_to_names, listed_keys
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -93,7 +93,8 @@ def test_a_note_written_behind_a_token_is_found_after_a_restart_and_can_be_delet
     page.keyboard.press("Control+Enter")
     expect(card(page, "Notes").locator("article")).to_contain_text(f"score: 1 jn{MARKUP}")
     page.keyboard.press("j")
-    expect(page.get_by_role("dialog", name="c2")).not_to_contain_text(MARKUP)
+    expect(page.get_by_role("dialog", name="c2")).to_contain_text("Question 2?")
+    expect(page.get_by_role("dialog")).not_to_contain_text(MARKUP)
 
     page.keyboard.press("n")
     page.keyboard.insert_text("A slip.")
@@ -114,17 +115,13 @@ def test_a_note_written_behind_a_token_is_found_after_a_restart_and_can_be_delet
 def test_a_note_written_before_its_case_has_loaded_is_saved_and_outlasts_the_older_reply(page, runs):
     page.goto(link_to(runs.compare(answers(3), answers(3, wrong=[1])), row="c1"))
     expect(page.get_by_role("dialog", name="c1")).to_contain_text("Wrong sign in 1.")
-    held = []
-    page.route("**/case?*", lambda route: held.append((route, route.fetch())), times=1)
-    page.keyboard.press("j")
-    while not held:
-        page.wait_for_timeout(10)
-    page.keyboard.press("n")
-    page.keyboard.insert_text("A slip.")
-    page.keyboard.press("Control+Enter")
-    page.get_by_role("button", name="Delete").click()
-    route, response = held[0]
-    route.fulfill(response=response)
-    expect(page.get_by_role("dialog", name="c2")).not_to_contain_text("Wrong sign in 1.")
+    with holding(page, "**/case?*") as wait:
+        page.keyboard.press("j")
+        wait()
+        page.keyboard.press("n")
+        page.keyboard.insert_text("A slip.")
+        page.keyboard.press("Control+Enter")
+        page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("dialog", name="c2")).to_contain_text("Question 2?")
     page.get_by_role("button", name="Delete for good").click()
     expect(page.locator(".notes article")).to_have_count(0)

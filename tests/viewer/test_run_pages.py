@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support.browser import browser, page  # noqa: F401
 from support.daemon import Daemon, Runs
 from support.files import write_run
-from support.viewer import answers, card, link_to_names, listed_keys
+from support.viewer import answers, card, holding, link_to_names, listed_keys
 
 TOKEN = "a-token-long-enough-for-a-test"
 HISTORY = "run,model,accuracy,p95_ms\nr1,a,0.7,900\nr2,a,0.8,850\nr3,b,0.6,400\nr4,a,0.9,870\n"
@@ -61,12 +61,14 @@ def test_two_picked_runs_are_compared_and_three_give_the_matrix(page, runs):
         page.get_by_label(f"run-{number}.ndjson").check()
     page.get_by_role("link", name="Compare the two").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("run-40 → run-42")
-    page.go_back()
+    with holding(page, "**/runs?*"):  # Only the list tells which of the two is older.
+        page.go_back()
+        expect(page.get_by_role("link", name="Clear")).to_be_visible()
+        expect(page.get_by_role("link", name="Compare the two")).to_have_count(0)
     page.get_by_label("run-41.ndjson").check()
     page.get_by_role("link", name="Matrix").click()
     for number in (40, 41, 42):
-        expect(page.locator("body")).to_contain_text(f"run-{number}")
-    assert "/matrix/report?" in page.url
+        expect(page.get_by_role("navigation", name="Groups")).to_contain_text(f"run-{number}")
 
 
 def test_a_new_run_never_replaces_what_is_open_but_a_show_request_does(page, shown_to):
@@ -86,15 +88,26 @@ def test_a_new_run_never_replaces_what_is_open_but_a_show_request_does(page, sho
     shown_to.show("show me run 43")
     expect(heading).to_have_text("run-42 → run-43")
     expect(card(page, "Regressions").locator("[data-row]")).to_have_text(["c3"])
+    late = []
+    page.route("**/show?*", lambda route: late.append(route), times=1)
+    with page.expect_request("**/show?*"):
+        shown_to.show("compare 42 and 43")
     shown_to.show("compare 41 and 43")
+    expect(heading).to_have_text("run-41 → run-43")
+    with page.expect_event("requestfinished", lambda request: "/show?" in request.url):
+        late[0].continue_()
+    page.get_by_role("link", name="Items").click()
+    expect(listed_keys(page)).to_have_count(4)
     expect(heading).to_have_text("run-41 → run-43")
     write_run(shown_to.folder / "slicelytics.show.json", '{"run": "nightly/run-41.ndjson"}')
     expect(heading).to_have_text("run-41")
 
     # The last request is not replayed to a page that is opened later.
+    page.requested.clear()
     open_live(page, link_to_names(shown_to, "run-41", "run-42") + "&tab=items")
     expect(listed_keys(page)).to_have_count(4)
     expect(heading).to_have_text("run-41 → run-42")
+    assert not [url for url in page.requested if "/show?" in url]
 
 
 def test_a_shown_file_with_one_row_a_run_draws_one_point_a_run(page, shown_to):

@@ -12,7 +12,7 @@ const AUTHOR = "rundelta-author";
 const VERDICTS = { pass: true, true: true, yes: true, fail: false, false: false, no: false };
 
 /** For one case. It is never drawn again with the case, so that nothing disturbs the typing. */
-export function caseNotes(source, key) {
+export function caseNotes(source, key, onNoted) {
   let [loaded, runs, drawn] = [[], [], null];
   // Notes written here by id, and null for those deleted, until a reply knows of it. One may have left before.
   const unconfirmed = new Map();
@@ -55,6 +55,7 @@ export function caseNotes(source, key) {
     button.ariaDisabled = "true";
     try {
       await write();
+      onNoted();
       fill(trouble);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -72,11 +73,13 @@ export function caseNotes(source, key) {
       if (value === null && !text.value.trim()) throw new Problem("bad_body", "The note is empty.", "Write a comment or give a score.");
       const [run, baseline] = about.value === "baseline" ? runs : runs.toReversed();
       const note = { run, baseline, key, text: text.value, score: value, metric: value === null ? "" : metric.value, author: author.value };
+      const sent = [text, score].map((field) => [field, field.value]);
       const added = await source.addNote(note);
       unconfirmed.set(added.id, added);
-      text.value = score.value = "";
-      remembered(author.value);
-      hide();
+      // What was typed in the meantime stays, as the next note.
+      for (const [field, saved] of sent) if (field.value.startsWith(saved)) field.value = field.value.slice(saved.length).trimStart();
+      remembered(note.author);
+      if (!text.value && !score.value) hide();
     });
   }
 

@@ -22,6 +22,8 @@ export function trialChoice(found, fields, summary) {
   const count = Math.max(...trials.map((items) => items.length));
   if (count < 2) return null;
   const chosen = SIDES.map((side) => found.shown[side].trial);
+  // The address may name a trial whose reply has not come.
+  const asked = () => statedTrials().map((trial, side) => (trials[side][trial] ? trial : chosen[side]));
   const spelled = (both) => ({ ...NO_TRIALS, trial: both.map((trial) => (trial ?? 0) + 1).join() });
   const chip = (side) => (_, trial) => {
     const outcome = found.shown[SIDES[side]].outcomes[trial];
@@ -29,7 +31,7 @@ export function trialChoice(found, fields, summary) {
     const label = `${SIDES[side]} trial ${trial + 1}${outcome ? `, ${outcome}` : ""}`;
     const isAnchor = found.anchors?.[side] === trial;
     const attributes = { class: `trial tone-${tone}`, "aria-label": label, title: label, "aria-current": trial === chosen[side] && "true", "data-focus": label };
-    return link(spelled((found.anchors && !isAnchor ? found.anchors : chosen).with(side, trial)), attributes, sign && signOf(outcome, sign), trial + 1);
+    return link(() => spelled((found.anchors && !isAnchor ? found.anchors : asked()).with(side, trial)), attributes, sign && signOf(outcome, sign), trial + 1);
   };
   const chips = (items, side) => h("div", { class: "row" }, h("span", { class: "muted small" }, `${side ? "Candidate" : "Baseline"} trial`), items.map(chip(side)));
 
@@ -46,6 +48,6 @@ export function trialChoice(found, fields, summary) {
     "div",
     { class: "trial-choice", role: "group", "aria-label": "Trials shown" },
     trials.map(chips),
-    h("details", null, h("summary", { class: "muted small" }, "Every trial's result"), h("div", { class: "trials" }, table)),
+    h("details", { "data-fold": "trials" }, h("summary", { class: "muted small" }, "Every trial's result"), h("div", { class: "trials" }, table)),
   );
 }

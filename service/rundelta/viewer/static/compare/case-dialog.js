@@ -19,13 +19,13 @@ const RESULTS = ["output", "verdict", "status", "reason", "error"];
 // The frame presses j and k.
 const KEYS = { ArrowRight: "j", ArrowLeft: "k", n: "n", d: "d" };
 
-export function caseDialog(source) {
+export function caseDialog(source, onNoted) {
   let summary, tab, openKey;
-  let [view, openings] = [{}, 0];
+  let [view, openings, owedSteps] = [{}, 0, 0];
   const [title, notesPlace] = [h("h2", { id: "case-title" }), h("div", { class: "contents" })];
   // Each keeps its draft while other cases are read.
   const notesByKey = new Map();
-  const notesOf = (key) => notesByKey.get(key) ?? notesByKey.set(key, caseNotes(source, key)).get(key);
+  const notesOf = (key) => notesByKey.get(key) ?? notesByKey.set(key, caseNotes(source, key, onNoted)).get(key);
   const content = region({
     async load({ key, settings, trials }) {
       const [fields, found] = await Promise.all([source.fields(summary), source.wholeCase(key, settings, trials)]);
@@ -46,8 +46,15 @@ export function caseDialog(source) {
   const step = (by) => () => {
     const listed = [...new Set(rows().map((each) => each.dataset.row))];
     const next = listed[listed.indexOf(openKey) + by];
-    if (next !== undefined) go({ ...CLOSED, row: next }, { replace: true });
+    if (!listed.length) owedSteps += by;
+    else if (next !== undefined) go({ ...CLOSED, row: next }, { replace: true });
   };
+  /** A link may bring its case before the list. Steps asked for until then are taken now, unless a note was begun. */
+  function catchUp() {
+    const by = owedSteps;
+    owedSteps = 0;
+    if (by && !notesPlace.contains(document.activeElement)) step(by)();
+  }
   const button = (label, key, onclick) =>
     h("button", { "aria-keyshortcuts": key, title: `Key: ${key}`, onclick }, label, key.length === 1 && h("kbd", { class: "wide", "aria-hidden": "true" }, key));
   const close = () => go({ ...CLOSED, tab });
@@ -61,6 +68,8 @@ export function caseDialog(source) {
     {
       class: "case",
       "aria-labelledby": title.id,
+      // The close event comes a frame later, and a reply in between would open the case again.
+      oncancel: close,
       onclose: () => openKey !== null && !element.open && close(),
       onclick: (event) => event.target === element && close(),
     },
@@ -79,6 +88,10 @@ export function caseDialog(source) {
   function update(latest, tabName) {
     const lastKey = openKey;
     [summary, tab, openKey] = [latest, tabName, (latest.status === "compared" && stated("row")) || null];
+    if (openKey !== lastKey) {
+      [view, owedSteps] = [{}, 0];
+      content.clear();
+    }
     if (openKey !== null) {
       title.textContent = title.title = keyText(openKey);
       stepping.hidden = tab === "charts";
@@ -94,7 +107,7 @@ export function caseDialog(source) {
     }
   }
 
-  return { element, update };
+  return { element, update, catchUp };
 }
 
 function whole(found, fields, summary, talk) {
@@ -126,7 +139,7 @@ function whole(found, fields, summary, talk) {
     found.answers.length > 0 && answersTable(found.answers, summary),
     (talk || found.answers.length > 0) && h("h3", null, "Fields"),
     table("Fields", names.filter((name) => ![...stepFields, ...chats].includes(name))),
-    talk && h("details", { ontoggle: drawRecord }, h("summary", { class: "muted small" }, "The conversations as recorded")),
+    talk && h("details", { "data-fold": "recorded", ontoggle: drawRecord }, h("summary", { class: "muted small" }, "The conversations as recorded")),
   ];
 }
 

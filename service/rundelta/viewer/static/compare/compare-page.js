@@ -19,7 +19,8 @@ const LABELS = { summary: "Summary", items: "Items", charts: "Charts" };
 /** `actions(summary)` gives the buttons beside the heading. */
 export function comparePage(source, actions = () => null) {
   const [nav, doubt, body] = [h("div"), h("div"), h("div")];
-  const dialog = caseDialog(source);
+  // A score written there counts in the agreement, and no event says so.
+  const dialog = caseDialog(source, () => head.refresh());
   let [summary, tab] = [null, null];
   const head = region({
     load: (settings) => source.summary(settings),
@@ -38,15 +39,13 @@ export function comparePage(source, actions = () => null) {
       return [problemNotice(problem, source.isLive && link(address(""), null, "Show every run")), settingsLine(source)];
     },
   });
-  // A score written there counts in the agreement, and no event says so.
-  dialog.element.addEventListener("close", () => source.isLive && head.refresh());
 
   function drawBody() {
     const isCompared = summary.status === "compared";
     const name = isCompared ? tabName() : "summary";
     if (tab?.name !== name || tab.isCompared !== isCompared) {
       const hadFocus = nav.contains(document.activeElement);
-      tab = { name, isCompared, ...TABS[name](source) };
+      tab = { name, isCompared, ...TABS[name](source, dialog.catchUp) };
       fill(nav, isCompared && tabs(LABELS, name, { row: null, trial: null }));
       fill(body, tab.element);
       if (hadFocus) nav.querySelector("[aria-current]")?.focus();

@@ -2,7 +2,7 @@
 
 import { h } from "../shared/dom.js";
 import { counted, number } from "../shared/format.js";
-import { go, link, statedCount } from "../shared/place.js";
+import { go, link, statedCount, statedList } from "../shared/place.js";
 import { region } from "../shared/region.js";
 import { SHORT, breakable, changedValues, deltaText, keyText } from "../shared/values.js";
 import { badge, chip, ofTotal } from "../shared/widgets.js";
@@ -13,7 +13,6 @@ const CHANGES_SHOWN = 12;
 
 export function diffPane(source, fromTheStart) {
   const choose = (fields) => go({ ...fromTheStart, fields, changes: null });
-  let isUnfolded = false;
   const isSettled = (page) => page.complete !== false && page.search_complete !== false;
   const filter = region({
     // Counted without the filter itself, or choosing one field would hide the others.
@@ -23,13 +22,12 @@ export function diffPane(source, fromTheStart) {
     draw({ fields: counts, ignored }, { fields: chosen }) {
       const changed = new Map(Object.entries(counts).toSorted(([, one], [, other]) => other - one));
       const one = (name) =>
-        chip(name, chosen, choose, null, name, " ", h("span", { class: "muted" }, changed.has(name) ? number(changed.get(name)) : ignored.includes(name) && "ignored"));
+        chip(name, () => statedList("fields"), choose, null, name, " ", h("span", { class: "muted" }, changed.has(name) ? number(changed.get(name)) : ignored.includes(name) && "ignored"));
       const first = [...new Set([...[...changed.keys()].slice(0, CHIPS_SHOWN), ...chosen])];
       const rest = [...new Set([...changed.keys(), ...ignored])].filter((name) => !first.includes(name));
-      const folding = { open: isUnfolded, ontoggle: (event) => (isUnfolded = event.target.open) };
       return [
         h("div", { class: "row" }, first.map(one)),
-        rest.length > 0 && h("details", folding, h("summary", { class: "muted small" }, counted(rest.length, "other field")), h("div", { class: "row" }, rest.map(one))),
+        rest.length > 0 && h("details", { "data-fold": "fields" }, h("summary", { class: "muted small" }, counted(rest.length, "other field")), h("div", { class: "row" }, rest.map(one))),
       ];
     },
     attributes: { class: "filter", role: "group", "aria-label": "Filter by field" },

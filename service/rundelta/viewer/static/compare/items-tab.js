@@ -16,13 +16,14 @@ const CHANGES_SHOWN = 6;
 const FROM_THE_START = { tab: "items", page: null, loaded: null };
 const UNFILTERED = { ...FROM_THE_START, status: null, search: null, fields: null, sort: null, only: null };
 
-export function itemsTab(source) {
+/** `onListed` is called once the cases are in the page. */
+export function itemsTab(source, onListed) {
   let summary;
   const search = searchBox("Search items", FROM_THE_START);
   const [choices, statuses] = [h("div", { class: "contents" }), h("div", { class: "row" })];
   const keys = region({
     load: () => source.fields(summary),
-    draw: (fields) => keyChoices(fields, summary, source.settings().key),
+    draw: (fields) => keyChoices(fields, summary, source),
     explain: () => null,
     attributes: { class: "contents" },
   });
@@ -34,7 +35,10 @@ export function itemsTab(source) {
       return { fields, ...page };
     },
     isSettled: (page) => page.complete !== false && page.search_complete !== false,
-    draw: (page, { query, size }) => pairsTable(page, query, size, summary, sections),
+    draw(page, { query, size }) {
+      queueMicrotask(onListed);
+      return pairsTable(page, query, size, summary, sections);
+    },
     explain: (problem) => problemNotice(problem, link(UNFILTERED, null, "Clear the filters")),
     attributes: { class: "card pairs" },
   });
@@ -68,14 +72,14 @@ export function itemsTab(source) {
 
 function onlyChip(summary, only) {
   const label = groupWith(summary, only)?.label ?? only.join(" and ");
-  return chip("only", ["only"], () => go({ ...FROM_THE_START, only: null }), { title: "Show every case" }, `Only: ${label}`);
+  return chip("only", () => ["only"], () => go({ ...FROM_THE_START, only: null }), { title: "Show every case" }, `Only: ${label}`);
 }
 
 /** The counts are of the whole comparison, and would mislead beside a part of it. */
 function statusChips(counts, chosen, isPart) {
   const choose = (status) => go({ ...FROM_THE_START, status });
   const one = (status) =>
-    chip(status, chosen, choose, { class: `chip tone-${toneOf(status)}` }, h("span", { class: "toned" }, signOf(status)), status, !isPart && [" ", h("span", { class: "muted" }, number(counts[status]))]);
+    chip(status, () => chosen, choose, { class: `chip tone-${toneOf(status)}` }, h("span", { class: "toned" }, signOf(status)), status, !isPart && [" ", h("span", { class: "muted" }, number(counts[status]))]);
   return STATUSES.filter((status) => counts[status] || chosen.includes(status)).map(one);
 }
 
@@ -87,15 +91,19 @@ function sortChoice({ deltas }) {
   return select("Sort", orders, current, (sort) => go({ ...FROM_THE_START, sort }));
 }
 
-function keyChoices(fields, { pairing }, declared) {
+/** A declared key is taken from the address, since the summary may still be that of the key before. */
+function keyChoices(fields, { pairing }, source) {
+  const parts = (name) => (fields.names.includes(name) ? name : name.split(",").filter((part) => part !== "position"));
+  const chosen = () => source.settings().key?.flatMap(parts) ?? pairing.key;
+  const declared = source.settings().key;
   const change = (key) => go({ ...FROM_THE_START, key });
   const names = fields.names.filter((name) => fields.roles.get(name) !== "metadata");
-  const current = pairing.key.join(" + ") || "position";
+  const current = chosen().join(" + ") || "position";
   const options = [["", declared ? "automatic" : `automatic (${current})`], ...new Set([...(declared ? [current] : []), "position", ...names])];
-  const more = names.filter((name) => !pairing.key.includes(name));
+  const more = names.filter((name) => !chosen().includes(name));
   return [
     select("Pair by", options, declared ? current : "", change),
-    pairing.key.length > 0 && select("and", [["", "nothing else"], ...more], "", (name) => change([...pairing.key, name])),
+    chosen().length > 0 && select("and", [["", "nothing else"], ...more], "", (name) => change([...chosen(), name])),
   ];
 }
 

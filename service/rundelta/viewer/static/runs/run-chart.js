@@ -6,7 +6,7 @@ import { isBlank } from "../shared/fields.js";
 import { asText, number } from "../shared/format.js";
 import { go } from "../shared/place.js";
 import { card, chip, notice, select } from "../shared/widgets.js";
-import { CHART_TYPES } from "./run-view.js";
+import { CHART_TYPES, viewOf } from "./run-view.js";
 
 const DRAW = { line: lineChart, bar: barChart, scatter: scatterChart };
 const CHARTS_UNASKED = 4;
@@ -25,7 +25,8 @@ export function runCharts(run, view, rows) {
   const drawable = run.fields.filter(({ name, type }) => ["number", "boolean"].includes(type) && name !== view.x);
   const metrics = drawable.filter((field) => field.role === "metric");
   const unasked = (metrics.length ? metrics : drawable).slice(0, CHARTS_UNASKED).map((field) => field.name);
-  const props = view.props.length ? view.props.filter((name) => name !== view.x) : unasked;
+  const propsOf = ({ props: named, x }) => (named.length ? named.filter((name) => name !== x) : unasked);
+  const props = propsOf(view);
   const offered = [...new Set([...drawable.map((field) => field.name), ...props])];
   const xs = run.fields.filter((field) => field.type !== "composite").map((field) => field.name);
   // A line would suggest an order, which the cases of a run do not have.
@@ -37,7 +38,7 @@ export function runCharts(run, view, rows) {
       { class: "row" },
       select("Chart", [...new Set([...CHART_TYPES, asText(type)])], type, (chart) => go({ chart })),
       select("Across", [["-", "position in the file"], ...xs], view.x ?? "-", (x) => go({ x })),
-      offered.map((name) => chip(name, props, (chosen) => go({ props: chosen }), null, name)),
+      offered.map((name) => chip(name, () => propsOf(viewOf(run)), (chosen) => go({ props: chosen }), null, name)),
     ),
     props.length
       ? h("div", { class: "columns halves" }, props.map((name) => card(name, oneChart(name, { ...settings.get(name), chart: settings.get(name)?.chart ?? type }, view.x, rows))))

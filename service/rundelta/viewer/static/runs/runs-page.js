@@ -13,6 +13,7 @@ const PAGE_SIZE = 100;
 export function runsPage() {
   const read = pager("runs");
   const seen = new Map();
+  let isListed = false; // Only the list tells which of two runs is the baseline.
   const search = searchBox("Search runs", { loaded: null });
   const picking = h("div", { class: "row" });
   const suites = region({
@@ -30,6 +31,7 @@ export function runsPage() {
     },
     draw(page) {
       page.rows.forEach((run) => seen.set(run.id, run));
+      isListed = true;
       drawPicking();
       return page.health ? nothingYet(page.health) : runsTable(page);
     },
@@ -44,7 +46,7 @@ export function runsPage() {
     redraw(
       picking,
       seen.size > 1 && h("span", { class: "muted small" }, ids.length > 1 ? `${ids.length} picked` : "Pick two runs to compare, or several for the matrix."),
-      ids.length === 2 && link(compare, { class: "button primary" }, "Compare the two"),
+      ids.length === 2 && isListed && link(compare, { class: "button primary" }, "Compare the two"),
       ids.length > 1 && h("a", { class: `button${ids.length > 2 ? " primary" : ""}`, href: address("matrix/report", { runs: oldestFirst.join() }) }, "Matrix"),
       ids.length > 0 && link({ picked: null }, { class: "button" }, "Clear"),
     );

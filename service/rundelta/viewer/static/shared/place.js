@@ -57,7 +57,7 @@ export function restate(changes) {
   here = read();
 }
 
-/** A link that `go` follows, unless it is opened elsewhere. */
+/** A link that `go` follows, unless it is opened elsewhere. `to` may be a function, which is asked at the click. */
 export function link(to, attributes, ...children) {
   // The state may have moved on since the link was made, and a snapshot is too large to copy into every link.
   const complete = (event) => (event.currentTarget.href = addressOf(to));
@@ -71,6 +71,7 @@ export function link(to, attributes, ...children) {
 }
 
 function addressOf(to, snapshot = here.snapshot) {
+  if (typeof to === "function") return addressOf(to(), snapshot);
   if (typeof to === "string") return to;
   const state = stateWith(to);
   if (here.isInFragment) return `#${withChanges(state, { snapshot })}`;

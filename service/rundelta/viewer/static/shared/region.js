@@ -5,6 +5,21 @@ import { toJson } from "./json.js";
 
 const SHORTEST_PAUSE = 300;
 const UNSETTLED_PAUSE = 1000;
+const LONGEST_CLICK = 1000;
+
+let click = null;
+addEventListener("pointerdown", () => {
+  click = new Promise((resolve) => {
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+    // A drag or an open menu may keep the release from us.
+    setTimeout(resolve, LONGEST_CLICK);
+  });
+});
+
+/** A control that is drawn again between the press and the release gets no click. */
+export function clickEnded() {
+  return click;
+}
 
 /** Something that the reader is told, with what to do about it. */
 export class Problem extends Error {
@@ -23,7 +38,8 @@ export function problemNotice({ message, nextStep }, ...more) {
  * only if it differs. While `isSettled(data)` is false it refreshes by itself.
  */
 export function region({ load, draw, explain = problemNotice, isSettled = (data) => data.complete !== false, attributes }) {
-  const element = h("div", { class: "stack", ...attributes }, h("p", { class: "muted loading" }, "Loading…"));
+  const loading = h("p", { class: "muted loading" }, "Loading…");
+  const element = h("div", { class: "stack", ...attributes }, loading);
   let query, drawn, timer;
   let [turn, restUntil, isLoading, isStale] = [0, 0, false, false];
 
@@ -35,6 +51,7 @@ export function region({ load, draw, explain = problemNotice, isSettled = (data)
     let settled;
     try {
       const data = await load(query, afresh);
+      await clickEnded();
       if (mine !== turn) return;
       const text = toJson([query, data]);
       if (text !== drawn && element.isConnected) redraw(element, draw(data, query));
@@ -67,14 +84,22 @@ export function region({ load, draw, explain = problemNotice, isSettled = (data)
     run(false);
   }
 
-  return { element, show, refresh };
+  /** For a query beside which what is drawn would mislead. */
+  function clear() {
+    drawn = null;
+    fill(element, loading);
+  }
+
+  return { element, show, refresh, clear };
 }
 
-/** `fill`, after which the keyboard is still on the control with the same `data-focus`. */
+/** `fill`, after which the keyboard is still on the control with the same `data-focus`, and each `data-fold` is as open as it was. */
 export function redraw(element, ...children) {
   const name = element.contains(document.activeElement) ? document.activeElement.dataset.focus : null;
   const scrolled = element.scrollTop;
+  const opened = [...element.querySelectorAll("[data-fold][open]")].map((each) => each.dataset.fold);
   fill(element, children);
+  for (const each of element.querySelectorAll("[data-fold]")) each.open = opened.includes(each.dataset.fold);
   element.scrollTop = scrolled;
   if (name) element.querySelector(`[data-focus="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });
 }

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import { go, link, stated } from "./place.js";
+import { clickEnded } from "./region.js";
 
 const TYPING_MILLISECONDS = 250;
 // A word and a sign go with each colour.
@@ -73,17 +74,17 @@ export function select(label, options, current, onchange) {
   return h("label", { class: "choice" }, h("span", null, label), h("select", attributes, options.map(option)));
 }
 
-/** A button that puts `name` into the list `chosen`, or takes it out. */
+/** A button that puts `name` into the list that `chosen()` gives, or takes it out. The list may have changed since it was drawn. */
 export function chip(name, chosen, onchange, attributes, ...children) {
-  const isChosen = chosen.includes(name);
-  const onclick = () => onchange(isChosen ? chosen.filter((each) => each !== name) : [...chosen, name]);
-  return h("button", { class: "chip", "aria-pressed": String(isChosen), "data-focus": `chip ${name}`, onclick, ...attributes }, children);
+  const onclick = () => onchange(chosen().includes(name) ? chosen().filter((each) => each !== name) : [...chosen(), name]);
+  return h("button", { class: "chip", "aria-pressed": String(chosen().includes(name)), "data-focus": `chip ${name}`, onclick, ...attributes }, children);
 }
 
 /** It is never drawn again, so that nothing disturbs the typing. `update` makes it agree with the URL. */
 export function searchBox(label, alsoChange) {
   let timer = null;
-  const search = () => {
+  const search = async () => {
+    await clickEnded();
     timer = null;
     if (element.isConnected) go({ ...alsoChange, search: element.value }, { replace: stated("search") !== null });
   };

@@ -23,6 +23,7 @@ let shown = null;
 // The icon's address is relative, and the browser reads it again whenever the page's own address changes.
 document.querySelector("link[rel=icon]").href = address("viewer/icon.svg");
 let stopFollowing = null;
+let showRequests = 0;
 
 followPlace(() => {
   const [kind, name] = wanted();
@@ -103,9 +104,10 @@ function onConnection(isOpen) {
 
 /** A run is shown beside its baseline, unless it has none or its view file asks to see it alone. */
 async function showRequested({ id, baseline: named }) {
+  const mine = ++showRequests;
   try {
     const { run, comparison } = await get("show", { wait: 0 });
-    if (run?.id !== id) return; // A later request has taken its place.
+    if (mine !== showRequests || run?.id !== id) return; // A later request has taken its place.
     const isAlone = !named && (!comparison || wantsChart(run.view) || run.view.view === "explore");
     go(isAlone ? runAddress(run.id) : compareAddress(run.suite.id, named ? [named, run.id] : [run.id]));
   } catch (problem) {

@@ -3,18 +3,18 @@
 import { compareAddress, runAddress } from "../shared/addresses.js";
 import { h } from "../shared/dom.js";
 import { counted, number, percent } from "../shared/format.js";
-import { go, link } from "../shared/place.js";
+import { go, link, statedList } from "../shared/place.js";
 import { keyText } from "../shared/values.js";
 import { badge, chip, moreButton, notice, ofTotal, table } from "../shared/widgets.js";
 
 export const PAGE = 50;
 const MOST_RUNS = 60;
 
-export function caseGrid(page, { state }) {
+export function caseGrid(page) {
   const { rows, runs, counts, total, note } = page;
   const first = Math.max(0, runs.length - MOST_RUNS);
   const choose = (chosen) => go({ state: chosen, loaded: null });
-  const chips = Object.entries(counts).map(([name, count]) => chip(name, state, choose, null, `${name} ${number(count)}`));
+  const chips = Object.entries(counts).map(([name, count]) => chip(name, () => statedList("state"), choose, null, `${name} ${number(count)}`));
   const span = runs.length > 0 && h("div", { class: "ends" }, h("span", null, runs[first].name), h("span", null, runs.at(-1).name));
   const legend = page.pass_or_fail ? "A low cell passed, a tall one failed, and one between had trials of both kinds." : "A cell's height is its value, within the case's own range.";
   return [
