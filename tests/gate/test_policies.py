@@ -20,7 +20,8 @@ def reasons(compared, policy, **parameters):
         ("regression", ["regression"]),
         ("significant", []),
         ("incomparable", []),
-        ("flaky_worse", []),
+        ("flaky_worse", ["unchecked"]),
+        ("flaky>0", ["unchecked"]),
         ("pass_rate<0.9", []),
         ("pass_rate<=0.9", ["limit"]),
         ("pass_rate < 95%", ["limit"]),
@@ -84,9 +85,7 @@ def test_exports_hold_every_pair(runs):
     assert sorted(parts, key=markdown.text.index) == parts
 
 
-@pytest.mark.parametrize(
-    "policy", ["worse", "regression", "significant", "flaky_worse", "pass_rate<0.5", "regressed>5"]
-)
+@pytest.mark.parametrize("policy", ["worse", "regression", "significant", "pass_rate<0.5", "regressed>5"])
 def test_no_policy_passes_on_missing_evidence(runs, policy):
     whole = [item | {"input": f"Question {n}?"} for n, item in enumerate(verdicts("P" * 20))]
     compared = runs.compare(whole, whole[:19])
@@ -112,7 +111,7 @@ def test_allowed_skips_must_leave_something_to_compare(runs):
 def test_limits_on_counts(runs):
     compared = runs.compare(verdicts("P" * 20), verdicts("FFF" + "P" * 19))
     held = {"regressed>2", "regressed>=3", "regressed>10%", "added>1", "fixed<1"}
-    for limit in (*held, "regressed>3", "regressed>15%", "flaky>0"):
+    for limit in (*held, "regressed>3", "regressed>15%", "removed>0"):
         assert reasons(compared, limit) == ["limit"] * (limit in held), limit
     assert compared.get("/gate", fail_on="regressed>2")["reasons"][0]["cases"] == ["c0", "c1", "c2"]
 
@@ -151,6 +150,19 @@ def test_a_pass_rule_decides_cases_with_trials(runs):
         assert compared.refusal(pass_threshold=rule)["code"] == "bad_parameter"
 
 
+@pytest.mark.parametrize("policy", ["flaky_worse", "flaky>1"])
+def test_a_policy_on_flaky_cases_passes_only_where_one_could_be_flaky(runs, policy):
+    items = [*trials(10, 5), {"id": "once", "trial": 0, "passed": True}]
+    compared = runs.compare(items, items)
+    assert reasons(compared, policy) == []
+    assert (
+        reasons(compared, policy, where="id=once") == reasons(compared, policy, pass_threshold="80%") == ["unchecked"]
+    )
+    assert reasons(runs.compare(items, items[:-1]), policy) == ["removed"]
+    scores = [{"id": "a", "trial": trial, "score": trial / 10} for trial in range(5)]
+    assert reasons(runs.compare(scores, scores), policy) == ["unchecked"]
+
+
 def test_pass_at_k_and_pass_all_k(runs):
     compared = runs.compare(trials(10, 5), trials(9, 0))
     rows = {row["k"]: row for row in compared.get()["reliability"]}
@@ -180,6 +192,28 @@ def test_a_condition_on_the_candidate_hides_no_missing_case(runs):
     compared = runs.compare(whole, whole[1:])
     assert [reasons(compared, "regression", where=f"candidate.topic={each}") for each in "ab"] == [["removed"], []]
     assert "meets the conditions" in compared.get("/gate", fail_on="worse", where="topic=c")["reasons"][0]["detail"]
+
+
+def test_no_case_leaves_a_gate_by_getting_worse(runs):
+    def run(spelled):
+        return [
+            item | {"score": 0.9 if item["passed"] else 0.1, "finish": "stop" if item["passed"] else "length"}
+            for item in verdicts(spelled)
+        ]
+
+    compared = runs.compare(run("P" * 18 + "FF"), run("F" * 8 + "P" * 10 + "FF"))
+    for where in ("candidate.passed=true", "candidate.score>0.5", "candidate.finish=stop", "baseline.passed=true"):
+        gate = compared.get("/gate", fail_on="regression,regressed>7,pass_rate<0.9,score<-0.3", where=where)
+        assert [reason["count"] for reason in gate["reasons"]] == [8, 8, 0, 0], where
+        assert gate["reasons"][2]["detail"].startswith("pass_rate is 0.5556")
+        assert ("met `where` in the baseline" in gate["reasons"][0]["detail"]) == where.startswith("candidate")
+    assert reasons(compared, "worse", where="candidate.finish=stop") == ["worse"] * 2
+    assert reasons(compared, "regression", where="candidate.score<0.5") == ["regression"]
+    assert reasons(compared, "regression,regressed>0", where="baseline.passed=false") == ["unchecked"] * 2
+    assert reasons(compared, "regression", where="id=c19") == []
+    assert compared.get(where="candidate.passed=true")["counts"]["regressed"] == 0
+    unscored = runs.compare(verdicts("PP"), run("PF"))
+    assert "has no score" in unscored.refusal("/gate", fail_on="regression", where="score>0.5")["detail"]
 
 
 @pytest.mark.parametrize("limit", ["score<-5", "pass_rate>90", "pass_rate<-5"])
