@@ -1,4 +1,4 @@
-"""The unpacked text of compressed files that cannot be entered in the middle: one file with holes for each run.
+"""The unpacked form of files that cannot be entered in the middle: one file with holes for each run.
 
 Nothing here is trusted or needed. What is read is checked against the index, and what is missing is unpacked again.
 """
@@ -37,15 +37,10 @@ class Scratch:
 
     def keeping(self, run_id: str, unpacking: Unpacking, pieces: Iterable[bytes]) -> Iterator[bytes]:
         """Passes the pieces on. From the first that is far from a restart, it writes them while there is room."""
-        is_far, has_room, granted = False, True, 0
+        is_far, keeper = False, Keeper(self, run_id)
         for piece in pieces:
-            is_far = is_far or unpacking.offset - unpacking.restarts[-1].text > NEAR_BYTES
-            if is_far and has_room and granted < len(piece):
-                granted = max(len(piece), min(_GRANT_BYTES, self.most_bytes // 16))
-                has_room = self._make_room(granted, _IN_USE_SECONDS)
-            if is_far and has_room:
-                granted -= len(piece)
-                has_room = self._write(run_id, unpacking.offset - len(piece), piece)
+            if is_far := is_far or unpacking.offset - unpacking.restarts[-1].text > NEAR_BYTES:
+                keeper.keep(unpacking.offset - len(piece), piece)
             yield piece
 
     def drop(self, run_id: str) -> None:
@@ -58,11 +53,13 @@ class Scratch:
             for run_id in files:
                 if not is_wanted(run_id):
                     self.drop(run_id)
-            self._make_room(0, 0)
+            if not self.make_room(0):
+                self._trim()
 
-    def _write(self, run_id: str, offset: int, data: bytes) -> bool:
+    def write(self, run_id: str, offset: int, data: bytes | bytearray) -> bool:
         """It is opened each time, so that dropping it frees its room at once."""
         with suppress(OSError):
+            self.folder.mkdir(mode=0o700, exist_ok=True)  # It may be deleted at any time.
             descriptor = os.open(self.folder / run_id, os.O_WRONLY | os.O_CREAT, 0o600)
             try:
                 return os.pwrite(descriptor, data, offset) == len(data)
@@ -70,21 +67,39 @@ class Scratch:
                 os.close(descriptor)
         return False
 
-    def _make_room(self, size: int, in_use_seconds: float) -> bool:
-        """Drops what was used longest ago."""
+    def make_room(self, size: int) -> bool:
+        """Drops what was used longest ago, unless it is in use."""
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            disk = shutil.disk_usage(self.folder)
+            room, files = self._room()
         except OSError:
             return False
-        files = self._files()
-        used = sum(status.st_blocks * 512 for status in files.values())
-        room = min(self.most_bytes - used, disk.free - min(_SPARED_BYTES, disk.total // 2))
-        for run_id, status in sorted(files.items(), key=lambda file: file[1].st_mtime):
-            if room < size and abs(time.time() - status.st_mtime) >= in_use_seconds:
+        for run_id, status in files:
+            if room < size and abs(time.time() - status.st_mtime) >= _IN_USE_SECONDS:
                 self.drop(run_id)
                 room += status.st_blocks * 512
         return room >= size
+
+    def _trim(self) -> None:
+        """Two writers can be granted the same room. A run in use then loses its end, and not all that it has."""
+        with suppress(OSError):
+            while True:
+                room, files = self._room()
+                if room >= 0 or not files:
+                    return
+                run_id, status = files[0]
+                if (size := status.st_size - max(-room, status.st_size // 16)) > 0:
+                    os.truncate(self.folder / run_id, size)
+                    os.utime(self.folder / run_id, ns=(status.st_atime_ns, status.st_mtime_ns))
+                else:
+                    (self.folder / run_id).unlink()
+
+    def _room(self) -> tuple[int, list[tuple[str, os.stat_result]]]:
+        """What is left, and the files from the one that was used longest ago."""
+        disk = shutil.disk_usage(self.folder)
+        files = sorted(self._files().items(), key=lambda file: file[1].st_mtime)
+        used = sum(status.st_blocks * 512 for _, status in files)
+        return min(self.most_bytes - used, disk.free - min(_SPARED_BYTES, disk.total // 2)), files
 
     def _files(self) -> dict[str, os.stat_result]:
         files = {}
@@ -93,3 +108,19 @@ class Scratch:
                 with suppress(FileNotFoundError):
                     files[name] = os.stat(self.folder / name)
         return files
+
+
+class Keeper:
+    """Writes one run's pieces until there is no room. It asks for room a good deal at a time."""
+
+    def __init__(self, scratch: Scratch, run_id: str) -> None:
+        self._scratch, self._run_id = scratch, run_id
+        self._has_room, self._granted = True, 0
+
+    def keep(self, offset: int, piece: bytes | bytearray) -> None:
+        if self._has_room and self._granted < len(piece):
+            self._granted = max(len(piece), min(_GRANT_BYTES, self._scratch.most_bytes // 16))
+            self._has_room = self._scratch.make_room(self._granted)
+        if self._has_room:
+            self._granted -= len(piece)
+            self._has_room = self._scratch.write(self._run_id, offset, piece)
