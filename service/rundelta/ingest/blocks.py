@@ -93,7 +93,13 @@ class BlockBuilder:
         return {field: draft(values, max_nesting) for field, values in flatten(items, self.shape).items()}
 
     def _keep_bodies(self, batch: Batch) -> None:
-        places, first = batch.places, self.first + self.items
+        first = self.first + self.items
+        if batch.locators and batch.lines and not batch.problems:
+            self._locators += [(first + row, offset, size, digest) for row, offset, size, digest in batch.locators]
+            self.items += len(batch.lines)
+            self.size += sum(locator[2] for locator in batch.locators)
+            return
+        places = batch.places
         if places and batch.offset is not None and self._file_size > COPIED_BYTES:
             self._locators += locate_items(first, places.in_list or places, batch.offset)
             self._row_form = batch.form

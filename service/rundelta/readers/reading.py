@@ -32,6 +32,8 @@ class Batch:
     end: Mark | None = None
     open_ended: bool = False
     carry: Carry | None = None
+    # In place of `places`, where the items of all `lines` are kept. As the store's Locators, with rows for positions.
+    locators: Sequence[tuple[int, int, int, int]] = ()
 
 
 @dataclass(frozen=True)
