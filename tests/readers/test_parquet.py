@@ -5,7 +5,7 @@ import duckdb
 import pytest
 
 from rundelta.model.limits import Limits
-from rundelta.readers.sources.engine import handle, open_engine
+from rundelta.model.parquet.engine import handle, open_engine
 from support.binary_files import as_parquet
 from support.inline import read_file
 from support.sheets import ITEMS, assert_same_as_clean, problems
@@ -42,7 +42,7 @@ def test_each_writer_gives_the_same_items(runs, writer):
 
 def test_long_rows_are_read_a_few_at_a_time(monkeypatch):
     whole = read_file(WRITTEN / "pandas.parquet")
-    monkeypatch.setattr("rundelta.readers.formats.parquet._BYTES_AT_ONCE", 1)
+    monkeypatch.setattr("rundelta.model.parquet.unpacking._WINDOW_BYTES", 1)
     assert read_file(WRITTEN / "pandas.parquet") == whole
 
 

@@ -11,9 +11,9 @@ import openpyxl
 from support.files import as_ndjson
 
 
-def parquet_of(query):
+def parquet_of(query, options="COMPRESSION zstd"):
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as engine:
-        engine.execute(f"COPY ({query}) TO '{folder}/run' (FORMAT parquet, COMPRESSION zstd)")
+        engine.execute(f"COPY ({query}) TO '{folder}/run' (FORMAT parquet, {options})")
         return Path(folder, "run").read_bytes()
 
 

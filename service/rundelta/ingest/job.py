@@ -1,5 +1,6 @@
 """Reads one file, from wherever the last reading left off, into blocks."""
 
+import errno
 import logging
 import os
 import stat
@@ -25,10 +26,12 @@ from rundelta.model.limits import MB, Limits
 from rundelta.model.problems import Problem
 from rundelta.model.runs import BlockHeader, Carry, Mark, Run, Stamp, printable
 from rundelta.readers import registry
+from rundelta.readers.formats.parquet_batch import ParquetBatch
 from rundelta.readers.reading import Folder, NotARun, ReadAgain, Reading
 from rundelta.readers.sources.source import Source, Unreadable
 from rundelta.readers.sources.text import SNIFFED_BYTES
 from rundelta.store.copies import unpack_copy
+from rundelta.store.scratch import Keeper
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +67,10 @@ def perform(job: Job) -> Iterator[Message]:
             "ignored", file_format, (Problem("not_a_run", f"{job.run.path} is not a run: {reason}.", next_step),)
         )
     except OSError as error:
-        problem = Problem("unreadable", f"The file cannot be read: {error.strerror}.", "Let the daemon's user read it.")
+        next_step = "Let the daemon's user read it."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            next_step = "Make room for temporary files, in the state folder and where TMPDIR points."
+        problem = Problem("unreadable", f"The file cannot be read: {error.strerror}.", next_step)
         yield Unchanged() if _still_stands(job) else Ended("failed", file_format, (problem,), may_pass=True)
     except Exception as error:
         log.exception("Reading %r failed.", job.run.path)
@@ -145,7 +151,7 @@ def _start(job: Job, descriptor: int, began: Began) -> Iterator[Message]:
     if standing and job.previous:
         reading.format, reading.hints = job.previous.format, job.previous.hints
         reading.carried = [header.carry for header in standing if header.carry]
-    yield from _read(job, now, reading, builder)
+    yield from _Pass(job, now, reading, builder).messages()
 
 
 def _go_on(job: Job, leg: Leg, descriptor: int) -> Iterator[Message]:
@@ -157,7 +163,7 @@ def _go_on(job: Job, leg: Leg, descriptor: int) -> Iterator[Message]:
     reading.format, reading.start = leg.format, leg.start
     # The daemon gives the blocks their places. Number 0 would close early.
     builder = BlockBuilder(1, 0, leg.start, deepcopy(leg.shape), job.limits, leg.source.size)
-    yield from _read(job, leg.source, reading, builder)
+    yield from _Pass(job, leg.source, reading, builder).messages()
 
 
 def _reading(job: Job, descriptor: int, size: int) -> Reading:
@@ -166,65 +172,83 @@ def _reading(job: Job, descriptor: int, size: int) -> Reading:
     return Reading(source, job.limits, job.run.format, declared=declared, folder=_folder(job))
 
 
-def _read(job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> Iterator[Message]:
-    kept, source = job.run.version, reading.source
-    has_spans, has_locators = bool(reading.start.offset), False
-    carries: list[Carry] = []
+class _Pass:
+    """Turns a reading's batches into blocks, up to the file's end or a pause."""
 
-    def is_divisible() -> bool:
-        is_plain = not source.packing and not kept and reading.format in registry.LINE_FORMATS
-        return is_plain and builder.end.offset >= SNIFFED_BYTES and not reading.partial
+    def __init__(self, job: Job, now: Stamp, reading: Reading, builder: BlockBuilder) -> None:
+        self._job, self._now, self._reading, self._builder = job, now, reading, builder
+        self._has_spans, self._has_locators = bool(reading.start.offset), False
+        self._carries: list[Carry] = []
+        keeper = Keeper(job.scratch, job.run.id) if job.scratch else None
+        self._slices = compressed.SliceKeeper(keeper, job.limits.max_unpacked_mb)
 
-    def finished() -> Read:
-        nonlocal has_locators
-        block = builder.finish()
+    def messages(self) -> Iterator[Message]:
+        job, source = self._job, self._reading.source
+        keeps_slices = not job.run.version and not source.packing and source.size > compressed.COPIED_BYTES
+        for batch in registry.read(self._reading):
+            self._has_spans = self._has_spans or batch.end is not None
+            # An early first block puts a large run's first items on show. An open end is read again on the next
+            # append, so it must not share a large block.
+            closes_early = self._builder.size > MB and (self._builder.number == 0 or batch.open_ended)
+            if self._builder.is_full or closes_early:
+                yield self._finish_block()
+                self._builder = self._builder.successor()
+            if keeps_slices and isinstance(batch, ParquetBatch):
+                self._slices.keep(batch)
+            self._builder.add(batch)
+            self._carries += [batch.carry] if batch.carry else []
+            if job.pause.is_asked and not batch.open_ended and self._is_divisible():
+                yield from self._pause()
+                return
+        if job.leg and job.leg.stop:
+            # A stretch that ends inside a record, or at a fault that ends the reading, is read again by one worker.
+            yield from [HandedBack()] if self._reading.partial else self._pause()
+        else:
+            yield self._end()
+
+    def _is_divisible(self) -> bool:
+        reading = self._reading
+        is_plain = not reading.source.packing and not self._job.run.version and reading.format in registry.LINE_FORMATS
+        return is_plain and self._builder.end.offset >= SNIFFED_BYTES and not reading.partial
+
+    def _finish_block(self) -> Read:
+        reading, carries, size = self._reading, self._carries, self._now.size
+        block = self._builder.finish()
         carry = replace(carries[-1], cases=b"".join(each.cases for each in carries)) if carries else None
         carries.clear()
-        block = replace(block, header=replace(block.header, packed=compressed.share_of(block, source), carry=carry))
-        has_locators = has_locators or bool(block.locators)
-        rest = now.size - builder.end.offset if is_divisible() else 0
-        return Read(block, reading.format, reading.from_table, reading.hints, source.position / (now.size or 1), rest)
+        packed, sliced = compressed.share_of(block, reading.source), self._slices.take_share()
+        block = replace(block, header=replace(block.header, packed=packed, sliced=sliced, carry=carry))
+        self._has_locators = self._has_locators or bool(block.locators)
+        rest = size - self._builder.end.offset if self._is_divisible() else 0
+        return Read(
+            block, reading.format, reading.from_table, reading.hints, reading.source.position / (size or 1), rest
+        )
 
-    def paused() -> Iterator[Message]:
-        if not builder.is_empty:
-            yield finished()
-        yield Paused(Leg(now, reading.format, builder.end, builder.shape))
+    def _pause(self) -> Iterator[Message]:
+        if not self._builder.is_empty:
+            yield self._finish_block()
+        yield Paused(Leg(self._now, self._reading.format, self._builder.end, self._builder.shape))
 
-    for batch in registry.read(reading):
-        has_spans = has_spans or batch.end is not None
-        # An early first block puts a large run's first items on show. An open end is read again on the next
-        # append, so it must not share a large block.
-        closes_early = builder.size > MB and (builder.number == 0 or batch.open_ended)
-        if builder.is_full or closes_early:
-            yield finished()
-            builder = builder.successor()
-        builder.add(batch)
-        carries += [batch.carry] if batch.carry else []
-        if job.pause.is_asked and not batch.open_ended and is_divisible():
-            yield from paused()
-            return
-    if job.leg and job.leg.stop:
-        # A stretch that ends inside a record, or at a fault that ends the reading, is read again by one worker.
-        yield from [HandedBack()] if reading.partial else paused()
-        return
-    if builder.shape.dropped_fields:
-        detail = f"The items have more than {MAX_TOP_FIELDS:,} different fields. The rest were not indexed."
-        reading.unfinished("too_many_fields", detail, next_step="Move the fields that vary into one nested object.")
-    if kept and kept.is_short:
-        detail = "The file grew after this copy was made, and the rest was not kept."
-        reading.unfinished("version_cut_short", detail, next_step="Use another version, or run it again.")
-    last = None if builder.is_empty else finished()
-    if job.scratch and source.compression and not has_locators and not reading.start.offset:
-        job.scratch.drop(job.run.id)
-    yield Ended(
-        "partial" if reading.partial else "ready",
-        reading.format,
-        tuple(reading.problems),
-        last,
-        reading.metadata,
-        reading.hints,
-        None if has_spans else checksum(source.descriptor, 0, now.size),
-    )
+    def _end(self) -> Ended:
+        job, reading, source = self._job, self._reading, self._reading.source
+        if self._builder.shape.dropped_fields:
+            detail = f"The items have more than {MAX_TOP_FIELDS:,} different fields. The rest were not indexed."
+            reading.unfinished("too_many_fields", detail, next_step="Move the fields that vary into one nested object.")
+        if job.run.version and job.run.version.is_short:
+            detail = "The file grew after this copy was made, and the rest was not kept."
+            reading.unfinished("version_cut_short", detail, next_step="Use another version, or run it again.")
+        last = None if self._builder.is_empty else self._finish_block()
+        if job.scratch and source.compression and not self._has_locators and not reading.start.offset:
+            job.scratch.drop(job.run.id)
+        return Ended(
+            "partial" if reading.partial else "ready",
+            reading.format,
+            tuple(reading.problems),
+            last,
+            reading.metadata,
+            reading.hints,
+            None if self._has_spans else checksum(source.descriptor, 0, self._now.size),
+        )
 
 
 def _folder(job: Job) -> Folder:

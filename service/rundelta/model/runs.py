@@ -70,6 +70,21 @@ class Packed(Struct, frozen=True, array_like=True):
     restarts: tuple[Restart, ...]  # The first is at or before the block's text.
 
 
+class Window(Struct, frozen=True, array_like=True):
+    """Rows of a Parquet file that are unpacked together."""
+
+    first: int
+    count: int
+    offset: int  # Where they begin in the file's unpacked form.
+
+
+class Sliced(Struct, frozen=True, array_like=True):
+    """What it takes to unpack a block's rows of a Parquet file again."""
+
+    windows: tuple[Window, ...]
+    max_unpacked_mb: float  # As it was when the file was read.
+
+
 class Carry(Struct, frozen=True, array_like=True):
     """What a harness's reader needs in order to go on after some items."""
 
@@ -89,6 +104,7 @@ class BlockHeader(Struct, frozen=True, omit_defaults=True):
     span: Span | None = None  # Only in a file that can be read on from the middle.
     row_form: RowForm | None = None  # Only for a table whose rows are read back from its file.
     packed: Packed | None = None
+    sliced: Sliced | None = None
     carry: Carry | None = None
 
 

@@ -1,6 +1,7 @@
 """Fetches items' JSON, from the index's frames or from the run file itself."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from rundelta.model.lines.offsets import split_items
+from rundelta.model.parquet.rows import Rows
 from rundelta.model.runs import BlockHeader, Run
 from rundelta.store.packing import unpack_frame, unpack_locators
 from rundelta.store.snapshot import Snapshot
@@ -44,14 +46,20 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
             first, offset, length, checksum = locators[:, place - 1].tolist()
             if (data := read(offset, length, checksum)) is None:
                 raise FileChanged(run)
+            if header.sliced:  # Spelling a row is costly, so those around the wanted ones are left out.
+                rows = Rows.of_slice(data)
+                if position < first + len(rows):
+                    last = positions[bisect_left(positions, first + len(rows)) - 1]
+                    return position, rows.bodies(position - first, last + 1 - first)
+                return from_frame(position)
             piece = header.row_form.bodies(data) if header.row_form else split_items(data)
             if position < first + len(piece):
                 return first, piece
         return from_frame(position)  # Those of a JSON list's elements that were read one by one.
 
     try:
-        if header.packed:
-            return _picked(positions, partial(from_file, partial(snapshot.unpacked.read, run, header.packed)))
+        if share := header.packed or header.sliced:
+            return _picked(positions, partial(from_file, partial(snapshot.unpacked.read, run, share)))
         descriptor = os.open(run.location, os.O_RDONLY | os.O_NONBLOCK)
         try:
             return _picked(positions, partial(from_file, partial(_read_plain, descriptor)))

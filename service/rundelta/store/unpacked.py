@@ -1,21 +1,28 @@
-"""Reads from the middle of a compressed file's text."""
+"""Reads from the middle of a compressed file's text, or of a Parquet file's slices."""
 
 import os
+import sys
 import threading
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from xxhash import xxh3_64_intdigest
 
-from rundelta.model.limits import MB
+from rundelta.model.limits import MB, Limits
 from rundelta.model.lines.unpacking import Damaged, Unpacking, restarts_from
-from rundelta.model.runs import Packed, Restart, Run
-from rundelta.store.scratch import Scratch
+from rundelta.model.parquet.unpacking import Miscounted, open_parquet
+from rundelta.model.runs import Packed, Run, Sliced, Stamp, Window
+from rundelta.store.scratch import Keeper, Scratch
 
 _READ_BYTES = 64 * 1024
 _REMEMBERED_BYTES = 8 * MB  # Runs are a little out of order, and one step back must not cost a whole pass.
 _OPEN_PASSES = 2
+# Requests take turns to unpack a file, so that it is done once. All Parquet files share a turn, to bound the memory.
+_TURNS: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+_TURNS_LOCK = threading.Lock()
 
 
 class Unpacked:
@@ -26,37 +33,54 @@ class Unpacked:
         self._passes: dict[str, _Pass] = {}
         self._lock = threading.Lock()
 
-    def read(self, run: Run, packed: Packed, offset: int, length: int, checksum: int) -> bytes | None:
-        """None if the file no longer holds this text. Raises OSError."""
-        data = self._scratch.read(run.file_id, offset, length)
-        if xxh3_64_intdigest(data) == checksum:
+    def read(self, run: Run, share: Packed | Sliced, offset: int, length: int, checksum: int) -> bytes | None:
+        """None if the file no longer holds these bytes. Raises OSError."""
+
+        def if_right(data: bytes) -> bytes | None:
+            return data if xxh3_64_intdigest(data) == checksum else None
+
+        if data := if_right(self._scratch.read(run.file_id, offset, length)):
             return data
-        restart = restarts_from(packed.restarts, offset)[0]
-        with self._lock:
-            going = self._passes.pop(run.file_id, None)
-        if going is None or not (going.start <= offset and restart.text <= going.end):
-            going = _Pass(run, packed, restart, self._scratch)
-        try:
-            data = going.read(offset, length)
-        except Damaged:
-            return None
-        if xxh3_64_intdigest(data) != checksum:
-            return None
-        if self._scratch.read(run.file_id, offset, length) == data:
-            # Or each page that reached a little further would cost a whole pass.
+        with _TURNS_LOCK:
+            turn = _TURNS.setdefault(run.file_id if isinstance(share, Packed) else "", threading.Lock())
+        with turn:
+            if data := if_right(self._scratch.read(run.file_id, offset, length)):
+                return data
+            start, pieces = self._pieces_towards(offset, run, share)
+            with self._lock:
+                going = self._passes.pop(run.file_id, None)
+            # A pass over a compressed file runs on past a restart. One over a Parquet file ends with its window.
+            if not going or going.start > offset or start > (going.end if isinstance(share, Packed) else going.origin):
+                going = _Pass(start, pieces)
+            try:
+                data = if_right(going.read(offset, length))
+            except Damaged:
+                return None
             with suppress(*Damaged, OSError):
-                going.read(2 * offset - restart.text, 0)
-        with self._lock:
-            self._passes = dict([*self._passes.items(), (run.file_id, going)][-_OPEN_PASSES:])
-        return data
+                if data and self._scratch.read(run.file_id, offset, length) == data:
+                    # Or each page that reached a little further would cost a whole pass.
+                    going.read(2 * offset - start if isinstance(share, Packed) else sys.maxsize, 0)
+                with self._lock:
+                    self._passes = dict([*self._passes.items(), (run.file_id, going)][-_OPEN_PASSES:])
+            return data
+
+    def _pieces_towards(self, offset: int, run: Run, share: Packed | Sliced) -> tuple[int, Iterator[bytes]]:
+        """From the nearest place at which the file can be entered. Nothing is read until they are asked for."""
+        if isinstance(share, Sliced):
+            window = share.windows[bisect_right(share.windows, offset, key=lambda window: window.offset) - 1]
+            return window.offset, _slices(run, window, share.max_unpacked_mb, Keeper(self._scratch, run.file_id))
+        restart = restarts_from(share.restarts, offset)[0]
+        unpacking = Unpacking(share.compression, restart)
+        pieces = unpacking.pieces(_stored(run, restart.stored))
+        return restart.text, self._scratch.keeping(run.file_id, unpacking, pieces)
 
 
 class _Pass:
-    def __init__(self, run: Run, packed: Packed, restart: Restart, scratch: Scratch) -> None:
-        self.start = self.end = restart.text  # Of the text that is held.
+    def __init__(self, start: int, pieces: Iterator[bytes]) -> None:
+        self.origin = start
+        self.start = self.end = start  # Of the text that is held.
         self._held: deque[bytes] = deque()
-        unpacking = Unpacking(packed.compression, restart)
-        self._pieces = scratch.keeping(run.file_id, unpacking, unpacking.pieces(_stored(run, restart.stored)))
+        self._pieces = pieces
 
     def read(self, offset: int, length: int) -> bytes:
         while self.end < offset + length and (piece := next(self._pieces, None)):
@@ -85,3 +109,22 @@ def _stored(run: Run, offset: int) -> Iterator[bytes]:
             return
         offset += len(chunk)
         yield chunk
+
+
+def _slices(run: Run, window: Window, max_unpacked_mb: float, keeper: Keeper) -> Iterator[bytes]:
+    """Gives nothing if the file has changed: only what a worker has read unharmed is parsed in the daemon."""
+    import duckdb
+
+    assert run.revision
+    with open(os.open(run.location, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if Stamp.of(os.fstat(file.fileno())) != run.revision.source:
+            return
+        limits, offset = Limits(max_unpacked_mb=max_unpacked_mb), window.offset
+        with (
+            suppress(duckdb.Error, Miscounted, UnicodeDecodeError, RuntimeError),
+            open_parquet(file, limits, sys.maxsize) as parquet,
+        ):
+            for rows in parquet.rows(window.first, window.count):
+                keeper.keep(offset, rows.slices.data)
+                offset += len(rows.slices.data)
+                yield bytes(rows.slices.data)

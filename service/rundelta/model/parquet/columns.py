@@ -1,13 +1,15 @@
-"""The SQL that turns a Parquet file's row into the JSON object that its writer would have saved."""
+"""The SQL that gives a Parquet file's values as its writer would have saved them in JSON."""
 
 import base64
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rundelta.model.jsontext import loads
-from rundelta.readers.sources.engine import quoted
+from rundelta.model.parquet.engine import quoted
+from rundelta.model.parquet.rows import Holds
 
 if TYPE_CHECKING:
     from duckdb.sqltypes import DuckDBPyType
@@ -21,16 +23,55 @@ _SCALARS = {
     "timestamp with time zone": _MOMENT.format("make_timestamp(epoch_us({}))") + " || '+00:00'",
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), _MOMENT),
 }
+_HOLDS: dict[str, Holds] = {
+    "BOOLEAN": "boolean",
+    **{sign + name: "integer" for sign in ("", "U") for name in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")},
+    **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
+    **dict.fromkeys(("VARCHAR", "BLOB", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP WITH TIME ZONE"), "text"),
+}
+# Past these a struct comes as JSON, so that it can be folded.
+_MAX_PARTS = 200
+_MAX_DEPTH = 4
 
 
-def row_as_json(columns: Mapping[str, "DuckDBPyType"], notes: Mapping[bytes, bytes]) -> str:
-    """The columns go by c0, c1 and so on, and the row's number by `place`. `notes` is the file's key-value metadata."""
-    values = _range_index(notes.get(b"pandas", b""))
+class Part(NamedTuple):
+    """What is to become a leaf."""
+
+    path: tuple[str, ...]
+    holds: Holds
+    value: str  # In SQL.
+    column: str  # The file's name for the column that it comes from.
+    may_be_wide: bool = False  # An integer that a float may not hold exactly.
+
+
+def row_parts(columns: Mapping[str, "DuckDBPyType"], notes: Mapping[bytes, bytes]) -> list[Part]:
+    """The columns go by c0, c1 and so on. `notes` is the file's key-value metadata."""
     ticks = _duration_ticks(notes.get(b"ARROW:schema", b""))
-    for place, (name, kind) in enumerate(columns.items()):
-        label = "index" if name == _UNNAMED_INDEX and "index" not in columns else name
-        values[label] = f"c{place} / {ticks[name]}" if name in ticks else _value(f"c{place}", kind, 0)
-    return f"to_json({_object(values)})"
+
+    def split(depth: int) -> list[Part]:
+        index = _range_index(notes.get(b"pandas", b""))
+        parts = {name: [Part((name,), "integer", value, name, True)] for name, value in index.items()}
+        for place, (name, kind) in enumerate(columns.items()):
+            label = "index" if name == _UNNAMED_INDEX and "index" not in columns else name
+            if name in ticks:
+                parts[label] = [Part((label,), "float", f"c{place} / {ticks[name]}", name)]
+            else:
+                parts[label] = list(_parts((label,), f"c{place}", kind, name, depth))
+        return list(chain.from_iterable(parts.values()))
+
+    return parts if len(parts := split(_MAX_DEPTH)) <= _MAX_PARTS else split(0)
+
+
+def _parts(path: tuple[str, ...], of: str, kind: "DuckDBPyType", column: str, depth: int) -> Iterator[Part]:
+    if kind.id == "struct" and len(path) <= depth and kind.children:
+        yield Part(path, "object", f"CASE WHEN {of} IS NOT NULL THEN 0 END", column)
+        children: list[tuple[str, Any]] = kind.children
+        for place, (name, child) in enumerate(children, 1):
+            yield from _parts((*path, name), f"struct_extract_at({of}, {place})", child, column, depth)
+    elif str(kind) == "JSON":  # `to_json` alone calls a malformed cell an internal error.
+        yield Part(path, "json", f"json({of})", column)
+    else:
+        yield Part(path, _HOLDS.get(str(kind), "json"), _value(of, kind, 0), column, kind.id in ("bigint", "ubigint"))
 
 
 def _object(values: Mapping[str, str]) -> str:
@@ -62,7 +103,7 @@ def _range_index(note: bytes) -> dict[str, str]:
     with suppress(ValueError, LookupError, TypeError):
         (index,) = loads(note)["index_columns"]
         if isinstance(index["name"], str):
-            return {index["name"]: f"{int(index['start'])} + {int(index['step'])} * place"}
+            return {index["name"]: f"{int(index['start'])} + {int(index['step'])} * file_row_number"}
     return {}
 
 

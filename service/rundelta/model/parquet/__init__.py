@@ -1,0 +1,1 @@
+"""Unpacks Parquet, for the reader and for the store, which must get the same bytes from it."""
