@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import zstandard
 from isal import isal_zlib  # Three times as fast as zlib.
 
 from rundelta.model.runs import Compression, Restart
 
-Damaged = (isal_zlib.error, zstandard.ZstdError)
+Damaged = (cast("type[Exception]", isal_zlib.error), zstandard.ZstdError)  # Its stub takes the class for an instance.
 
 RESTART_SPACING = 64 * 1024  # Of text. A file with a member for each line must not have a restart for each.
 # This bounds what one call gives: 1 KB of zstd can hold 33 MB, and 16 KB of gzip 17 MB.

@@ -10,8 +10,8 @@ from rundelta.analysis.pair.comparison import Comparison
 from rundelta.model.columns.values import LARGEST_EXACT, spelled_value
 from rundelta.model.jsontext import dumps
 from rundelta.model.limits import MB, Limits
+from rundelta.model.parquet.engine import handle, open_engine, quoted
 from rundelta.model.problems import Refusal, excerpt
-from rundelta.readers.sources.engine import handle, open_engine, quoted
 
 Rows = list[list[Any]]
 

@@ -81,7 +81,7 @@ def _cells(rows: Rows, bundle: int) -> Iterator[tuple[Cells, Flags]]:
 
 def _texts(leaf: Leaf, cells: Cells, is_null: Flags, may_encode: bool) -> Values | Encoded:
     if leaf.holds == "json":
-        return Values.of(loads(b"[%s]" % b",".join([cell or b"null" for cell in cells.encoded()])))
+        return Values.of(loads(b"[%s]" % b",".join([cell or b"null" for cell in cells.encoded])))
     if may_encode:
         return encode_cells(cells)
     texts: list[Any] = list(cells.texts)
