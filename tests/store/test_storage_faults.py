@@ -54,7 +54,8 @@ def overwrite(path, offset, data):
 def spoil_table(path, table):
     with closing(sqlite3.connect(path)) as sql:
         page = sql.execute("SELECT rootpage FROM sqlite_schema WHERE name = ?", (table,)).fetchone()[0]
-    overwrite(path, (page - 1) * 4096, b"\xa5" * 4096)
+        size = sql.execute("PRAGMA page_size").fetchone()[0]
+    overwrite(path, (page - 1) * size, b"\xa5" * size)
 
 
 def flip_a_bit(path, table, column):
@@ -177,7 +178,7 @@ def test_a_disk_that_fills_during_an_ingest(places):
     folder, state = places
     with in_process(folder, state) as service:
         sql = service.index._database.conn
-        sql.execute("PRAGMA max_page_count = 400")
+        sql.execute("PRAGMA max_page_count = 200")
         write_run(folder / "large.ndjson", bulky(5000))
         settle(service)
         assert "database or disk is full" in service.indexer.last_error

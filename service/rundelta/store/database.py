@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 BUSY_SECONDS = 10
+# Each page costs system calls to write and to read. Larger ones would make every small commit dearer.
+_NEW_FILE = ("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = INCREMENTAL")
 SIDE_FILES = ("-wal", "-shm")
 _CIRCUMSTANCES = (
     sqlite3.SQLITE_FULL,
@@ -36,7 +38,7 @@ class TemporaryDatabase:
     def __init__(self, path: Path) -> None:
         self.conn = connect(path)
         self.conn.isolation_level = None
-        self.conn.executescript("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        self.conn.executescript(";".join([*_NEW_FILE, "PRAGMA synchronous = OFF", "PRAGMA journal_mode = WAL"]))
         self.conn.executescript(
             "\n;".join(["BEGIN", *(f.read_text("utf-8") for f in migration_files(path.stem)), "COMMIT"])
         )
@@ -136,7 +138,8 @@ def _migrate(database: "sqlite_utils.Database", path: Path) -> None:
     for file in files:
         migrations(name=file.stem)(lambda target, script=file: target.executescript(script.read_text("utf-8")))
     if not database.table_names():
-        database.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        for pragma in _NEW_FILE:
+            database.execute(pragma)
     elif {applied.name for applied in migrations.applied(database)} - {file.stem for file in files}:
         raise CannotStart(f"{path} was written by a newer rundelta. Upgrade rundelta, or pass another --state folder.")
     database.enable_wal()

@@ -71,7 +71,7 @@ class Index:
         database = open_database(self.path, self._is_temporary, "NORMAL")
         try:
             self._inode = os.stat(self.path).st_ino
-            database.execute("PRAGMA journal_size_limit = 8388608")
+            database.execute("PRAGMA journal_size_limit = 16777216")  # Above the size at which it is checkpointed.
             database.execute("UPDATE revisions SET retired = 1 WHERE id NOT IN (SELECT ifnull(revision, 0) FROM runs)")
             # Ids start from the clock, so that a cursor from before a rebuild cannot name a revision after it.
             database.execute(
