@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from rundelta.model.lines.grid import split_grid
 from rundelta.model.lines.offsets import split_items
+from rundelta.model.lines.row_form import RowForm
 from rundelta.model.runs import BlockHeader, Run
-from rundelta.store.packing import unpack_frame, unpack_locators
+from rundelta.store.packing import FRAME_BYTES, unpack_frame, unpack_locators
 from rundelta.store.snapshot import Snapshot
 
 
@@ -37,14 +39,17 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
     packed = snapshot.locators(revision, header.number)
     if packed is None:
         return _picked(positions, from_frame)
-    locators = unpack_locators(packed)
+    locators, form = unpack_locators(packed), header.row_form
+    are_scattered = (len(positions) - 1) * header.items <= (positions[-1] - positions[0]) * locators.shape[1]
 
     def from_file(read: Callable[[int, int, int], bytes | None], position: int) -> tuple[int, list[bytes]]:
         if place := int(locators[0].searchsorted(np.uint64(position), side="right")):
             first, offset, length, checksum = locators[:, place - 1].tolist()
             if (data := read(offset, length, checksum)) is None:
                 raise FileChanged(run)
-            piece = header.row_form.bodies(data) if header.row_form else split_items(data)
+            if form and are_scattered and (row := _one_row(form, data, position - first)):
+                return position, form.bodies(row)
+            piece = form.bodies(data) if form else split_items(data)
             if position < first + len(piece):
                 return first, piece
         return from_frame(position)  # Those of a JSON list's elements that were read one by one.
@@ -59,6 +64,12 @@ def fetch_bodies(snapshot: Snapshot, run: Run, header: BlockHeader, positions: S
             os.close(descriptor)
     except OSError as error:
         raise OutOfReach(run) from error
+
+
+def _one_row(form: RowForm, data: bytes, row: int) -> bytes | None:
+    """Finding it among regular short rows takes a third as long as making items of them all."""
+    grid = None if form.padded or len(data) > 2 * FRAME_BYTES else split_grid(data, form.delimiter, len(form.names))
+    return data[grid.starts[row] : grid.starts[row + 1]] if grid and row + 1 < len(grid.starts) else None
 
 
 def _read_plain(descriptor: int, offset: int, length: int, checksum: int) -> bytes | None:
