@@ -41,6 +41,29 @@ def every_file_is_large(monkeypatch):
 
 
 @pytest.mark.parametrize("extension", ["ndjson", "csv"])
+def test_scattered_rows_are_those_of_the_whole_run(extension, tmp_path, every_file_is_large):
+    write_run(tmp_path / "runs" / f"a.{extension}", untidy_text(extension, "old"))
+    every_file_is_large()
+
+    def check(context):
+        with context.service.index.snapshot() as snapshot:
+            run = context.service.index.newest_first()[0]
+            every = context.table(snapshot, run).items(range(600))
+            for rows in ([599, 0, 431, 0], [250], list(range(3, 600, 47)), []):
+                table, places = context.table(snapshot, run), np.array(rows, np.int32)
+                assert table.items(rows) == [every[row] for row in rows]
+                for field in ("id", "score", "absent"):
+                    assert (
+                        table.column_at(field, places).digests().tolist()
+                        == table.column(field).digests()[places].tolist()
+                    )
+
+    with in_process(tmp_path / "runs", tmp_path / "state") as service:
+        settle(service)
+        ask(service, check)
+
+
+@pytest.mark.parametrize("extension", ["ndjson", "csv"])
 def test_items_read_back_equal_copied_ones_and_follow_a_rewrite(extension, tmp_path, every_file_is_large):
     folder = tmp_path / "runs"
     for name in "ab":

@@ -42,6 +42,9 @@ class ArrayTable:
     def column(self, field, folded=frozenset()):
         return self._columns.get(field) or Column.missing(self.count)
 
+    def column_at(self, field, rows):
+        return self.column(field).take(rows)
+
     def fitting(self, rows):
         return len(rows)
 

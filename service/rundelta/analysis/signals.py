@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rundelta.model.columns.column import Floats, Indices
+from rundelta.model.columns.numbers import Values
 from rundelta.model.metrics import Direction, Metric
 from rundelta.replies.deltas import Caveat, DriftSource, Signal, Test
 from rundelta.stats.significance import (
@@ -32,18 +33,19 @@ from rundelta.stats.significance import (
 DRIFT_ALLOWANCE = math.log(1.15)
 
 
-def is_tested_by_ratio(metric: Metric, before: Floats, after: Floats) -> bool:
+def is_tested_by_ratio(metric: Metric, before: Values, after: Values) -> bool:
     """Costs and timings differ in size by orders of magnitude, and the largest cases must not decide."""
     return metric.kind in ("cost", "latency") and bool(len(before)) and before.min() > 0 and after.min() > 0
 
 
-def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indices | None = None) -> tuple[float, Test]:
+def paired_change(metric: Metric, before: Values, after: Values, clusters: Indices | None = None) -> tuple[float, Test]:
     """The mean change and its test, for values that are all known."""
     changes = differences(before, after)
     clusters = clusters if clusters is not None and has_repeats(clusters) else None
     delta = float(changes.mean())
+    largest = float(max(changes.max(), -changes.min())) if delta else 0.0
     # Gains and losses that cancel leave rounding behind, which has a sign but no meaning.
-    delta = 0.0 if abs(delta) <= 1e-14 * float(np.abs(changes).max()) / math.sqrt(len(changes)) < math.inf else delta
+    delta = 0.0 if abs(delta) <= 1e-14 * largest / math.sqrt(len(changes)) < math.inf else delta
     if is_tested_by_ratio(metric, before, after):
         found = paired_log_ratio(before, after, clusters, changes)
         return delta, replace(
@@ -54,10 +56,12 @@ def paired_change(metric: Metric, before: Floats, after: Floats, clusters: Indic
             ratio=_exp(found.estimate),
         )
     if not (metric.is_rate and is_binary(before) and is_binary(after)):
-        return delta, _beside_unseen(metric, float(before.mean()), paired_numeric(changes, clusters), changes)
+        return delta, _beside_unseen(metric, before, paired_numeric(changes, clusters), changes)
     if clusters is not None:
         return delta, _as_test(clustered_boolean(changes, clusters))
-    return delta, _as_test(paired_boolean(len(changes), int((changes < 0).sum()), int((changes > 0).sum())))
+    return delta, _as_test(
+        paired_boolean(len(changes), int(np.count_nonzero(changes < 0)), int(np.count_nonzero(changes > 0)))
+    )
 
 
 def _as_test(found: TestResult) -> Test:
@@ -66,11 +70,12 @@ def _as_test(found: TestResult) -> Test:
     return replace(plain, stderr=found.error, clusters=clusters, clusters_changed=changed, p_cautious=found.p_cautious)
 
 
-def _beside_unseen(metric: Metric, baseline: float, found: TestResult, changes: Floats) -> Test:
+def _beside_unseen(metric: Metric, before: Values, found: TestResult, changes: Floats) -> Test:
     """Small gains in a few cases look the same whether or not a rare case, which they lack, falls far."""
     test = _as_test(found)
     if metric.scale is None or metric.is_rate or found.p is None or not found.estimate:
         return test
+    baseline = float(before.mean())
     reach = baseline - metric.scale[0] if found.estimate > 0 else metric.scale[1] - baseline
     is_one_sided = not changes.min() < 0 < changes.max()
     unseen = chance_of_missing(found.estimate, reach, test.clusters or len(changes), is_one_sided)

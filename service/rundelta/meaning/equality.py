@@ -1,58 +1,12 @@
-"""Which differences between two runs are no change: other spellings, and values that each run makes anew."""
+"""Which differences between two runs are no change, since each run makes those values anew."""
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from rundelta.meaning.cases.evidence import counts_rows
 from rundelta.meaning.names import fields as names
-from rundelta.meaning.names.fields import FAILING, PASSING, leaf_name, names_a_label, names_a_text
-from rundelta.meaning.names.metrics import metric_meaning
+from rundelta.meaning.names.fields import leaf_name
 from rundelta.meaning.reading import RunReading
-from rundelta.meaning.roles.verdicts import holds_pass_words
 from rundelta.meaning.together import JointReading
-from rundelta.model.columns.column import Column
-from rundelta.model.columns.field_stats import FieldStats
-from rundelta.model.columns.values import FALSE_DIGEST, TRUE_DIGEST, Kind
-
-# An expected failure counts as a pass, but it is another outcome and not another spelling.
-_TRUE_WORDS = PASSING - {"xfail", "xpass"}
-
-
-def columns_to_compare(runs: Sequence[RunReading], field: str, folded: frozenset[str]) -> list[Column]:
-    """The field on each run, with PASS and yes as true and "0.50" as 0.5, unless it was asked or answered."""
-    columns = [run.table.column(field, folded) for run in runs]
-    stats = [run.profile.fields.get(field) for run in runs]
-    if names_a_text(field) and any(mark for each in stats if each for mark in each.marks):
-        return list(map(_to_the_letter, columns))
-    if field in folded or names_a_text(field) or names_a_label(field) or not all(stats):
-        return columns
-    if all(_holds_verdicts(each) for each in stats if each):
-        return [_as_booleans(run, field, column) for run, column in zip(runs, columns, strict=True)]
-    has_numerals = any(each.kinds[Kind.NUMERAL] for each in stats if each)
-    return [column.as_spelled() for column in columns] if has_numerals and metric_meaning(field) else columns
-
-
-def _to_the_letter(column: Column) -> Column:
-    """The answer "$18" is not the answer 18."""
-    is_adorned = column.holds(Kind.NUMERAL) & (column.digests() != Column(column.kinds, column.numbers()).digests())
-    kinds = np.where(is_adorned, np.uint8(Kind.TEXT), column.kinds)
-    return Column(kinds, np.where(is_adorned, np.nan, column.numbers()), column.digests())
-
-
-def _holds_verdicts(stats: FieldStats) -> bool:
-    return holds_pass_words(stats) or (not stats.kinds[Kind.TEXT] and stats.low in (0, 1) and stats.high in (0, 1))
-
-
-def _as_booleans(run: RunReading, field: str, column: Column) -> Column:
-    if not run.profile.fields[field].count(Kind.TEXT, Kind.BOOLEAN_WORD):
-        return column
-    spelled = column.as_spelled()
-    kinds, numbers, digests = spelled.kinds.copy(), spelled.numbers().copy(), spelled.digests().copy()
-    for words, number, digest in ((_TRUE_WORDS, 1, TRUE_DIGEST), (FAILING, 0, FALSE_DIGEST)):
-        rows = run.reader.holds(field, words)
-        kinds[rows], numbers[rows], digests[rows] = Kind.BOOLEAN, number, np.uint64(digest)
-    return Column(kinds, numbers, digests)
 
 
 def is_volatile(joint: JointReading, field: str, mostly_differs: Callable[[], bool]) -> bool:

@@ -9,13 +9,15 @@ import numpy as np
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
-from rundelta.meaning.cases.grouping import case_values, group_cases
+from rundelta.meaning.cases.grouping import group_cases, narrow_case_values
 from rundelta.meaning.cases.keys import choose_key
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading, Soundness
 from rundelta.meaning.together import JointReading
-from rundelta.model.columns.column import Floats, mixed
+from rundelta.model.columns.column import mixed
+from rundelta.model.columns.numbers import Numbers
 from rundelta.model.metrics import PASS_RATE, PASSES, Metric
+from rundelta.model.parallel import sum_of_pieces
 from rundelta.model.problems import Problem
 from rundelta.model.settings import NO_SETTINGS
 from rundelta.stats.spread import Summarised, summarised
@@ -49,8 +51,10 @@ def figures(joint: JointReading, run: RunReading, with_means: bool = True) -> Fi
         run.declared.for_meaning(),
         sorted((m.name, m.unit or "") for m in joint.metrics.values()),
     )
+    digests = group_cases(run, key).digests
+    stirred = sum_of_pieces(lambda rows: int(mixed(digests[rows]).sum(dtype=np.uint64)), len(digests))
     return Figures(
-        cases_digest=int(mixed(group_cases(run, key).digests).sum(dtype=np.uint64)),
+        cases_digest=stirred % 2**64,
         terms_digest=xxh3_64_hexdigest(msgspec.json.encode(terms)),
         pass_rate=means.get(PASS_RATE),
         constants={field: value for field, value in run.configuration.constants.items() if field not in key},
@@ -60,11 +64,11 @@ def figures(joint: JointReading, run: RunReading, with_means: bool = True) -> Fi
     )
 
 
-def whole_spread(run: RunReading, key: tuple[str, ...], metric: Metric, known: Floats | None = None) -> Summarised:
+def whole_spread(run: RunReading, key: tuple[str, ...], metric: Metric, known: Numbers | None = None) -> Summarised:
     """Of all a run's cases. `known` spares working out their values again."""
     return run.remember(
         ("spread", key, metric),
-        lambda: summarised(case_values(run, group_cases(run, key), metric) if known is None else known),
+        lambda: summarised(narrow_case_values(run, group_cases(run, key), metric) if known is None else known),
     )
 
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.fields.flatten import field_values
-from rundelta.meaning.fields.table import Table
+from rundelta.meaning.fields.table import Table, having
 from rundelta.meaning.names.fields import words
 
 _EVENTS = {"timestamp", "ts", "date", "datetime", "created", "creation", "generated", "recorded", "executed"}
@@ -40,8 +39,8 @@ def own_times(found: Sequence[Mapping[str, float]]) -> list[float | None]:
 def moments(table: Table, stated: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
     texts = {field: [str(each[0])] for field, each in field_values([dict(stated)], ()).items() if _may_date(field)}
     for field in filter(_may_date, table.profile.fields):
-        if field not in texts and (count := table.profile.fields[field].present):
-            texts[field] = _sampled(table, field, count)
+        if field not in texts and table.profile.fields[field].present:
+            texts[field] = _sampled(table, field)
     for field, values in texts.items():
         # A number under a name such as `time_ns` is a duration.
         times = [_seconds(text, not _EVENTS.isdisjoint(words(field))) for text in values]
@@ -49,11 +48,8 @@ def moments(table: Table, stated: Mapping[str, Any]) -> Iterator[tuple[str, floa
             yield field, min(times)
 
 
-def _sampled(table: Table, field: str, count: int) -> list[str]:
-    """Where every item has it, its column need not be loaded."""
-    if count == table.count and field not in table.profile.spelled_fields:
-        return key_texts(table, (field,), np.unique(np.linspace(0, count - 1, _ITEMS_SAMPLED, dtype=int)))
-    rows = np.flatnonzero(table.column(field).present())
+def _sampled(table: Table, field: str) -> list[str]:
+    rows = np.flatnonzero(having(table, field))
     chosen = rows[np.linspace(0, len(rows) - 1, min(len(rows), _ITEMS_SAMPLED), dtype=int)]
     return table.texts(field, np.unique(chosen)) or [""]
 

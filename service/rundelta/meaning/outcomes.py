@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +21,14 @@ from rundelta.meaning.names.reasons import FAILED_ASSERTION
 from rundelta.meaning.names.units import decimal_mark, factor, named_unit, quantity
 from rundelta.meaning.roles import Roles
 from rundelta.meaning.roles.labels import label_matches
+from rundelta.model.codes import Code
 from rundelta.model.columns.column import Flags, Floats
+from rundelta.model.columns.numbers import Numbers
 from rundelta.model.columns.values import Kind, text_digest
 from rundelta.model.metrics import Metric
 
 
-class Outcome(IntEnum):
+class Outcome(Code):
     """In an order that lets one comparison tell the items that have a result, or that ran to their end."""
 
     FAILED = 0
@@ -49,6 +50,9 @@ class FieldReader:
     roles: Roles
 
     def numbers(self, field: str, unit: str | None = None) -> Floats:
+        return self.narrow_numbers(field, unit).floats()
+
+    def narrow_numbers(self, field: str, unit: str | None = None) -> Numbers:
         """With words such as PASS and no as 1 and 0. A number that is written with its unit is converted to `unit`."""
         column, stats, metric = (
             self.table.column(field),
@@ -56,13 +60,14 @@ class FieldReader:
             self.roles.metrics.get(field),
         )
         if not stats or not stats.kinds[Kind.TEXT]:
-            return column.numbers()
+            return column.narrow_numbers()
         if metric and metric.cell_unit:
-            return self._quantities(field, unit or metric.cell_unit)
+            return Numbers(self._quantities(field, unit or metric.cell_unit))
         # Among latencies or marks out of ten, "failed" is no measurement and certainly not a zero.
         if self.roles.of(field) == "verdict" or stats.low is None or stats.is_binary:
-            return np.select([self.holds(field, FAILING), self.holds(field, PASSING)], [0.0, 1.0], column.numbers())
-        return column.numbers()
+            said = [self.holds(field, FAILING), self.holds(field, PASSING)]
+            return Numbers(np.select(said, [0.0, 1.0], column.numbers()))
+        return column.narrow_numbers()
 
     def _quantities(self, field: str, unit: str) -> Floats:
         """A bare number among them has the unit of the field's name, or none that we know."""
@@ -123,8 +128,10 @@ class FieldReader:
             numbers = label_matches(self.table, *matched) if matched and field == matched[1] else self.numbers(field)
             passed |= numbers == (not is_inverted)
             failed |= numbers == is_inverted
-        outcomes = np.full(self.table.count, Outcome.UNJUDGED, np.uint8)
-        outcomes[passed], outcomes[failed] = Outcome.PASSED, Outcome.FAILED
+        # FAILED is 0. Assigning through a mask would stall on every item that the processor guesses wrong.
+        outcomes: Outcomes = (
+            np.uint8(Outcome.UNJUDGED) - passed * np.uint8(Outcome.UNJUDGED - Outcome.PASSED)
+        ) * ~failed
         return outcomes
 
 

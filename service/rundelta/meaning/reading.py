@@ -18,6 +18,7 @@ from rundelta.meaning.roles import Roles
 from rundelta.meaning.roles.assignment import assign_roles
 from rundelta.meaning.roles.verdicts import is_weak
 from rundelta.model.columns.column import Flags, Floats
+from rundelta.model.columns.numbers import Numbers
 from rundelta.model.memo import Memo
 from rundelta.model.metrics import PASSES, Metric
 from rundelta.model.settings import Settings
@@ -70,17 +71,21 @@ class RunReading:
         )
 
     def values(self, metric: Metric) -> Floats:
+        return self.narrow_values(metric).floats()
+
+    def narrow_values(self, metric: Metric) -> Numbers:
         """Each item's. One that did not run to its end has no score, and is never what makes a run quick or cheap."""
         if metric == PASSES:
-            return np.where(self.outcomes() <= Outcome.PASSED, self.outcomes(), np.nan)
+            return Numbers(self.outcomes().view(np.int8)).without(self.outcomes() > Outcome.PASSED)
         values, void = self._numbers(metric), self.void(metric)
         if metric.kind in ("cost", "tokens"):
-            void = (void & (values == 0)) | (metric.kind == "cost" and self.configuration.unpriced())
+            void &= values.cells == 0
+            void |= metric.kind == "cost" and self.configuration.unpriced()
         elif metric.kind == "latency" and (self.verdict_fields or self.roles.scores):
-            void = self._too_quick(values if metric.direction == "lower" else -values)
-        return np.where(void, np.nan, values) if void.any() else values
+            void = self._too_quick(values, 1 if metric.direction == "lower" else -1)
+        return values.without(void)
 
-    def _too_quick(self, times: Floats) -> Flags:
+    def _too_quick(self, values: Numbers, sign: int) -> Flags:
         """Beside a result, a call that took long to fail was slow. One that failed sooner than most was not quick."""
         outcomes = self.outcomes()
         failed: Flags = outcomes >= Outcome.ERRORED
@@ -90,14 +95,19 @@ class RunReading:
             and not self.settings.pass_field
         ):
             failed |= outcomes == Outcome.FAILED
-        usual = summarised(times[~failed]).median if failed.any() else None
+        if not failed.any():
+            return failed
+        times = values.floats() * sign
+        usual = summarised(times[~failed]).median
         return failed if usual is None else failed & ((times < usual) | (outcomes == Outcome.SKIPPED))
 
     def void(self, metric: Metric) -> Flags:
         cut_short: Flags = self.outcomes() >= Outcome.ERRORED
         return cut_short | self.reader.judge_failures(metric.field) if metric.kind == "quality" else cut_short
 
-    def _numbers(self, metric: Metric) -> Floats:
+    def _numbers(self, metric: Metric) -> Numbers:
+        if not (metric.terms or metric.name_field or metric.unit_field):
+            return self.reader.narrow_numbers(metric.field, metric.cell_unit)
         terms = [self.reader.numbers(field) * size for field, size in metric.terms]
         values = (
             np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
@@ -110,7 +120,14 @@ class RunReading:
             units = ("", *self.reader.words(metric.unit_field))
             rows = [self.reader.among(metric.unit_field, [unit]) for unit in units]
             values = values * np.select(rows, [factor(unit, metric.unit or "") for unit in units], np.nan)
-        return values
+        return Numbers(values)
+
+    def errored(self) -> Flags:
+        """The items with an error, their own or their judge's, in place of a result."""
+        outcomes = self.outcomes()
+        judge_failed = self.reader.any_set(self.roles.fields("judge_error")) & (outcomes == Outcome.UNJUDGED)
+        errored: Flags = judge_failed | (outcomes == Outcome.ERRORED)
+        return errored
 
     @property
     def soundness(self) -> Soundness:
@@ -120,8 +137,7 @@ class RunReading:
         outcomes = self.outcomes()
         if not len(outcomes):
             return Soundness()
-        judge_failed = self.reader.any_set(self.roles.fields("judge_error")) & (outcomes == Outcome.UNJUDGED)
-        broken = int(np.count_nonzero(judge_failed | (outcomes == Outcome.ERRORED)))
+        broken = int(np.count_nonzero(self.errored()))
         results = int(np.count_nonzero(outcomes <= Outcome.MEASURED))
         # An exit status may come from one case, so it only speaks for a run in which nothing went well.
         ended_badly = self.configuration.exited_badly and not any(

@@ -7,7 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.column import Floats, Indices
+from rundelta.model.columns.numbers import Numbers, Values
+from rundelta.model.parallel import PIECE_ROWS, in_pieces, sum_of_pieces
 from rundelta.stats.distributions import binomial_at_least, log_gamma, t_cdf, t_quantile
 
 Method = Literal["mcnemar_mid_p", "paired_t", "clustered_t", "sign_mid_p"]
@@ -36,14 +38,19 @@ class TestResult:
     p_cautious: float | None = None  # Allowing for evident skew, and for clusters of unequal size.
 
 
-def differences(baseline: Floats, candidate: Floats) -> Floats:
+def differences(baseline: Values, candidate: Values) -> Floats:
+    # Counts of a decimal place have at most ten digits, so two that differ are never rounding.
+    are_counts = Numbers.of(baseline).are_counts and Numbers.of(candidate).are_counts
+
+    def of_piece(rows: slice) -> Floats:
+        before, after = np.asarray(baseline[rows]), np.asarray(candidate[rows])
+        moves: Floats = after - before
+        if not are_counts:
+            np.putmask(moves, np.abs(moves) <= np.abs(before + after) * (_ROUNDING / 2), 0.0)
+        return moves
+
     with np.errstate(over="ignore", invalid="ignore"):
-        moves: Floats = candidate - baseline
-        rounding = baseline + candidate
-        np.abs(rounding, out=rounding)
-        rounding *= _ROUNDING / 2
-        np.putmask(moves, np.abs(moves) <= rounding, 0.0)
-    return moves
+        return in_pieces(of_piece, len(baseline))
 
 
 def sign_mid_p(up: int, down: int) -> float:
@@ -99,13 +106,17 @@ def paired_numeric(moves: Floats, clusters: Indices | None = None) -> TestResult
     size = max(abs(low), abs(high))
     if high - low <= 1e-9 * size or not math.isfinite(size):
         return replace(found, method="sign_mid_p", p=sign_mid_p(up, down))
-    residuals = totals / size - (mean / size if sizes is None else sizes * (mean / size))  # Scaled against overflow.
-    squares = residuals * residuals
-    variance = float(squares.mean())
+
+    def powers(rows: slice) -> Floats:
+        residuals = totals[rows] / size  # Scaled against overflow.
+        residuals -= mean / size if sizes is None else sizes[rows] * (mean / size)
+        squares = residuals * residuals
+        return np.array([squares.sum(), (squares * residuals).sum()])
+
+    variance, third_moment = (sum_of_pieces(powers, units) / units).tolist()
     error = size * math.sqrt(variance / (units - 1)) * units / count
     t_95, t_power = t_quantile(units - 1, 1 - ALPHA / 2), t_quantile(units - 1, 0.8)
-    squares *= residuals
-    unskewed = _without_skew(mean / error, float(squares.mean()) / variance**1.5, units)
+    unskewed = _without_skew(mean / error, third_moment / variance**1.5, units)
     # A few large clusters among small ones are worth fewer than their number.
     worth = units if sizes is None else max(2.0, count**2 / float((sizes * sizes).sum()))
     return replace(
@@ -156,7 +167,7 @@ def chance_of_missing(change: float, reach: float, count: int, is_one_sided: boo
 
 
 def paired_log_ratio(
-    baseline: Floats, candidate: Floats, clusters: Indices | None = None, moves: Floats | None = None
+    baseline: Values, candidate: Values, clusters: Indices | None = None, moves: Floats | None = None
 ) -> TestResult:
     """For positive values. Its figures are natural logarithms of the typical case's ratio.
 
@@ -165,9 +176,9 @@ def paired_log_ratio(
     moves = differences(baseline, candidate) if moves is None else moves
     if not moves.any():
         return paired_numeric(moves, clusters)
-    logarithms = np.log(candidate)
-    logarithms -= np.log(baseline)
-    logarithms *= moves != 0
+    logarithms = in_pieces(
+        lambda rows: (np.log(candidate[rows]) - np.log(baseline[rows])) * (moves[rows] != 0), len(moves)
+    )
     return paired_numeric(logarithms, clusters)
 
 
@@ -210,9 +221,9 @@ def can_separate(count: int, other_count: int) -> bool:
     )
 
 
-def is_binary(values: Floats) -> bool:
-    flags: Flags = (values == 0) | (values == 1)
-    return bool(flags.all())
+def is_binary(values: Values) -> bool:
+    pieces = (np.asarray(values[start : start + PIECE_ROWS]) for start in range(0, len(values), PIECE_ROWS))
+    return all(((piece == 0) | (piece == 1)).all() for piece in pieces)
 
 
 def breaks_that_show(flips: int) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rundelta.model.columns.column import Floats
+from rundelta.model.columns.numbers import Numbers, Values
 from rundelta.stats.significance import is_binary, wilson
 
 
@@ -21,13 +22,12 @@ class Summarised(NamedTuple):
     interval: tuple[float, float] | None = None  # Only if every value is 0 or 1.
 
 
-def summarised(values: Floats) -> Summarised:
-    known = np.sort(values)  # NaN sorts last.
-    known = known[: np.searchsorted(known, np.nan)]
+def summarised(values: Values) -> Summarised:
+    known = Numbers.of(values).known_in_order()
     if not len(known):
         return Summarised(0, len(values))
     with np.errstate(over="ignore", invalid="ignore"):
-        total, low, high = float(known.sum()), float(known[0]), float(known[-1])
+        total, low, high = known.sum(), known[:1].min(), known[-1:].min()
     # Equal values must give exactly themselves, which their sum over their count may not.
     mean = low if low == high else total / len(known) if math.isfinite(total) else None
     interval = wilson(round(total), len(known)) if is_binary(known) else None
@@ -36,11 +36,11 @@ def summarised(values: Floats) -> Summarised:
 
 
 def percentile(values: Floats, rank: float) -> float | None:
-    known = np.sort(values[~np.isnan(values)])
+    known = Numbers(values).known_in_order()
     return _quantile(known, rank / 100) if len(known) else None
 
 
-def _quantile(ordered: Floats, share: float) -> float:
+def _quantile(ordered: Numbers, share: float) -> float:
     place = share * (len(ordered) - 1)
-    below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
-    return below + (above - below) * (place % 1)
+    below, above = ordered[np.array([math.floor(place), math.ceil(place)])].floats().tolist()
+    return float(below + (above - below) * (place % 1))

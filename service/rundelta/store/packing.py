@@ -10,7 +10,9 @@ import zstandard
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from rundelta.model.columns.column import Column, Floats
+from rundelta.model.columns.column import Column, Digests, Floats
+from rundelta.model.columns.numbers import Numbers
+from rundelta.model.columns.values import Kind
 from rundelta.model.lines.offsets import Offsets, split_lines
 from rundelta.model.runs import BlockHeader
 
@@ -19,6 +21,7 @@ FRAME_BYTES = 32 * 1024  # Small, because a sorted page takes one item from each
 _NUMBER_TYPES = (None, "<i1", "<i2", "<i4", "<f8")
 _MOST = {1: 2**7 - 1, 2: 2**15 - 1, 3: 2**31 - 1}
 _POWERS = np.array([float(10**decimals) for decimals in range(10)])
+_NO_DIGESTS, _PLAIN_DIGESTS, _MASKED_DIGESTS = range(3)
 _PROBED = 64
 _QUICK = -1  # Finds repeats but codes no bytes, which gains little on digests and narrow numbers.
 # Where some consecutive items lie in a file: the first one's position, and their bytes' offset, length and checksum.
@@ -53,23 +56,33 @@ def _decompress(data: bytes) -> bytes:
 
 def pack_column(column: Column) -> bytes:
     """The digests, the numbers in their narrowest type, the kinds, and three bytes that say how these are held."""
-    number_type, decimals, numbers = (0, 0, b"") if column.stored_numbers is None else _narrowed(column.stored_numbers)
-    digests = b"" if column.stored_digests is None else column.stored_digests.astype("<u8", copy=False).tobytes()
-    layout = bytes([decimals, number_type, bool(digests)])
-    return _compress(b"".join([digests, numbers, column.kinds.tobytes(), layout]), _QUICK)
+    number_type, decimals, numbers = (0, 0, b"") if column.held_numbers is None else _narrowed(column.numbers())
+    digests, form = column.stored_digests, _NO_DIGESTS
+    if digests is not None:
+        form = _MASKED_DIGESTS if number_type and (column.kinds == Kind.NUMERAL.value).any() else _PLAIN_DIGESTS
+        digests = (digests ^ _mask(column) if form == _MASKED_DIGESTS else digests).astype("<u8", copy=False)
+    parts = [b"" if digests is None else digests.tobytes(), numbers, column.kinds.tobytes()]
+    return _compress(b"".join([*parts, bytes([decimals, number_type, form])]), _QUICK)
 
 
-def unpack_column(data: bytes, count: int) -> Column:
+def unpack_column(data: bytes, count: int, with_digests: bool = True) -> Column:
     arrays = _decompress(data)
-    decimals, number_type, has_digests = arrays[-3], _NUMBER_TYPES[arrays[-2]], arrays[-1]
-    digests = np.frombuffer(arrays, "<u8", count) if has_digests else None
-    numbers = None
-    if number_type:
-        numbers = stored = np.frombuffer(arrays, number_type, count, 8 * count * has_digests)
-        if stored.dtype.kind == "i":
-            numbers = stored / 10.0**decimals
-            np.putmask(numbers, stored == -(1 << 8 * stored.itemsize - 1), np.nan)
-    return Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count - 3), numbers, digests)
+    decimals, number_type, form = arrays[-3], _NUMBER_TYPES[arrays[-2]], arrays[-1]
+    numbers = (
+        Numbers(np.frombuffer(arrays, number_type, count, 8 * count * bool(form)), decimals) if number_type else None
+    )
+    column = Column(np.frombuffer(arrays, np.uint8, count, len(arrays) - count - 3), numbers)
+    if not (form and with_digests):
+        return column
+    digests = np.frombuffer(arrays, "<u8", count)
+    return Column(column.kinds, numbers, digests ^ _mask(column) if form == _MASKED_DIGESTS else digests)
+
+
+def _mask(column: Column) -> Digests:
+    """Most numerals' digests are their numbers' bits, salted. Without those bits they are all alike, and pack well."""
+    mask: Digests = (column.numbers() + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+    mask *= column.kinds == Kind.NUMERAL.value
+    return mask
 
 
 def _narrowed(numbers: Floats) -> tuple[int, int, bytes]:

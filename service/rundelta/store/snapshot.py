@@ -31,11 +31,9 @@ class Snapshot:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
-    def cells(self, revision: int, field: str, first: int, last: int) -> dict[int, bytes]:
-        """By block. CROSS JOIN makes it one look-up a block, however many fields there are."""
-        query = """SELECT block, cells FROM blocks CROSS JOIN columns USING (revision)
-                   WHERE revision = ? AND field = ? AND block = number AND number BETWEEN ? AND ?"""
-        return dict(self._rows(query, revision, field, first, last))
+    def cells(self, revision: int, block: int, field: str) -> bytes | None:
+        query = "SELECT cells FROM columns WHERE revision = ? AND block = ? AND field = ?"
+        return self._value(query, revision, block, field)
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
         query = "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?"
@@ -51,7 +49,8 @@ class Snapshot:
         return first, items
 
     def _value(self, query: str, *parameters: Any) -> bytes | None:
-        return next((value for (value,) in self._rows(query, *parameters)), None)
+        rows = self._rows(query, *parameters)
+        return rows[0][0] if rows else None
 
     def _rows(self, query: str, *parameters: Any) -> list[Any]:
         with self._lock:

@@ -1,7 +1,7 @@
 """A run's blocks, seen as one table."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -50,8 +50,29 @@ class StoredTable:
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         is_folded = field in folded or field in self.profile.folded
-        column = self._joined(self._headers, field, is_folded)
-        return column if len(column) == self.count else column.take(slice(self.count))
+        headers, stats = self._headers, self.profile.fields.get(field)
+        parts = (self._block_column(header, field, is_folded) for header in headers)
+        is_only_text = stats and stats.present and stats.low is None and not is_folded
+        column = _joined_texts(headers, parts) if is_only_text and headers[1:] else Column.join(list(parts))
+        return self._as_meant(field, column if len(column) == self.count else column.take(slice(self.count)))
+
+    def column_at(self, field: str, rows: Indices) -> Column:
+        if not len(rows):
+            return Column.missing(0)
+        order = np.argsort(rows)
+        ordered, is_folded = rows[order], field in self.profile.folded
+        by_block = np.split(ordered, ordered.searchsorted(self._firsts[1:]))
+        parts = [
+            self._block_column(header, field, is_folded).take(own - header.first)
+            for header, own in zip(self._blocks, by_block, strict=True)
+            if len(own)
+        ]
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return self._as_meant(field, Column.join(parts).take(places))
+
+    def _as_meant(self, field: str, column: Column) -> Column:
+        return column.as_spelled() if field in self.profile.spelled_fields else column
 
     def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
         listed = self._listed_texts(field, rows)
@@ -76,7 +97,7 @@ class StoredTable:
         return list(map(texts.__getitem__, places.tolist()))
 
     def _texts_by_digest(self, field: str, rows: Indices, shorten: Shorten) -> list[str]:
-        column = with_own_numerals_as_numbers(self._column_at(field, rows))
+        column = with_own_numerals_as_numbers(self.column_at(field, rows))
         if (column.kinds == Kind.NUMBER).all() and self._are_exact_integers(field):
             return list(map(str, column.numbers().astype(np.int64).tolist()))
         digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
@@ -100,21 +121,9 @@ class StoredTable:
         stats = self.profile.fields.get(field)
         return bool(stats and stats.whole and max(-(stats.low or 0), stats.high or 0) <= LARGEST_EXACT)
 
-    def _column_at(self, field: str, rows: Indices) -> Column:
-        """Loads only the blocks from the first row's to the last's."""
-        if not len(rows):
-            return Column.missing(0)
-        headers = self._headers_around(rows)
-        return self._joined(headers, field, field in self.profile.folded).take(rows - headers[0].first)
-
     def _headers_around(self, rows: Indices) -> list[BlockHeader]:
         low, high = (bisect_right(self._firsts, row) - 1 for row in (int(rows.min()), int(rows.max())))
         return self._blocks[low : high + 1]
-
-    def _joined(self, headers: list[BlockHeader], field: str, is_folded: bool) -> Column:
-        cells = self._snapshot.cells(self._revision, field, headers[0].number, headers[-1].number) if headers else {}
-        column = Column.join([self._block_column(each, field, is_folded, cells.get(each.number)) for each in headers])
-        return column.as_spelled() if field in self.profile.spelled_fields else column
 
     def items(self, rows: Sequence[int]) -> list[Item]:
         items = self._parsed(rows)
@@ -167,13 +176,18 @@ class StoredTable:
                 found[name] = found[name].merged(stats) if name in found else stats
         return replace(header, fields={name: found[name] for name in header.fields if name in found})
 
-    def _block_column(self, header: BlockHeader, field: str, is_folded: bool, cells: bytes | None) -> Column:
+    def _block_column(self, header: BlockHeader, field: str, is_folded: bool) -> Column:
         if is_folded and any(field in ancestors(name) for name in header.fields):
             # This block split the object into fields, so its digest as a whole was never stored.
             batches = self._stored_batches(range(header.first, header.first + header.items))
             values = (field_values(items, [field]).get(field, [None] * len(items)) for items in batches)
             return Column.join([encode(each)[0] for each in values])
-        return unpack_column(cells, header.items) if cells else Column.missing(header.items)
+        cells = self._snapshot.cells(self._revision, header.number, field)
+        if not cells:
+            return Column.missing(header.items)
+        stats = self.profile.fields[field] if field in self.profile.spelled_fields else None
+        is_only_numbers = stats and not stats.count(Kind.WIDE_INTEGER, Kind.TEXT, Kind.COMPOSITE)
+        return unpack_column(cells, header.items, with_digests=not is_only_numbers)
 
     def _block_labels(self, header: BlockHeader, field: str) -> list[str]:
         name, labels = self._last_labels  # Read once, since another thread of the query may replace it.
@@ -203,3 +217,13 @@ class StoredTable:
             bodies = self._window.following(rows.start, rows.stop)
             rows = rows[len(bodies) :]
             yield list(map(loads, bodies))
+
+
+def _joined_texts(headers: list[BlockHeader], parts: Iterable[Column]) -> Column:
+    """Each part is let go once it is in its place, which halves the memory."""
+    count = headers[-1].first + headers[-1].items
+    kinds, digests = np.empty(count, np.uint8), np.empty(count, np.uint64)
+    for header, part in zip(headers, parts, strict=True):
+        rows = slice(header.first, header.first + header.items)
+        kinds[rows], digests[rows] = part.kinds, part.digests()
+    return Column(kinds, None, digests)

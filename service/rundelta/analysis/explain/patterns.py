@@ -1,7 +1,6 @@
 """The groups of cases that moved differently from the rest, or else how the regressions are spread."""
 
 from dataclasses import dataclass, field
-from operator import ne
 
 import numpy as np
 
@@ -10,9 +9,8 @@ from rundelta.analysis.explain.search import Search
 from rundelta.analysis.explain.traits import FEWEST_CASES, Term, Traits
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus, Subset
 from rundelta.analysis.pair.movement import Move
-from rundelta.meaning.cases.key_text import key_texts
 from rundelta.meaning.explain.describing import Describer, describers, is_given, may_describe
-from rundelta.model.columns.column import Indices
+from rundelta.model.columns.column import Indices, differs
 from rundelta.replies.explanation import RegressionSpread
 
 # How many regressed, fixed and other cases are searched.
@@ -46,21 +44,23 @@ def describes_cases(comparison: Comparison, name: str) -> bool:
     def find() -> bool:
         if not is_given(comparison, name) or _is_stamped_anew(comparison, name):
             return False
-        if not (differs := comparison.changes.of(name)).any():
+        if not (edited := comparison.changes.of(name)).any():
             return True
+        if np.count_nonzero(edited) / len(edited) > 0.01:
+            return False
         moved = np.isin(comparison.statuses(), (PairStatus.REGRESSED, PairStatus.FIXED, PairStatus.UNSCORED))
-        return bool(differs.mean() <= 0.01 and np.count_nonzero(differs & moved) <= 0.05 * np.count_nonzero(moved))
+        return bool(np.count_nonzero(edited & moved) <= 0.05 * np.count_nonzero(moved))
 
     return comparison.remember(("describes", name), find)
 
 
 def _is_stamped_anew(comparison: Comparison, name: str) -> bool:
-    """In a long run, a few pairs show that of a timestamp. Nothing else needs its columns."""
+    """In a long run, a few pairs show that of a timestamp. Nothing else needs its whole columns."""
 
     def find() -> bool:
         pairs = some_of(np.flatnonzero(comparison.pairing.shared()), _STAMPS_TRIED)
-        texts = (key_texts(comparison.runs[side].table, (name,), comparison.positions(side, pairs)) for side in SIDES)
-        return len(pairs) == _STAMPS_TRIED and all(map(ne, *texts))
+        sides = (comparison.runs[side].table.column_at(name, comparison.positions(side, pairs)) for side in SIDES)
+        return int(differs(*sides).sum()) == _STAMPS_TRIED
 
     is_text = all(run.profile.types.get(name) == "text" for run in comparison.runs)
     is_worth_it = len(comparison) > _ALWAYS_READ and name in comparison.ignored and not comparison.has_trials

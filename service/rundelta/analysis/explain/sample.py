@@ -48,7 +48,7 @@ def draw(comparison: Comparison, kinds: list[Indices], most: tuple[int, int, int
     for place, metric in enumerate(dict.fromkeys([*comparison.deciding, *comparison.primary])):
         if metric.direction == "unknown" or metric.categorical or (strata >= 0).all():
             continue
-        before, after = (values[pairs] for values in comparison.values(metric))
+        before, after = comparison.values(metric, pairs)
         own = np.isfinite(before) & np.isfinite(after) & (strata < 0)
         before, after = before[own], after[own]
         is_ratio = is_tested_by_ratio(metric, before, after)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from rundelta.meaning.cases.grouping import Cases, Pairing, partners
-from rundelta.meaning.equality import columns_to_compare
+from rundelta.meaning.cases.grouping import Cases, Pairing
+from rundelta.meaning.cases.sameness import changed_items, columns_to_compare
 from rundelta.meaning.together import JointReading
-from rundelta.model.columns.column import Column, Digests, Flags, Indices, differs, mixed
+from rundelta.model.columns.column import Column, Digests, Flags, Indices, mixed
 from rundelta.model.columns.values import Kind
 from rundelta.model.field_paths import ancestors, is_within
 from rundelta.model.parallel import map_in_parallel
@@ -62,13 +62,11 @@ class Changes:
         shared = self._pairing.shared()
         if field in self._key.fields or not shared.any():
             return changed
-        columns = columns_to_compare(self._runs, field, self.folded)
         if all(cases.starts is None for cases in self._cases):
-            in_file_order = differs(
-                columns[0], columns[1].take(partners(self._runs[0], self._runs[1], self._key.fields))
-            )
-            changed[: len(in_file_order)] = in_file_order.take(self._cases[0].items)
-            return changed & shared
+            if (in_file_order := changed_items(self._runs, self._key.fields, field)).any():
+                changed[: len(in_file_order)] = self._cases[0].reduce(np.logical_or, in_file_order)
+            return changed
+        columns = columns_to_compare(self._runs, field)
         pairs = np.flatnonzero(shared)
         chosen = pairs, self._pairing.candidate[pairs]
         # Trials have no order. Equally many must hold the same values; otherwise the same distinct values will do.

@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from enum import IntEnum
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from rundelta.analysis.pair.changes import Changes
 from rundelta.analysis.pair.movement import Move, Moves, find_moves, flaky_pairs, within_sample_noise
 from rundelta.meaning.cases.clusters import cluster_digests, numbered
-from rundelta.meaning.cases.grouping import case_categories, case_values, pair_cases
+from rundelta.meaning.cases.grouping import case_categories, narrow_case_values, pair_cases
 from rundelta.meaning.cases.key_text import key_texts, possible_digests
 from rundelta.meaning.cases.keys import Key
 from rundelta.meaning.equality import is_volatile, samples_field
@@ -22,8 +21,11 @@ from rundelta.meaning.fields.table import each_flat_item
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.reading import RunReading
 from rundelta.meaning.together import JointReading
+from rundelta.model.codes import Code
 from rundelta.model.columns.column import Flags, Floats, Indices, locate
+from rundelta.model.columns.numbers import Numbers
 from rundelta.model.metrics import PASSES, Metric, Threshold
+from rundelta.model.parallel import in_pieces, map_in_parallel
 
 Subset = Indices | slice
 EVERY_PAIR = slice(None)
@@ -34,7 +36,7 @@ SIDE_NAMES = ("baseline", "candidate")
 _UNKEYED = re.compile(r"\((?:baseline|candidate) item (\d{1,10}), no key\)")
 
 
-class PairStatus(IntEnum):
+class PairStatus(Code):
     PENDING = 0
     ADDED = 1
     REMOVED = 2
@@ -59,7 +61,7 @@ class Comparison(JointReading):
         self.awaiting = awaiting
         self.pairing = pair_cases(runs[0], runs[1], self.key.fields)
         self.changes = Changes(JointReading(runs, key=self.key), self.pairing)
-        self._held_values: dict[Hashable, tuple[Metric, tuple[Floats, Floats]] | None] = {}
+        self._held_values: dict[Hashable, tuple[Metric, list[Numbers]] | None] = {}
 
     def __len__(self) -> int:
         return len(self.pairing)
@@ -72,7 +74,9 @@ class Comparison(JointReading):
         return self.pairing.align(side, by_case, absent)
 
     def any_item(self, side: int, flags: Flags) -> Flags:
-        return self.by_pair(side, self.cases[side].reduce(np.logical_or, flags), False)
+        cases = self.cases[side]
+        by_case = flags[: len(cases)].copy() if flags.all() or not flags.any() else cases.reduce(np.logical_or, flags)
+        return self.by_pair(side, by_case, False)
 
     def clusters(self) -> Indices | None:
         """A number for each pair, shared by those that belong together. None if each stands alone."""
@@ -88,17 +92,22 @@ class Comparison(JointReading):
 
         return self.remember("clusters", find)
 
-    def values(self, metric: Metric) -> tuple[Floats, Floats]:
+    def values(self, metric: Metric, pairs: Subset = EVERY_PAIR) -> tuple[Floats, Floats]:
         """Each pair's value before and after, with trials averaged."""
+        before, after = self.narrow_values(metric)
+        return before[pairs].floats(), after[pairs].floats()
+
+    def narrow_values(self, metric: Metric) -> list[Numbers]:
+        def load(side: int) -> Numbers:
+            values = narrow_case_values(self.runs[side], self.cases[side], metric)
+            return Numbers(self.by_pair(side, values.cells, values.absent), values.places)
+
         # They are too large to keep for every metric: only those that findings go by, and each thread's latest.
         slot = metric if metric == PASSES or metric in self.primary[:1] else threading.get_ident()
         held = self._held_values.get(slot)
         if held is None or held[0] != metric:
             held = self._held_values[slot] = None
-            before, after = (
-                self.by_pair(side, case_values(self.runs[side], self.cases[side], metric), np.nan) for side in SIDES
-            )
-            held = self._held_values[slot] = (metric, (before, after))
+            held = self._held_values[slot] = (metric, map_in_parallel(load, SIDES, len(self)))
         return held[1]
 
     def tallies(self, side: int, metric: Metric = PASSES) -> tuple[Indices, Indices]:
@@ -127,9 +136,10 @@ class Comparison(JointReading):
 
     def _find_moves(self, metric: Metric) -> Moves:
         if metric.categorical:
-            before, after = (np.where(codes > 0, codes, np.nan) for codes in self.categories(metric)[1])
+            before, after = (Numbers(codes).without(codes <= 0) for codes in self.categories(metric)[1])
             return find_moves(before, after, replace(metric, direction="unknown", threshold=Threshold()))
-        moves = find_moves(*self.values(metric), metric)
+        before, after = self.narrow_values(metric)
+        moves = in_pieces(lambda pairs: find_moves(before[pairs], after[pairs], metric), len(self))
         if (
             metric.kind == "latency"
             and metric in self.deciding

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,7 +14,8 @@ from rundelta.analysis.pair.movement import Move, Moves
 from rundelta.analysis.signals import DRIFT_ALLOWANCE, caveat, corrected, paired_change, signal, with_drift
 from rundelta.meaning.figures import whole_spread
 from rundelta.meaning.metrics import dollars_in
-from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.column import Flags, Indices
+from rundelta.model.columns.numbers import Numbers
 from rundelta.model.metrics import PASS_RATE, Metric
 from rundelta.model.parallel import map_in_parallel
 from rundelta.replies.deltas import Counts, Delta, Overall, Percentile, Spread, Transition
@@ -22,6 +23,7 @@ from rundelta.replies.summary import NoiseFloor
 from rundelta.stats.spread import summarised
 
 _TRANSITIONS_LISTED = 50
+_Values = TypeVar("_Values", NDArray[Any], Numbers)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,12 @@ class Noise:
 
 
 def count_statuses(statuses: Statuses) -> Counts:
-    return Counts(*np.bincount(statuses, minlength=len(PairStatus)).tolist())
+    return Counts(*_tally(statuses, len(PairStatus)))
+
+
+def _tally(codes: NDArray[Any], kinds: int) -> list[int]:
+    """bincount would first widen each to eight bytes."""
+    return [int(np.count_nonzero(codes == code)) for code in range(kinds)]
 
 
 def delta_rows(
@@ -51,7 +58,7 @@ def delta_rows(
     present, clusters = [comparison.pairing.has(side) for side in SIDES], comparison.clusters()
 
     def spread(side: int, metric: Metric, group: Subset) -> Spread:
-        values = _where(present[side][group], comparison.values(metric)[side][group])
+        values = _where(present[side][group], comparison.narrow_values(metric)[side][group])
         is_whole = group is EVERY_PAIR
         found = (
             whole_spread(comparison.runs[side], comparison.key.fields, metric, values)
@@ -65,24 +72,32 @@ def delta_rows(
         if metric.categorical:
             return _category_row(comparison, metric, group, moves)
         blank = _blank_row(metric, moves, Overall(*(spread(side, metric, group) for side in SIDES)))
-        before, after = (values[group] for values in comparison.values(metric))
-        return _with_means(blank, metric, before, after, None if clusters is None else clusters[group])
+        if not blank.pairs:
+            return blank
+        scored = comparison.moves(metric)[group] >= Move.LEVEL
+        before, after = (_where(scored, values[group]) for values in comparison.narrow_values(metric))
+        return _with_means(blank, metric, before, after, None if clusters is None else _where(scored, clusters[group]))
 
     metrics = list(comparison.metrics.values())
-    by_metric = map_in_parallel(lambda metric: [row(metric, group) for group in groups], metrics, len(comparison))
-    tables = [[rows[place] for rows in by_metric] for place in range(len(groups))]
+    # Timings and costs take longest, and one of them must not be left to the end while the other thread is idle.
+    queue = sorted(metrics, key=lambda metric: metric.kind not in ("cost", "latency"))
+    found = map_in_parallel(
+        lambda metric: (metric.name, [row(metric, group) for group in groups]), queue, len(comparison)
+    )
+    by_name = dict(found)
+    tables = [[by_name[metric.name][place] for metric in metrics] for place in range(len(groups))]
     return [
         _corrected(metrics, rows, slices) if tested else [replace(r, test=None, signal=None) for r in rows]
         for rows in tables
     ]
 
 
-def _where(wanted: Flags, values: NDArray[Any]) -> NDArray[Any]:
+def _where(wanted: Flags, values: _Values) -> _Values:
     return values if wanted.all() else values[wanted]
 
 
 def _blank_row(metric: Metric, moves: Moves, overall: Overall) -> Delta:
-    tally = np.bincount(moves, minlength=len(Move)).tolist()
+    tally = _tally(moves, len(Move))
     is_directed = metric.direction != "unknown"
     return Delta(
         metric=metric.name,
@@ -107,19 +122,14 @@ def _blank_row(metric: Metric, moves: Moves, overall: Overall) -> Delta:
     )
 
 
-def _with_means(row: Delta, metric: Metric, before: Floats, after: Floats, clusters: Indices | None) -> Delta:
-    if not row.pairs:
-        return row
-    if row.pairs < len(before):
-        scored = ~(np.isnan(before) | np.isnan(after))
-        before, after, clusters = before[scored], after[scored], None if clusters is None else clusters[scored]
-    baseline, (delta, test) = float(before.mean()), paired_change(metric, before, after, clusters)
+def _with_means(row: Delta, metric: Metric, before: Numbers, after: Numbers, clusters: Indices | None) -> Delta:
+    baseline, (delta, test) = before.mean(), paired_change(metric, before, after, clusters)
     percent = 100 * delta / abs(baseline) if baseline else None
-    row = replace(row, baseline=baseline, candidate=float(after.mean()), delta=delta, percent=percent, test=test)
+    row = replace(row, baseline=baseline, candidate=after.mean(), delta=delta, percent=percent, test=test)
     return _with_percentiles(row, before, after) if metric.kind in ("cost", "latency") else row
 
 
-def _with_percentiles(row: Delta, before: Floats, after: Floats) -> Delta:
+def _with_percentiles(row: Delta, before: Numbers, after: Numbers) -> Delta:
     sides = ((row.overall.baseline, before), (row.overall.candidate, after))
     old, new = (known if known.count == row.pairs else summarised(values) for known, values in sides)
     return replace(row, p50=Percentile(old.median or 0, new.median or 0), p95=Percentile(old.p95 or 0, new.p95 or 0))

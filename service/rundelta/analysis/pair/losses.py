@@ -45,6 +45,6 @@ def lost_value(comparison: Comparison, side: int, metric: Metric) -> Flags:
 def result_counts(comparison: Comparison, group: Subset) -> tuple[int, int, int]:
     """How many shared cases have a result in both runs, in only one, and in neither."""
     moves = comparison.result_moves()[group][comparison.pairing.shared()[group]]
-    one_sided = int(np.count_nonzero(np.isin(moves, _LACKED_BY)))
+    one_sided = int(np.count_nonzero((moves == Move.GAINED_SCORE) | (moves == Move.LOST_SCORE)))
     neither = int(np.count_nonzero(moves == Move.NEITHER_SCORED)) if comparison.deciding else 0
     return len(moves) - one_sided - neither, one_sided, neither

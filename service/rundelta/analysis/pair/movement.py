@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rundelta.model.codes import Code
 from rundelta.model.columns.column import Flags, Floats, Indices
+from rundelta.model.columns.numbers import Numbers, Values
 from rundelta.model.metrics import Metric
 from rundelta.stats import significance
 
 Moves = NDArray[np.int8]
 
 
-class Move(IntEnum):
+class Move(Code):
     """In rising order of how much it says, so that the moves of a field's several units combine by maximum."""
 
     NEITHER_SCORED = 0
@@ -27,18 +28,23 @@ class Move(IntEnum):
     WORSE = 7
 
 
-def find_moves(before: Floats, after: Floats, metric: Metric) -> Moves:
-    had, has = ~np.isnan(before), ~np.isnan(after)
+def find_moves(baseline: Values, candidate: Values, metric: Metric) -> Moves:
+    before, after = Numbers.of(baseline), Numbers.of(candidate)
+    had, has = before.known(), after.known()
     moves: Moves = had.astype(np.int8) * np.int8(Move.LOST_SCORE) + has.astype(np.int8)
-    change = significance.differences(before, after)
-    # A share of the smaller value, so that swapping the runs turns each regression into a fix.
-    reach = metric.threshold.amount * (np.minimum(np.abs(before), np.abs(after)) if metric.threshold.relative else 1)
-    moved = np.abs(change) > reach * (1 + 1e-9)
+    if before.are_counts and before.is_like(after) and not metric.threshold.amount:
+        moved, fell = (after.cells != before.cells) & had & has, after.cells < before.cells
+    else:
+        change = significance.differences(before, after)
+        # A share of the smaller value, so that swapping the runs turns each regression into a fix.
+        share_of = np.minimum(np.abs(before), np.abs(after)) if metric.threshold.relative else 1
+        moved, fell = np.abs(change) > metric.threshold.amount * share_of * (1 + 1e-9), change < 0
     # Sums, since assigning through a mask stalls on every pair that the processor guesses wrong. WORSE follows BETTER.
     if metric.direction == "unknown":
-        return moves + moved * np.int8(Move.SHIFTED - Move.LEVEL)
-    is_worse = change < 0 if metric.direction == "higher" else change > 0
-    return moves + moved * np.int8(Move.BETTER - Move.LEVEL) + (moved & is_worse)
+        moves += moved * np.int8(Move.SHIFTED - Move.LEVEL)
+    else:
+        moves += moved * np.int8(Move.BETTER - Move.LEVEL) + (moved & (fell if metric.direction == "higher" else ~fell))
+    return moves
 
 
 def flaky_pairs(passed: tuple[Indices, Indices], scored: tuple[Indices, Indices]) -> Flags:

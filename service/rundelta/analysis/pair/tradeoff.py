@@ -95,7 +95,7 @@ def _cost_move(comparison: Comparison, group: Subset, row: Delta) -> Move:
         return "flat"
 
     def test() -> significance.TestResult:
-        changes = significance.differences(*(side[group] for side in comparison.values(comparison.metrics[row.metric])))
+        changes = significance.differences(*comparison.values(comparison.metrics[row.metric], group))
         return significance.paired_numeric(changes[~np.isnan(changes)])
 
     found = comparison.remember(("total", row.metric), test) if isinstance(group, slice) else test()

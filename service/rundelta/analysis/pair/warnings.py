@@ -11,6 +11,7 @@ from rundelta.analysis.pair.losses import lost_result, lost_value, result_counts
 from rundelta.meaning.cases.keys import Key
 from rundelta.meaning.configuration import Aspect, aspect_of, cost_class, is_cost_source
 from rundelta.meaning.equality import is_template
+from rundelta.meaning.fields.table import having
 from rundelta.meaning.outcomes import Outcome
 from rundelta.meaning.problems import clashes, value_problems
 from rundelta.meaning.reading import RunReading
@@ -89,7 +90,7 @@ def _stated_in_both(comparison: Comparison, fields: list[str]) -> Flags:
     found: Flags = np.ones(len(comparison), np.bool_)
     for side, run in enumerate(comparison.runs):
         if (is_cut_short := run.outcomes() >= Outcome.ERRORED).any():
-            stated = reduce(np.logical_or, (run.table.column(field).present() for field in fields), ~is_cut_short)
+            stated = reduce(np.logical_or, (having(run.table, field) for field in fields), ~is_cut_short)
             found &= comparison.any_item(side, stated)
     return found
 
@@ -127,7 +128,7 @@ def _other_setup(comparison: Comparison, group: Subset) -> Iterator[Caution]:
     aspects = {f: aspect_of(f, [run.profile.fields[f] for run in comparison.runs]) for f in _in_both(comparison, plain)}
     for aspect, (code, lead) in _ASPECTS.items():
         if fields := [field for field in aspects if aspects[field] == aspect]:
-            stated = [comparison.any_item(s, comparison.runs[s].table.column(fields[0]).present()) for s in SIDES]
+            stated = [comparison.any_item(s, having(comparison.runs[s].table, fields[0])) for s in SIDES]
             if differing := _count(comparison.changes.in_any(fields) & stated[0] & stated[1], group):
                 yield Caution(code, f"{lead}: {listed(fields)} changed in {counted(differing, 'case')}.")
 

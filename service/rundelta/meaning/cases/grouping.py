@@ -11,8 +11,10 @@ from xxhash import xxh3_64_intdigest
 
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Digests, Flags, Floats, Indices, combined, locate, mixed
-from rundelta.model.columns.ordering import order_of
+from rundelta.model.columns.numbers import Numbers
+from rundelta.model.columns.ordering import in_order
 from rundelta.model.metrics import PASSES, Metric, PassRule
+from rundelta.model.parallel import gathered
 from rundelta.stats.trials import pass_at
 
 
@@ -42,7 +44,7 @@ class Cases:
         return self.items[self.starts[case] : self.starts[case + 1] if case + 1 < len(self) else None]
 
     def reduce(self, how: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
-        ordered = values.take(self.items)
+        ordered = gathered(values, self.items)
         return ordered if self.starts is None else how.reduceat(ordered, self.starts)
 
     def count(self, flags: Flags) -> Indices:
@@ -51,7 +53,7 @@ class Cases:
     def mean(self, values: Floats) -> Floats:
         """Over the trials that have a value; NaN if none has."""
         if self.starts is None:
-            return values.take(self.items)
+            return gathered(values, self.items)
         known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             means: Floats = self.reduce(np.add, np.where(known, values, 0.0)) / self.count(known)
@@ -78,13 +80,12 @@ def _group(run: RunReading, key: tuple[str, ...]) -> Cases:
         digests = digests.copy()
         salt = np.uint64(xxh3_64_intdigest(repr(run.table.identity).encode()))
         digests[unkeyed] = mixed(unkeyed.astype(np.uint64) ^ salt)
-    order = order_of(digests)
-    ordered = digests.take(order)
+    ordered, order = in_order(digests)
     is_new = np.concatenate([np.ones(min(1, len(order)), np.bool_), ordered[1:] != ordered[:-1]])
     if is_new.all():
-        return Cases(ordered, order.astype(np.int32), None, len(unkeyed))
+        return Cases(ordered, order, None, len(unkeyed))
     starts = np.flatnonzero(is_new).astype(np.int32)
-    return Cases(ordered[is_new], order.astype(np.int32), starts, len(unkeyed))
+    return Cases(ordered[is_new], order, starts, len(unkeyed))
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ class Pairing:
         return self.candidate[pairs] if side else np.where(pairs < self.baseline_cases, pairs, -1)
 
     def has(self, side: int) -> Flags:
-        return self.candidate >= 0 if side else np.arange(len(self), dtype=np.int32) < self.baseline_cases
+        if side and not self.is_level:
+            return self.candidate >= 0
+        return self.align(0, np.ones(self.baseline_cases, np.bool_), False)
 
     def shared(self) -> Flags:
         return self.has(0) & self.has(1)
@@ -114,7 +117,7 @@ class Pairing:
             return np.concatenate([by_case, np.full(extra, absent, by_case.dtype)]) if extra else by_case
         if not len(by_case):
             return np.full(len(self), absent, by_case.dtype)
-        aligned: NDArray[Any] = by_case.take(self.candidate)
+        aligned = gathered(by_case, self.candidate)
         aligned[self.candidate < 0] = absent
         return aligned
 
@@ -146,6 +149,12 @@ def _pair(baseline: Cases, candidate: Cases) -> Pairing:
     is_added = np.ones(len(candidate), np.bool_)
     is_added[found[found >= 0]] = False
     return Pairing(len(baseline), np.concatenate([found, np.flatnonzero(is_added).astype(np.int32)]))
+
+
+def narrow_case_values(run: RunReading, cases: Cases, metric: Metric) -> Numbers:
+    if cases.starts is None and (metric != PASSES or run.settings.pass_threshold is None):
+        return run.narrow_values(metric)[cases.items]
+    return Numbers(case_values(run, cases, metric))
 
 
 def case_values(run: RunReading, cases: Cases, metric: Metric) -> Floats:

@@ -15,6 +15,7 @@ from rundelta.meaning.cases.evidence import (
     reordering,
 )
 from rundelta.meaning.cases.grouping import Cases, group_cases, pair_cases
+from rundelta.meaning.cases.sameness import changed_items
 from rundelta.meaning.fields.conversations import LATER_TURNS
 from rundelta.meaning.fields.shared_names import loose_name, stored_name
 from rundelta.meaning.names import fields as names
@@ -227,12 +228,17 @@ class _Search:
             return None
         inputs = tuple(f for f in self.inputs if roles.rank("input", f) == roles.rank("input", self.inputs[0]))
         inputs = inputs or self._unnamed_input(key)
-        if not inputs or not moved_items(self.runs, key, inputs) or not self._counts_rows(counter):
+        if self._agree(key, inputs) or not moved_items(self.runs, key, inputs) or not self._counts_rows(counter):
             return None
         fields = inputs[:1] if self._is_unique(inputs[:1]) else self._completed(inputs[0])
         fields = tuple(dict.fromkeys([*(field for field in fields if field != counter), *key[1:]]))
         reason = f"{counter} only counts rows and pairs different inputs, so {' with '.join(fields)} is used."
         return Key(fields, reason, counter)
+
+    def _agree(self, key: tuple[str, ...], fields: tuple[str, ...]) -> bool:
+        """True only if no pair differs in them. A comparison needs to know that anyway."""
+        is_plain = len(self.runs) == 2 and self._is_unique(key)
+        return all(is_plain and not changed_items(self.runs, key, field).any() for field in fields)
 
     def _unnamed_input(self, key: tuple[str, ...]) -> tuple[str, ...]:
         """Whatever its name, a text or list that tells the items apart and recurs in the other run describes a case."""

@@ -51,6 +51,11 @@ class PartTable:
             return Column.missing(self.count)
         return self._whole.column(self._stored.get(field, field), folded).take(self._rows)
 
+    def column_at(self, field: str, rows: Indices) -> Column:
+        if field not in self._stored:
+            return Column.missing(len(rows))
+        return self._whole.column_at(self._stored[field], self._rows[rows])
+
     def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
         if field not in self._stored:
             return [""] * len(rows)

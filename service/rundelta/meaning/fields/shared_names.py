@@ -106,6 +106,9 @@ class RenamedTable:
         stored_folded = frozenset(self.stored.get(name, name) for name in folded)
         return self.inner.column(self.stored.get(field, field), stored_folded)
 
+    def column_at(self, field: str, rows: Indices) -> Column:
+        return self.inner.column_at(self.stored.get(field, field), rows)
+
     def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
         return self.inner.texts(self.stored.get(field, field), rows, shorten)
 

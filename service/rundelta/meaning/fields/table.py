@@ -9,7 +9,7 @@ import numpy as np
 
 from rundelta.meaning.fields.flatten import flat_items
 from rundelta.meaning.fields.profile import Profile
-from rundelta.model.columns.column import Column, Indices
+from rundelta.model.columns.column import Column, Flags, Indices
 from rundelta.model.jsontext import Item
 
 _SAMPLED = 200
@@ -35,6 +35,9 @@ class Table(Protocol):
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         """A field in every item. `folded` names objects to take whole, though this run splits them."""
 
+    def column_at(self, field: str, rows: Indices) -> Column:
+        """A field in the given items. The fewer they are, the less is loaded."""
+
     def texts(self, field: str, rows: Indices, shorten: Shorten = str) -> list[str]:
         """A field's canonical text in the given items.
 
@@ -49,6 +52,12 @@ class Table(Protocol):
 
     def bodies(self, start: int = 0) -> Iterator[list[bytes]]:
         """The items from `start` on, each as JSON, some at a time."""
+
+
+def having(table: Table, field: str) -> Flags:
+    """The items that have a field. If the profile shows that all do, its column is not loaded."""
+    stats = table.profile.fields.get(field)
+    return np.ones(table.count, np.bool_) if stats and stats.filled == table.count else table.column(field).present()
 
 
 def item_batches(table: Table, rows: Sequence[int]) -> Iterator[list[Item]]:

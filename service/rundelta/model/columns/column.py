@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rundelta.model.columns.numbers import Numbers, Values
 from rundelta.model.columns.values import FALSE_DIGEST, LARGEST_EXACT, NUMBER_SALT, TRUE_DIGEST, Cell, Kind
+from rundelta.model.parallel import gathered
 
 Floats = NDArray[np.float64]
 Digests = NDArray[np.uint64]
@@ -22,7 +24,7 @@ class Column:
     """An array that a column can do without is None: text has no numbers, and numbers imply their digests."""
 
     kinds: Kinds
-    stored_numbers: Floats | None = None
+    held_numbers: Values | None = None
     stored_digests: Digests | None = None
 
     @classmethod
@@ -42,11 +44,11 @@ class Column:
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) < 2:
             return parts[0] if parts else cls.missing(0)
-        has_numbers = any(part.stored_numbers is not None for part in parts)
+        has_numbers = any(part.held_numbers is not None for part in parts)
         has_digests = any(part.stored_digests is not None for part in parts)
         return cls(
             np.concatenate([part.kinds for part in parts]),
-            np.concatenate([part.numbers() for part in parts]) if has_numbers else None,
+            Numbers.join([part.narrow_numbers() for part in parts]) if has_numbers else None,
             np.concatenate([part.digests() for part in parts]) if has_digests else None,
         )
 
@@ -57,40 +59,51 @@ class Column:
         return self.kinds.astype(np.bool_)
 
     def holds(self, *kinds: Kind) -> Flags:
-        wanted = np.zeros(len(Kind), np.bool_)
-        wanted[list(kinds)] = True
-        return wanted[self.kinds]
+        found = np.zeros(len(self), np.bool_)
+        for kind in kinds:
+            found |= self.kinds == kind.value
+        return found
+
+    @property
+    def stored_numbers(self) -> Floats | None:
+        return None if self.held_numbers is None else Numbers.of(self.held_numbers).floats()
+
+    def narrow_numbers(self) -> Numbers:
+        if self.held_numbers is None:
+            return Numbers(np.full(len(self), -128, np.int8))
+        return Numbers.of(self.held_numbers)
 
     def numbers(self) -> Floats:
         """NaN where a cell has no numeric reading. True is 1."""
-        return np.full(len(self), np.nan) if self.stored_numbers is None else self.stored_numbers
+        return np.full(len(self), np.nan) if (numbers := self.stored_numbers) is None else numbers
 
     def digests(self) -> Digests:
         """0 where a cell is missing."""
         if self.stored_digests is not None:
             return self.stored_digests
-        if self.stored_numbers is None:
+        if self.held_numbers is None:
             return np.zeros(len(self), np.uint64)
-        return _implied_digests(self.kinds, self.stored_numbers)
+        return _implied_digests(self.kinds, self.numbers())
 
     def take(self, rows: Indices | slice) -> "Column":
-        def part(cells: NDArray[Any] | None) -> Any:
-            return None if cells is None else cells[rows] if isinstance(rows, slice) else cells.take(rows)
-
-        return Column(part(self.kinds), part(self.stored_numbers), part(self.stored_digests))
+        numbers = None if self.held_numbers is None else self.narrow_numbers()[rows]
+        digests = None if self.stored_digests is None else gathered(self.stored_digests, rows)
+        return Column(gathered(self.kinds, rows), numbers, digests)
 
     def as_spelled(self) -> "Column":
         """The column with each text taken for the number, boolean or blank that it spells."""
-        kinds = _SPELLED_KINDS[self.kinds]
-        keeps_digest = kinds >= Kind.WIDE_INTEGER
+        kinds = np.frombuffer(self.kinds.tobytes().translate(_SPELLED_KINDS), np.uint8)
+        keeps_digest = kinds >= Kind.WIDE_INTEGER.value
         if not keeps_digest.any():
-            return Column(kinds, self.stored_numbers)
+            return Column(kinds, self.held_numbers)
+        if np.array_equal(kinds, self.kinds):
+            return self
         digests = np.where(keeps_digest, self.digests(), _implied_digests(kinds, self.numbers()))
-        return Column(kinds, self.stored_numbers, digests)
+        return Column(kinds, self.held_numbers, digests)
 
 
 _SPELLED = {Kind.NUMERAL: Kind.NUMBER, Kind.BOOLEAN_WORD: Kind.BOOLEAN, Kind.BLANK_WORD: Kind.MISSING}
-_SPELLED_KINDS = np.array([_SPELLED.get(kind, kind) for kind in Kind], np.uint8)
+_SPELLED_KINDS = bytes.maketrans(bytes(_SPELLED), bytes(_SPELLED.values()))
 
 
 def _implied_digests(kinds: Kinds, numbers: Floats) -> Digests:
@@ -104,12 +117,12 @@ def _implied_digests(kinds: Kinds, numbers: Floats) -> Digests:
 
 def _unlike(left: Column, right: Column) -> Flags:
     """Equal numbers of one kind have one digest, and working that out would take longer than all the rest."""
-    is_typed = left.stored_digests is None and right.stored_digests is None
-    found: Flags = (
-        (left.kinds != right.kinds) | ((left.numbers() != right.numbers()) & left.present())
-        if is_typed
-        else left.digests() != right.digests()
-    )
+    if left.stored_digests is not None or right.stored_digests is not None:
+        unlike: Flags = left.digests() != right.digests()
+        return unlike
+    one, other = left.narrow_numbers(), right.narrow_numbers()
+    are_apart: Flags = one.cells != other.cells if one.is_like(other) else one.floats() != other.floats()
+    found: Flags = (left.kinds != right.kinds) | (are_apart & left.present())
     return found
 
 

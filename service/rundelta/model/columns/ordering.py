@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from rundelta.model.columns.column import Digests, Floats, Indices
+from rundelta.model.parallel import gathered, in_pieces
 
 _SIGN = np.uint64(1 << 63)
 _DIGIT_BYTES = 5  # The other three bytes of a word are for its place.
@@ -12,17 +13,23 @@ _FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(_DIGIT
 
 
 def order_of(keys: Digests) -> Indices:
-    """Each key's place rides in its lowest bits."""
-    mask = np.uint64((1 << len(keys).bit_length()) - 1)
-    packed = keys & ~mask
-    packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    packed &= mask
-    order = packed.view(np.int64)
-    ordered = keys.take(order)
+    return in_order(keys)[1].astype(np.intp)
+
+
+def in_order(keys: Digests) -> tuple[Digests, Indices]:
+    """The keys sorted, and where each stood. While they are sorted, each one's place rides in its lowest bits."""
+    mask = (1 << len(keys).bit_length()) - 1
+    high = ~np.uint64(mask)
+    ordered = in_pieces(lambda rows: keys[rows] & high | np.arange(rows.start, rows.stop, dtype=np.uint64), len(keys))
+    ordered.sort()
+    order, lowest = ordered.astype(np.int32), keys.astype(np.uint32)
+    order &= mask
+    ordered &= high
+    ordered |= gathered(lowest, order)
     if (ordered[1:] < ordered[:-1]).any():  # Keys that differ only in those bits. Little is left to sort.
-        return order.take(np.argsort(ordered, kind="stable"))
-    return order
+        places = np.argsort(ordered, kind="stable")
+        return ordered.take(places), order.take(places)
+    return ordered, order
 
 
 def order_of_numbers(numbers: Floats) -> Indices:
