@@ -123,6 +123,23 @@ def test_a_conversation_s_failing_trial_tells_whatever_its_place(runs):
     assert (group["label"], group["count"]) == ("refund is no longer called", 3)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_finding_and_its_group_quote_one_trial_in_any_order(runs, step):
+    def run(*trials):
+        items = (
+            {"id": f"c{n}", "score": score, "output": said, "reason": said} for n in range(3) for score, said in trials
+        )
+        return list(items)[::step]
+
+    good, bad = run((0.7, "Fair"), (0.9, "Best"), (0.8, "Good")), run((0.4, "Weak"), (0.1, "Rude"), (0.3, "Poor"))
+    summary = runs.compare(good, bad).get()
+    assert {(each["baseline_output"], each["reason"]) for each in summary["regressions"]} == {("Best", "Rude")}
+    assert [group["label"] for group in summary["failure_groups"]] == ["Rude"]
+    assert {(each["baseline_output"], each["output"]) for each in runs.compare(bad, good).get()["fixes"]} == {
+        ("Rude", "Best")
+    }
+
+
 def test_past_the_limit_a_count_says_that_there_may_be_more(tmp_path, monkeypatch):
     monkeypatch.setattr(failures, "MOST_READ", 20)
     runs = [[{"id": n, "passed": ok, "reason": "Fine" if ok else f"Off by {n}"} for n in range(30)] for ok in (1, 0)]

@@ -9,10 +9,10 @@ import numpy as np
 from rundelta.analysis.explain.messages import causes, gist
 from rundelta.analysis.explain.sample import some_of
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus
+from rundelta.analysis.pair.trials import telling_rows
 from rundelta.meaning.cases.descriptions import line_fields, one_line, read_items
 from rundelta.meaning.explain.symptoms import OutputReader, error_text, reason_text
-from rundelta.meaning.outcomes import Outcome
-from rundelta.model.columns.column import Flags, Indices, combined
+from rundelta.model.columns.column import Flags, Indices
 from rundelta.model.columns.values import hash_text
 from rundelta.model.jsontext import Item
 from rundelta.model.problems import excerpt
@@ -68,19 +68,10 @@ def failure_folds(comparison: Comparison) -> list[Fold]:
     return comparison.remember("failure groups", find)
 
 
-def _errored(comparison: Comparison, side: int) -> Flags:
-    """The items with an error, their own or their judge's."""
-    run = comparison.runs[side]
-    errored: Flags = run.outcomes() == Outcome.ERRORED
-    if judges := run.roles.fields("judge_error"):
-        errored |= run.reader.any_set(judges) & (run.outcomes() == Outcome.UNJUDGED)
-    return errored
-
-
 def _new_errors(comparison: Comparison) -> Flags:
-    if not (errored := _errored(comparison, CANDIDATE)).any():
+    if not (errored := comparison.runs[CANDIDATE].errored()).any():
         return errored[:0]
-    was_sound = comparison.pairing.has(BASELINE) & ~comparison.any_item(BASELINE, _errored(comparison, BASELINE))
+    was_sound = comparison.pairing.has(BASELINE) & ~comparison.any_item(BASELINE, comparison.runs[BASELINE].errored())
     return comparison.any_item(CANDIDATE, errored) & was_sound
 
 
@@ -123,23 +114,11 @@ def _items(comparison: Comparison, pairs: Indices, are_errors: bool) -> Iterator
     """In the candidate's order, which reads its file from front to back."""
     if not len(pairs):
         return
-    rows = [_telling_rows(comparison, side, pairs, are_errors) for side in SIDES]
+    rows = (
+        telling_rows(comparison, BASELINE, pairs, "best"),
+        telling_rows(comparison, CANDIDATE, pairs, "errored" if are_errors else "worst"),
+    )
     places = np.argsort(rows[CANDIDATE])
     before, after = (read_items(comparison.runs[side], rows[side][places].tolist()) for side in SIDES)
     for pair, item in zip(pairs[places].tolist(), after, strict=True):
         yield pair, item if are_errors else next(before), item
-
-
-def _telling_rows(comparison: Comparison, side: int, pairs: Indices, are_errors: bool) -> Indices:
-    """The baseline's best trial and the candidate's worst. Their content breaks a tie, and never their order."""
-    run, cases = comparison.runs[side], comparison.cases[side]
-    if cases.starts is None:
-        return comparison.positions(side, pairs)
-    ranks = np.where(_errored(comparison, side), 0.0, np.inf) if are_errors else np.full(run.table.count, np.inf)
-    for metric in () if are_errors else comparison.deciding:
-        sign = 1 if (metric.direction == "higher") == (side == CANDIDATE) else -1
-        ranks = np.fmin(ranks, sign * run.values(metric))
-    fields = sorted(run.roles.fields("reason", "error", "output", "steps"))
-    content = combined([np.ones(len(ranks), np.uint64), *(run.table.column(field).digests() for field in fields)])
-    trials = map(cases.items_of, comparison.pairing.case(side, pairs).tolist())
-    return np.array([each[np.lexsort((content[each], ranks[each]))[0]] for each in trials])

@@ -1,13 +1,13 @@
 """The cases a reader should look at: regressions, fixes, failures and the worst."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
 
 from rundelta.analysis.pair.comparison import BASELINE, CANDIDATE, SIDES, Comparison, PairStatus, Subset
 from rundelta.analysis.pair.movement import Move
+from rundelta.analysis.pair.trials import telling_rows
 from rundelta.meaning.cases.descriptions import (
     failed_checks,
     line_fields,
@@ -17,8 +17,8 @@ from rundelta.meaning.cases.descriptions import (
     stated_reason,
     trace_link,
 )
+from rundelta.meaning.fields.table import having
 from rundelta.model.columns.column import Flags, Floats, Indices
-from rundelta.model.jsontext import Item
 from rundelta.model.metrics import PASSES, Metric
 from rundelta.model.problems import excerpt
 from rundelta.replies.summary import Attribution, AttributionCounts, Finding, WorstCase
@@ -67,7 +67,7 @@ def flips(
     for metric in comparison.primary:
         if metric in comparison.deciding or metric.kind == "quality":
             has_moved = comparison.moves(metric)[pairs] == move
-            distance[has_moved] = _distance(metric, *(values[pairs[has_moved]] for values in comparison.values(metric)))
+            distance[has_moved] = _distance(metric, *comparison.values(metric, pairs[has_moved]))
     breadth = sum(moved.values(), np.zeros(len(pairs), np.int32))
     by = (-distance, -breadth, *([] if ranks is None else [ranks]))
     best = np.lexsort(by)[:listed]
@@ -104,11 +104,12 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     deciders = [""] * len(pairs)
     figures_of: list[str | None] = [None] * len(pairs)
     for metric in dict.fromkeys([*comparison.alarms, *comparison.deciding, *comparison.primary]):
-        values = np.array([side[pairs] for side in comparison.values(metric)])
+        values = np.array(comparison.values(metric, pairs))
         tells = ~np.isnan(values).any(axis=0) & ((values[0] != values[1]) | (metric not in comparison.alarms))
         for place in np.flatnonzero(np.isnan(results).any(axis=0) & tells).tolist():
             results[:, place], deciders[place], figures_of[place] = values[:, place], metric.field, metric.name
-    telling = [_telling_items(comparison, side, pairs, wants_failure=side == failing_side) for side in SIDES]
+    rows = (telling_rows(comparison, side, pairs, "worst" if side == failing_side else "best") for side in SIDES)
+    telling = [read_items(run, own.tolist()) for run, own in zip(comparison.runs, rows, strict=True)]
     run = comparison.runs[CANDIDATE]
     findings = []
     for place, (key, *items) in enumerate(zip(comparison.key_texts(pairs), *telling, strict=True)):
@@ -136,18 +137,6 @@ def _findings(comparison: Comparison, pairs: Indices, metrics: list[list[str]], 
     return findings
 
 
-def _telling_items(comparison: Comparison, side: int, pairs: Indices, wants_failure: bool) -> Iterator[Item]:
-    """Of each case's trials, the first that shows what happened to it."""
-    run = comparison.runs[side]
-    positions = comparison.positions(side, pairs).tolist()
-    if comparison.has_trials and run.verdict_fields:
-        verdicts = run.values(PASSES)
-        for place, case in enumerate(comparison.pairing.case(side, pairs).tolist()):
-            trials = comparison.cases[side].items_of(case)
-            positions[place] = int(trials[np.argmax(verdicts[trials] == (not wants_failure))])
-    return read_items(run, positions)
-
-
 def attribute(comparison: Comparison, group: Subset, listed: Indices, keys: list[str]) -> Attribution:
     """The same output with another verdict points at the judge. A timing has no judge."""
     statuses = comparison.statuses()
@@ -157,13 +146,13 @@ def attribute(comparison: Comparison, group: Subset, listed: Indices, keys: list
     known = np.zeros(len(comparison), np.bool_)
     if len(flipped) and outputs and all(metric.kind == "quality" for metric in comparison.deciding):
         for field in outputs:
-            has = [comparison.any_item(side, comparison.runs[side].table.column(field).present()) for side in SIDES]
+            has = [comparison.any_item(side, having(comparison.runs[side].table, field)) for side in SIDES]
             known |= has[BASELINE] & has[CANDIDATE]
     shared = [field for field in outputs if all(field in side.profile.fields for side in comparison.runs)]
     unexplained = [f for f in possible_outputs(comparison.runs[CANDIDATE], shared) if f in comparison.compared_fields]
     has_changed = comparison.changes.in_any(shared)
     known &= has_changed | ~comparison.changes.in_any(unexplained)
-    cause = np.where(known, np.where(has_changed, 0, 1), 2)
+    cause = np.uint8(2) - known - (known & has_changed)  # The app, the judge, or unknown.
     by_cause = ([key for key, pair in zip(keys, listed, strict=True) if cause[pair] == code] for code in range(3))
     app, judge, unknown = by_cause
     return Attribution(app, judge, unknown, AttributionCounts(*np.bincount(cause[flipped], minlength=3).tolist()))
@@ -177,14 +166,16 @@ def worst_cases(comparison: Comparison, group: Subset) -> list[WorstCase]:
     metric = next(iter(ranked), PASSES if comparison.by_verdict else None)
     if metric is None:
         return []
-    pairs = np.arange(len(comparison))[group]
-    before, after = (values[group] for values in comparison.values(metric))
+    before, after = comparison.values(metric, group)
     sign = 1 if metric.direction == "higher" else -1
-    (was_worst, _), (is_worst, most) = (_lowest(sign * values, metric == PASSES) for values in (before, after))
+    (was_worst, _), (is_worst, most) = (
+        _lowest(each if sign > 0 else -each, metric == PASSES) for each in (before, after)
+    )
     places = np.flatnonzero(is_worst)
     places = places[np.argsort(sign * after[places], kind="stable")[:most]]
+    pairs = places if isinstance(group, slice) else group[places]
     run = comparison.runs[CANDIDATE]
-    items = read_items(run, comparison.positions(CANDIDATE, pairs[places]).tolist())
+    items = read_items(run, comparison.positions(CANDIDATE, pairs).tolist())
     said = line_fields(run, "input"), line_fields(run, "output")
     rows = [
         WorstCase(
@@ -197,7 +188,7 @@ def worst_cases(comparison: Comparison, group: Subset) -> list[WorstCase]:
             was,
         )
         for key, fields, old, new, was in zip(
-            comparison.key_texts(pairs[places]),
+            comparison.key_texts(pairs),
             items,
             before[places].tolist(),
             after[places].tolist(),
@@ -209,9 +200,8 @@ def worst_cases(comparison: Comparison, group: Subset) -> list[WorstCase]:
 
 
 def _lowest(values: Floats, is_pass_rate: bool) -> tuple[Flags, int]:
-    known = values[~np.isnan(values)]
-    if not len(known):
+    if not (known := len(values) - int(np.count_nonzero(np.isnan(values)))):
         return np.zeros(len(values), np.bool_), 0
-    most = _WORST_LISTED if is_pass_rate else min(_WORST_LISTED, (len(known) + 1) // 2)
-    last = min(most, len(known)) - 1
-    return (values <= np.partition(known, last)[last]) & (values < (1 if is_pass_rate else known.max())), most
+    most = _WORST_LISTED if is_pass_rate else min(_WORST_LISTED, (known + 1) // 2)
+    last = min(most, known) - 1  # NaN sorts last.
+    return (values <= np.partition(values, last)[last]) & (values < (1 if is_pass_rate else np.nanmax(values))), most
