@@ -155,6 +155,13 @@ def test_one_broken_conversation_is_no_finding_about_its_words(runs, key):
     assert (summary["patterns"], summary["spread"]["kind"]) == ([], "clustered")
 
 
+def test_cases_that_are_declared_independent_each_count(runs):
+    before = cases(360, session_id=lambda n: n // 12, area=lambda n: "zoo" if 24 <= n < 36 or n % 90 == 0 else "town")
+    compared = runs.compare(before, [item | {"passed": n // 12 != 2} for n, item in enumerate(before)])
+    assert wheres(compared.get()) == []
+    assert wheres(compared.get(cluster="none")) == wheres(compared.get(cluster="None")) == [["area=zoo"]]
+
+
 def test_trials_that_only_got_flakier_make_a_pattern(runs):
     before = [item | {"trial": trial} for item in cases(90) for trial in range(3)]
     after = [item | {"passed": item["lang"] != "es" or item["trial"] > 0} for item in before]

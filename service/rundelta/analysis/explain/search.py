@@ -95,6 +95,7 @@ class Search:
 
     def __init__(self, sample: Sample, traits: Traits) -> None:
         self._sample, self._groupings = sample, traits.groupings
+        self._clusterings = [] if traits.are_independent else traits.groupings
         # Of traits with the same cases, the plainest stands for all.
         distinct: dict[bytes, Term] = {}
         for term in sorted(traits.members, key=_plainness):
@@ -213,7 +214,7 @@ class Search:
         event, worst, cause = candidate.event, candidate.log_p, None
         inside, happened = candidate.members[event.at_risk], event.happened[event.at_risk]
         is_incidental = any(self._terms[trait].facet in ("words", "length") for trait in candidate.traits)
-        for grouping in self._groupings:
+        for grouping in self._clusterings:
             clusters = grouping.clusters[event.at_risk]
             is_a_category = grouping.count < 2 * FEWEST_CLUSTERS or np.ptp(clusters[inside]) == 0
             if is_a_category and not (grouping.is_unit or is_incidental):

@@ -17,6 +17,7 @@ from rundelta.meaning.fields.table import each_flat_item
 from rundelta.model.columns.column import Column, Flags, Floats, Indices
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
 from rundelta.model.parallel import map_in_parallel
+from rundelta.model.settings import NO_CLUSTER
 
 FEWEST_CASES = 4
 FEWEST_CLUSTERS = 10
@@ -61,6 +62,7 @@ class Traits:
     def __init__(self, comparison: Comparison, pairs: Indices, side: int = BASELINE) -> None:
         self._table, self._rows = comparison.runs[side].table, comparison.positions(side, pairs)
         self._key = comparison.key.fields
+        self.are_independent = (comparison.settings.cluster or "").lower() == NO_CLUSTER  # Whatever groupings show.
         self.numbered: dict[str, Floats] = {}  # For a key, the number that ends it.
         self.members: dict[Term, Flags] = {}
         self.groupings: list[Grouping] = []
@@ -68,7 +70,7 @@ class Traits:
     def add_columns(self, describers: Sequence[Describer]) -> list[Describer]:
         """What the index alone tells, but for a few values' texts. Gives those of which the items have more to tell."""
         table = self._table
-        columns = map_in_parallel(lambda each: table.column(each.field).take(self._rows), describers, table.count)
+        columns = map_in_parallel(lambda each: table.column_at(each.field, self._rows), describers, table.count)
         return [each for each, column in zip(describers, columns, strict=True) if not self._add_column(each, column)]
 
     def _add_column(self, describer: Describer, column: Column) -> bool:
