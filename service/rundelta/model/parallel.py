@@ -19,7 +19,7 @@ R = TypeVar("R")
 _THREADS = min(2, os.cpu_count() or 1)
 _NAME = "columns"
 LEAST_ROWS = 30_000
-PIECE_ROWS = 65_536
+PIECE_ROWS = 131_072
 
 
 def map_in_parallel(work: Callable[[T], R], parts: Iterable[T], rows: int) -> list[R]:

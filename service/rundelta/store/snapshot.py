@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,6 +10,8 @@ import msgspec
 from rundelta.model.runs import BlockHeader, Run, by_id
 from rundelta.store.scratch import Scratch
 from rundelta.store.unpacked import Unpacked
+
+_BLOCKS_AT_ONCE = 16
 
 
 class Snapshot:
@@ -31,9 +34,13 @@ class Snapshot:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
-    def cells(self, revision: int, block: int, field: str) -> bytes | None:
-        query = "SELECT cells FROM columns WHERE revision = ? AND block = ? AND field = ?"
-        return self._value(query, revision, block, field)
+    def cells(self, revision: int, field: str, blocks: Sequence[int]) -> Iterator[bytes | None]:
+        """A query for each block would keep two threads waiting on one another, and one for all takes memory."""
+        for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
+            some = blocks[start : start + _BLOCKS_AT_ONCE]
+            marks = ", ".join("?" * len(some))
+            query = f"SELECT block, cells FROM columns WHERE revision = ? AND field = ? AND block IN ({marks})"
+            yield from map(dict(self._rows(query, revision, field, *some)).get, some)
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
         query = "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?"

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -50,26 +51,28 @@ class StoredTable:
 
     def column(self, field: str, folded: frozenset[str] = frozenset()) -> Column:
         is_folded = field in folded or field in self.profile.folded
-        headers, stats = self._headers, self.profile.fields.get(field)
-        parts = (self._block_column(header, field, is_folded) for header in headers)
-        is_only_text = stats and stats.present and stats.low is None and not is_folded
-        column = _joined_texts(headers, parts) if is_only_text and headers[1:] else Column.join(list(parts))
+        column = self._joined(self._headers, field, is_folded)
         return self._as_meant(field, column if len(column) == self.count else column.take(slice(self.count)))
 
     def column_at(self, field: str, rows: Indices) -> Column:
         if not len(rows):
             return Column.missing(0)
-        order = np.argsort(rows)
-        ordered, is_folded = rows[order], field in self.profile.folded
-        by_block = np.split(ordered, ordered.searchsorted(self._firsts[1:]))
-        parts = [
-            self._block_column(header, field, is_folded).take(own - header.first)
-            for header, own in zip(self._blocks, by_block, strict=True)
-            if len(own)
-        ]
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return self._as_meant(field, Column.join(parts).take(places))
+        blocks = np.searchsorted(self._firsts, rows, side="right") - 1
+        is_wanted = np.bincount(blocks, minlength=len(self._blocks)) > 0
+        column = self._joined(list(compress(self._blocks, is_wanted)), field, field in self.profile.folded)
+        left_out = np.cumsum(np.where(is_wanted, 0, [block.items for block in self._blocks]))
+        return self._as_meant(field, column.take(rows - left_out[blocks]))
+
+    def _joined(self, headers: list[BlockHeader], field: str, is_folded: bool) -> Column:
+        cells = self._snapshot.cells(self._revision, field, [header.number for header in headers])
+        parts = (self._block_column(each, field, is_folded, own) for each, own in zip(headers, cells, strict=True))
+        stats = self.profile.fields.get(field)
+        is_only_text = stats and stats.present and stats.low is None and not is_folded
+        return (
+            _joined_texts(parts, sum(each.items for each in headers))
+            if is_only_text and headers[1:]
+            else Column.join(list(parts))
+        )
 
     def _as_meant(self, field: str, column: Column) -> Column:
         return column.as_spelled() if field in self.profile.spelled_fields else column
@@ -176,13 +179,12 @@ class StoredTable:
                 found[name] = found[name].merged(stats) if name in found else stats
         return replace(header, fields={name: found[name] for name in header.fields if name in found})
 
-    def _block_column(self, header: BlockHeader, field: str, is_folded: bool) -> Column:
+    def _block_column(self, header: BlockHeader, field: str, is_folded: bool, cells: bytes | None) -> Column:
         if is_folded and any(field in ancestors(name) for name in header.fields):
             # This block split the object into fields, so its digest as a whole was never stored.
             batches = self._stored_batches(range(header.first, header.first + header.items))
             values = (field_values(items, [field]).get(field, [None] * len(items)) for items in batches)
             return Column.join([encode(each)[0] for each in values])
-        cells = self._snapshot.cells(self._revision, header.number, field)
         if not cells:
             return Column.missing(header.items)
         stats = self.profile.fields[field] if field in self.profile.spelled_fields else None
@@ -219,11 +221,10 @@ class StoredTable:
             yield list(map(loads, bodies))
 
 
-def _joined_texts(headers: list[BlockHeader], parts: Iterable[Column]) -> Column:
+def _joined_texts(parts: Iterable[Column], count: int) -> Column:
     """Each part is let go once it is in its place, which halves the memory."""
-    count = headers[-1].first + headers[-1].items
-    kinds, digests = np.empty(count, np.uint8), np.empty(count, np.uint64)
-    for header, part in zip(headers, parts, strict=True):
-        rows = slice(header.first, header.first + header.items)
+    kinds, digests, rows = np.empty(count, np.uint8), np.empty(count, np.uint64), slice(0, 0)
+    for part in parts:
+        rows = slice(rows.stop, rows.stop + len(part))
         kinds[rows], digests[rows] = part.kinds, part.digests()
     return Column(kinds, None, digests)

@@ -69,9 +69,12 @@ class Traits:
 
     def add_columns(self, describers: Sequence[Describer]) -> list[Describer]:
         """What the index alone tells, but for a few values' texts. Gives those of which the items have more to tell."""
+        # No two cases share the value of their whole key.
+        loaded = [each for each in describers if not (each.is_key and each.holds == "values" and len(self._key) == 1)]
         table = self._table
-        columns = map_in_parallel(lambda each: table.column_at(each.field, self._rows), describers, table.count)
-        return [each for each, column in zip(describers, columns, strict=True) if not self._add_column(each, column)]
+        columns = map_in_parallel(lambda each: table.column_at(each.field, self._rows), loaded, table.count)
+        told = {each for each, column in zip(loaded, columns, strict=True) if self._add_column(each, column)}
+        return [each for each in describers if each not in told]
 
     def _add_column(self, describer: Describer, column: Column) -> bool:
         field = describer.field

@@ -16,7 +16,8 @@ _WORDS_REACH = 2000
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[{_MARKS}]){{2,}}")
-_ASCII_WORD = re.compile("[a-z]{2,}")
+_ASCII_LETTERS = "".join(letter.lower() if letter.isalpha() else " " for letter in map(chr, range(128)))
+_LONE_LETTERS = frozenset(_ASCII_LETTERS)
 _PART = re.compile(r"[^\s/\\:|.,;=#_()\[\]-]+")
 _LAST_PART = re.compile(r"[\s/\\:|.#_\[-]+[^\s/\\:|.#_\[-]*$")
 _LONGEST_LIST = 100_000
@@ -38,7 +39,9 @@ def ends(text: str) -> str:
 def words(text: str) -> set[str]:
     """In Chinese and Japanese, each character."""
     text = ends(text)
-    return set(_ASCII_WORD.findall(text.lower()) if text.isascii() else _WORD.findall(plain(text)))
+    if text.isascii():
+        return set(text.translate(_ASCII_LETTERS).split()) - _LONE_LETTERS
+    return set(_WORD.findall(plain(text)))
 
 
 def parts(text: str) -> set[str]:
