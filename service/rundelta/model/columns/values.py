@@ -7,11 +7,11 @@ exactly when they share a text. So 7, 7.0 and "7" pair with each other, while "0
 import math
 import re
 import struct
-from enum import IntEnum
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
+from rundelta.model.codes import Code
 from rundelta.model.jsontext import canonical
 
 # Texts up to this length are kept in the index beside their digests, and may spell a number.
@@ -21,7 +21,7 @@ LARGEST_EXACT = 2**53
 NUMBER_SALT = 0x7FF8_A5C3_96E1_4B2D
 
 
-class Kind(IntEnum):
+class Kind(Code):
     """What one cell holds. The values are stored in the index."""
 
     MISSING = 0  # Absent, null, not finite, "" or []: a table cannot tell these apart.
