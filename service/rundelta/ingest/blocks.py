@@ -62,9 +62,10 @@ class BlockBuilder:
         except TooDeep:
             _drop_deep_items(batch, self._limits.max_nesting)
             parts = self._encode(batch.items, self._limits.max_nesting)
-        for field, part in parts.items():
-            self._columns[field].add(self.items, part)
+        first = self.items
         self._keep_bodies(batch)
+        for field, part in parts.items():
+            self._columns[field].add(first, self.items - first, part)
         self._problem_count += len(batch.problems)
         room = self._limits.max_problems - len(self._problems)
         self._problems += sorted(batch.problems, key=lambda problem: problem.line or 0)[:room]
@@ -101,7 +102,13 @@ class BlockBuilder:
         return {field: draft(values, max_nesting) for field, values in flatten(items, self.shape).items()}
 
     def _keep_bodies(self, batch: Batch) -> None:
-        places, first = batch.places, self.first + self.items
+        first = self.first + self.items
+        if batch.locators and batch.lines and not batch.problems:
+            self._locators += [(first + row, offset, size, digest) for row, offset, size, digest in batch.locators]
+            self.items += len(batch.lines)
+            self.size += sum(locator[2] for locator in batch.locators)
+            return
+        places = batch.places
         if places and batch.offset is not None and self._file_size > COPIED_BYTES:
             self._locators += locate_items(first, places.in_list or places, batch.offset)
             self._row_form = batch.form

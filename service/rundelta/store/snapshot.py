@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,6 +10,8 @@ import msgspec
 from rundelta.model.runs import BlockHeader, Run, by_id
 from rundelta.store.scratch import Scratch
 from rundelta.store.unpacked import Unpacked
+
+_BLOCKS_AT_ONCE = 16
 
 
 class Snapshot:
@@ -31,11 +34,13 @@ class Snapshot:
         rows = self._rows("SELECT header FROM blocks WHERE revision = ? ORDER BY number", revision)
         return [msgspec.json.decode(header, type=BlockHeader) for (header,) in rows]
 
-    def cells(self, revision: int, field: str, first: int, last: int) -> dict[int, bytes]:
-        """By block. CROSS JOIN makes it one look-up a block, however many fields there are."""
-        query = """SELECT block, cells FROM blocks CROSS JOIN columns USING (revision)
-                   WHERE revision = ? AND field = ? AND block = number AND number BETWEEN ? AND ?"""
-        return dict(self._rows(query, revision, field, first, last))
+    def cells(self, revision: int, field: str, blocks: Sequence[int]) -> Iterator[bytes | None]:
+        """A query for each block would keep two threads waiting on one another, and one for all takes memory."""
+        for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
+            some = blocks[start : start + _BLOCKS_AT_ONCE]
+            marks = ", ".join("?" * len(some))
+            query = f"SELECT block, cells FROM columns WHERE revision = ? AND field = ? AND block IN ({marks})"
+            yield from map(dict(self._rows(query, revision, field, *some)).get, some)
 
     def labels(self, revision: int, block: int, field: str) -> bytes | None:
         query = "SELECT labels FROM columns WHERE revision = ? AND block = ? AND field = ?"
@@ -51,7 +56,8 @@ class Snapshot:
         return first, items
 
     def _value(self, query: str, *parameters: Any) -> bytes | None:
-        return next((value for (value,) in self._rows(query, *parameters)), None)
+        rows = self._rows(query, *parameters)
+        return rows[0][0] if rows else None
 
     def _rows(self, query: str, *parameters: Any) -> list[Any]:
         with self._lock:

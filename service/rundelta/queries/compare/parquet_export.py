@@ -11,8 +11,8 @@ from rundelta.model.columns.values import LARGEST_EXACT, spelled_value
 from rundelta.model.jsontext import dumps
 from rundelta.model.limits import MB, Limits
 from rundelta.model.memory import give_back
+from rundelta.model.parquet.engine import handle, open_engine, quoted
 from rundelta.model.problems import Refusal, excerpt
-from rundelta.readers.sources.engine import handle, open_engine, quoted
 
 Rows = list[list[Any]]
 
