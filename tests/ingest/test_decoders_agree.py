@@ -14,7 +14,7 @@ from rundelta.ingest.messages import Ended, Job, Read
 from rundelta.meaning.fields.profile import Profile
 from rundelta.model.columns.builder import ColumnBuilder, draft
 from rundelta.model.columns.column import Column
-from rundelta.model.columns.encoding import Values, encode
+from rundelta.model.columns.encoding import TooDeep, Values, encode, encode_field
 from rundelta.model.columns.values import SHORT_TEXT, number_digest, scalar_cell
 from rundelta.model.jsontext import all_canonical, canonical, dumps, loads, mended
 from rundelta.model.limits import Limits
@@ -176,3 +176,24 @@ def test_a_list_of_texts_encodes_as_each_would_alone(seed):
 @pytest.mark.parametrize("number", [1.0, -0.0, 2.0**53, 1e15, 1e16, -1.5e17, 9e18])
 def test_a_whole_float_in_a_list_is_its_integer(number):
     assert all_canonical([[number], {"a": number}]) == [canonical([int(number)]), canonical({"a": int(number)})]
+
+
+def nested(rng, depth):
+    """Texts full of brackets and escapes, with one branch of that depth among its siblings."""
+    if not depth:
+        return "".join(rng.choices(['"', "\\", "[", "{", "},{", "]", "\n", "\x01", "u"], k=rng.randrange(6)))
+    members = [
+        nested(rng, depth - 1),
+        *(nested(rng, min(depth - 1, rng.randrange(2))) for _ in range(rng.randrange(4))),
+    ]
+    rng.shuffle(members)
+    return members if rng.random() < 0.5 else {f"{nested(rng, 0)}{place}": each for place, each in enumerate(members)}
+
+
+def test_a_value_is_too_deep_exactly_past_the_limit():
+    rng = random.Random(3)
+    for _ in range(300):
+        value = Values.of([nested(rng, depth := rng.randint(2, 12))])
+        assert encode_field(value, depth)[0].present().all()
+        with pytest.raises(TooDeep):
+            encode_field(value, depth - 1)
