@@ -31,7 +31,7 @@ _VECTOR_ROWS = 2048  # DuckDB works on so many at once, and needs several times 
 _BUNDLE_BYTES = 32 * MB
 _HELD_BYTES = MB  # A small file needs no temporary one.
 _FETCHED_BYTES, _FETCHED_ROWS = MB // 4, 512
-_BATCH_BYTES, _BATCH_ROWS = MB, 4096
+_BATCH_BYTES, _BATCH_ROWS = 2 * MB, 4096
 _FIRST_ROWS = 100  # A file's first batch is made into items, which are kept until its end.
 # Left to itself DuckDB reads ahead, and keeps both what it has read and what it has freed.
 _FRUGAL = """SET disable_parquet_prefetching = true; SET enable_external_file_cache = false;
