@@ -18,7 +18,7 @@ _SEARCHED = (5000, 2500, 7500)
 # Texts cost far more than columns. Past `_ALWAYS_READ` cases, they are read only if a few of them show something.
 _ALWAYS_READ = 50_000
 _PROBED = (200, 50, 200)
-_STAMPS_TRIED = 20
+_STAMPS_TRIED = 10
 _MOST_LEADS = 60
 _MOST_LOSSES, _MOST_GAINS = 4, 2
 # Fewer could all lie in one half of the cases, and still not be told from chance.

@@ -98,11 +98,12 @@ class Search:
         self._clusterings = [] if traits.are_independent else traits.groupings
         # Of traits with the same cases, the plainest stands for all.
         distinct: dict[bytes, Term] = {}
-        for term in sorted(traits.members, key=_plainness):
-            distinct.setdefault(_packed(traits.members[term]).tobytes(), term)
+        size = -(-len(sample.pairs) // 64) * 8
+        for term, flags in sorted(traits.members.items(), key=lambda member: _plainness(member[0])):
+            distinct.setdefault(np.packbits(flags).tobytes().ljust(size, b"\0"), term)
         self._terms = list(distinct.values())
         self._members = [traits.members[term] for term in self._terms]
-        self._bits = np.frombuffer(b"".join(distinct), np.uint64).reshape(len(distinct), -(-len(sample.pairs) // 64))
+        self._bits = np.frombuffer(b"".join(distinct), np.uint64).reshape(len(distinct), size // 8)
         self._is_word = np.array([term.facet == "words" for term in self._terms], np.bool_)
         words, others = int(self._is_word.sum()), int((~self._is_word).sum())
         sizes = np.array([others, words, math.comb(others, 2), math.comb(words, 2) + words * others])

@@ -15,8 +15,8 @@ from rundelta.meaning.explain.describing import Describer
 from rundelta.meaning.explain.facets import FILLERS, LENGTH, ends, parts, plain, stem, tags, words
 from rundelta.meaning.fields.table import each_flat_item
 from rundelta.model.columns.column import Column, Flags, Floats, Indices
+from rundelta.model.columns.ordering import tallied
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
-from rundelta.model.parallel import map_in_parallel
 from rundelta.model.settings import NO_CLUSTER
 
 FEWEST_CASES = 4
@@ -71,9 +71,7 @@ class Traits:
         """What the index alone tells, but for a few values' texts. Gives those of which the items have more to tell."""
         # No two cases share the value of their whole key.
         loaded = [each for each in describers if not (each.is_key and each.holds == "values" and len(self._key) == 1)]
-        table = self._table
-        columns = map_in_parallel(lambda each: table.column_at(each.field, self._rows), loaded, table.count)
-        told = {each for each, column in zip(loaded, columns, strict=True) if self._add_column(each, column)}
+        told = {each for each in loaded if self._add_column(each, self._table.column_at(each.field, self._rows))}
         return [each for each in describers if each not in told]
 
     def _add_column(self, describer: Describer, column: Column) -> bool:
@@ -86,9 +84,10 @@ class Traits:
         # `=` takes a word such as NA for a missing value. Where none is missing, it may well be a region.
         is_blank = column.holds(Kind.BLANK_WORD) & ~column.present().all()
         digests = np.where(is_blank, np.uint64(0), column.digests())
-        values, firsts, places, counts = np.unique(digests, True, True, True)
+        values, firsts, places, counts = tallied(digests)
         is_few = len(values) <= _MOST_VALUES
-        read = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
+        read = np.arange(len(values)) if is_few else np.flatnonzero(counts >= FEWEST_CASES)
+        read = read[np.argsort(-counts[read], kind="stable")[:_MOST_VALUES]]
         # Values that no two cases share make no group, and their items may be large.
         reads_all = is_few and (len(values) < len(digests) or describer.holds == "tags")
         read = read[(values[read] != 0) & (reads_all | (counts[read] >= FEWEST_CASES))]
@@ -145,7 +144,7 @@ class Traits:
         is_id = describer.is_unit or (count >= 2 * FEWEST_CLUSTERS and _are_names(set(texts.values())))
         is_id = is_id and len(places) < _LARGE_CLUSTER * count
         is_unit = is_long or (count >= FEWEST_CLUSTERS and (is_id or is_question))
-        if is_long or count >= FEWEST_CLUSTERS:
+        if count < len(places) and (is_long or count >= FEWEST_CLUSTERS):
             self.add_grouping(field, np.where(is_missing, count + np.arange(len(places)), places), is_unit)
         if is_unit:
             return
@@ -163,7 +162,7 @@ class Traits:
 
     def add_ranges(self, facet: str, field: str, numbers: Floats) -> None:
         known = np.sort(numbers[~np.isnan(numbers)])
-        values = np.unique(known)
+        values = known[np.append(True, known[1:] != known[:-1])[: len(known)]]
         for value in values.tolist() if len(values) <= _FEW_NUMBERS and not facet else ():
             self._add(Term("", field, "=", number_text(value)), numbers == value)
         if len(values) <= len(_CUTS) + 1:

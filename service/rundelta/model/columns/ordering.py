@@ -32,6 +32,16 @@ def in_order(keys: Digests) -> tuple[Digests, Indices]:
     return ordered, order
 
 
+def tallied(keys: Digests) -> tuple[Digests, Indices, Indices, Indices]:
+    """What `np.unique` gives in full: the distinct keys, where each first stands, which each key is, and how many."""
+    ordered, order = in_order(keys)
+    is_new = np.ones(len(keys), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    starts, places = np.flatnonzero(is_new), np.empty(len(keys), np.intp)
+    places[order] = is_new.cumsum() - 1
+    return ordered[starts], order[starts], places, np.diff(starts, append=len(keys))
+
+
 def order_of_numbers(numbers: Floats) -> Indices:
     """NaN comes last."""
     bits = (numbers + 0.0).view(np.int64)  # Adding zero turns -0.0 into 0.0.
