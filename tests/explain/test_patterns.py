@@ -197,6 +197,18 @@ def test_a_large_run_is_searched_by_a_sample_and_counted_whole(tmp_path, monkeyp
     assert (found["where"], found["cases"], found["regressions"]) == (["words(input)=card"], 600, 150)
 
 
+def test_patterns_in_the_words_of_one_field_are_each_counted_by_their_own_word(tmp_path):
+    words = ["bill", "card", "plan", "order", "parcel", "refund", "login"]
+    before = cases(420, input=lambda n: f"{n}: my {words[n % 7]} {'is late ' * (n % 20)}")
+    after = [item | {"passed": n % 7 != 1 and (n % 7 != 4 or n % 3 == 0)} for n, item in enumerate(before)]
+    files = write_run(tmp_path / "a.jsonl", before), write_run(tmp_path / "b.jsonl", after)
+    found = json.loads(rundelta("compare", *files, "--json").out)["patterns"]
+    assert [(each["where"], each["cases"], each["regressions"]) for each in found] == [
+        (["words(input)=card"], 60, 60),
+        (["words(input)=parcel"], 60, 40),
+    ]
+
+
 def test_the_command_gives_flags_in_place_of_links(tmp_path):
     before = cases(area=["a b|c", "x", "y"])
     after = broken(before, lambda item: item["area"] == "a b|c", reason="Too rude.")

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import eq, ge, gt, le, lt, ne
@@ -16,10 +16,11 @@ from rundelta.analysis.explain.patterns import describes_cases
 from rundelta.analysis.explain.traits import Term
 from rundelta.analysis.pair.comparison import BASELINE, SIDES, Comparison
 from rundelta.meaning.explain.facets import LENGTH, MEMBERS, plain
-from rundelta.meaning.fields.table import texts_pass
+from rundelta.meaning.fields.table import judged_texts
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Column, Flags, differs
 from rundelta.model.columns.encoding import encode
+from rundelta.model.columns.ordering import tallied
 from rundelta.model.columns.values import text_cell
 from rundelta.model.field_paths import resolve
 from rundelta.model.problems import Refusal, bad_parameter, excerpt
@@ -128,8 +129,11 @@ def is_outcome(comparison: Comparison, field: str) -> bool:
     return not field or (is_named_so and not describes_cases(comparison, field))
 
 
-def matching(comparison: Comparison, conditions: Sequence[Condition]) -> Flags:
-    """A pair matches a condition if any of its trials does, on a side that the condition names."""
+def matching(comparison: Comparison, conditions: Sequence[Condition], coming: Sequence[Condition] = ()) -> Flags:
+    """A pair matches a condition if any of its trials does, on a side that the condition names.
+
+    `coming` are conditions that will be asked for next. Texts that must be read anyway are tested for those too.
+    """
     matches = np.ones(len(comparison), np.bool_)
     for condition in conditions:
         if condition.facet == FAILURE_GROUP:
@@ -140,8 +144,9 @@ def matching(comparison: Comparison, conditions: Sequence[Condition]) -> Flags:
         is_same = condition.facet and sides == SIDES and not comparison.changes.of(condition.field).any()
         if is_same and comparison.pairing.has(BASELINE).all():
             sides = (BASELINE,)
-        by_side = [comparison.any_item(side, _holds_for(comparison.runs[side], condition)) for side in sides]
-        matches &= np.logical_or.reduce(by_side)
+        runs = (comparison.runs[side] for side in sides)
+        held = (_by_facet(run, condition, coming) if condition.facet else _holds_for(run, condition) for run in runs)
+        matches &= np.logical_or.reduce(list(map(comparison.any_item, sides, held)))
     return matches
 
 
@@ -155,7 +160,22 @@ def _in_failure_group(comparison: Comparison, name: str) -> Flags:
     return flags
 
 
-def _by_facet(run: RunReading, condition: Condition) -> Flags:
+def _by_facet(run: RunReading, condition: Condition, coming: Sequence[Condition]) -> Flags:
+    def name(each: Condition) -> Hashable:
+        return "where", run.table.identity, replace(each, sides=())
+
+    def find() -> Flags:
+        others = [each for each in coming if each.facet and each.field == condition.field and each != condition]
+        tests = list(map(_facet_test, [condition, *others]))
+        own, *found = _by_texts(run, condition.field, run.table.column(condition.field), tests)
+        for each, flags in zip(others, found, strict=True):
+            run.memo.put(name(each), flags)
+        return own
+
+    return run.memo.get(name(condition), find)
+
+
+def _facet_test(condition: Condition) -> Callable[[str], bool]:
     facet, wanted, number = condition.facet, plain(condition.value), text_cell(condition.value)[1]
     holds = (ORDERINGS | {"=": eq, "!=": ne})[condition.operator]
 
@@ -166,13 +186,10 @@ def _by_facet(run: RunReading, condition: Condition) -> Flags:
         is_ruled_out = facet == "words" and text.isascii() and wanted not in text.lower()
         return bool(holds(not is_ruled_out and wanted in MEMBERS[facet](text), True))
 
-    name = ("where", run.table.identity, replace(condition, sides=()))
-    return run.memo.get(name, lambda: _by_text(run, condition.field, run.table.column(condition.field), test))
+    return test
 
 
 def _holds_for(run: RunReading, condition: Condition) -> Flags:
-    if condition.facet:
-        return _by_facet(run, condition)
     field, value = condition.field, condition.value
     column, is_numeric = run.table.column(field), run.profile.types.get(field) in ("number", "boolean")
     if condition.operator in ("=", "!="):
@@ -181,20 +198,25 @@ def _holds_for(run: RunReading, condition: Condition) -> Flags:
         return differs(column, repeated) == (condition.operator == "!=")  # type: ignore[no-any-return]
     if condition.operator == "~":
         needle = value.casefold()
-        return _by_text(run, field, column, lambda text: needle in text.casefold())
+        return _by_texts(run, field, column, [lambda text: needle in text.casefold()])[0]
     holds, number = ORDERINGS[condition.operator], text_cell(value)[1]
     if not math.isnan(number):
         flags: Flags = holds(column.numbers(), number)
         return flags
     if is_numeric:
         raise bad_parameter(f'{field} holds numbers, and "{excerpt(value)}" is not one.', "Give a number.")
-    return _by_text(run, field, column, lambda text: bool(text) and holds(text, value))
+    return _by_texts(run, field, column, [lambda text: bool(text) and holds(text, value)])[0]
 
 
-def _by_text(run: RunReading, field: str, column: Column, test: Callable[[str], bool]) -> Flags:
-    _, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
+def _by_texts(run: RunReading, field: str, column: Column, tests: Sequence[Callable[[str], bool]]) -> list[Flags]:
+    """The items that pass each of up to 32 tests, from one reading of the field's distinct texts."""
+
+    def as_bits(text: str) -> int:
+        return sum(test(text) << place for place, test in enumerate(tests))
+
+    _, firsts, places, _ = tallied(column.digests())
     order = np.argsort(firsts)
-    passes = np.zeros(len(firsts), np.bool_)
+    bits = np.zeros(len(firsts), np.uint32)
     for some in np.array_split(order, len(order) // 100_000 + 1):
-        passes[some] = texts_pass(run.table, field, firsts[some], test)
-    return passes[places]
+        bits[some] = judged_texts(run.table, field, firsts[some], as_bits if tests[1:] else tests[0])
+    return [(bits >> place & 1).astype(np.bool_)[places] for place in range(len(tests))]

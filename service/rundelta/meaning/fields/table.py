@@ -14,7 +14,6 @@ from rundelta.model.jsontext import Item
 
 _SAMPLED = 200
 _MOST_AT_ONCE = 2000
-_PASSED, _FAILED = "(passed the test)", "(failed the test)"  # Told from an item's own text by identity.
 
 Shorten = Callable[[str], str]
 
@@ -75,10 +74,20 @@ def each_flat_item(table: Table, rows: Sequence[int], wanted: Iterable[str] | No
     return chain.from_iterable(map(split, item_batches(table, rows)))
 
 
+class _Verdict(str):
+    """Stands in a long text's place."""
+
+    __slots__ = ()
+
+
+def judged_texts(table: Table, field: str, rows: Indices, judge: Callable[[str], int]) -> list[int]:
+    """What `judge` makes of each of a field's texts. No long one is kept."""
+    texts = table.texts(field, rows, lambda text: _Verdict(int(judge(text))))
+    return [int(text) if type(text) is _Verdict else judge(text) for text in texts]
+
+
 def texts_pass(table: Table, field: str, rows: Indices, test: Callable[[str], object]) -> list[bool]:
-    """Whether each of a field's texts passes a test. No long one is kept."""
-    texts = table.texts(field, rows, lambda text: _PASSED if test(text) else _FAILED)
-    return [text is _PASSED or (text is not _FAILED and bool(test(text))) for text in texts]
+    return list(map(bool, judged_texts(table, field, rows, lambda text: bool(test(text)))))
 
 
 def spaced_rows(table: Table) -> Indices:

@@ -46,9 +46,10 @@ def held_groups(comparison: Comparison, summary: Summary, held: Indices) -> list
     return [HeldGroup(where, np.flatnonzero(_meeting(comparison, where)[held]).tolist()) for where in wheres]
 
 
-def _meeting(comparison: Comparison, where: Sequence[str]) -> Flags:
+def _meeting(comparison: Comparison, where: Sequence[str], coming: Sequence[str] = ()) -> Flags:
     """By way of the very text that a reader will send, so that a count and its page cannot differ."""
-    return matching(comparison, parse_conditions(where, comparison.changes.fields))
+    fields = comparison.changes.fields
+    return matching(comparison, parse_conditions(where, fields), parse_conditions(coming, fields))
 
 
 def _patterns(opened: OpenComparison) -> tuple[list[Pattern], RegressionSpread | None]:
@@ -57,13 +58,15 @@ def _patterns(opened: OpenComparison) -> tuple[list[Pattern], RegressionSpread |
         return [], None
     result = find_patterns(comparison, opened.group, comparison.clusters())
     spellings = ((found, [spelled(term, comparison.changes.fields) for term in found.terms]) for found in result.found)
-    return [_pattern(opened, found, own) for found, own in spellings if all(own)], result.spread
+    spellable = [(found, own) for found, own in spellings if all(own)]
+    every = [text for _, own in spellable for text in own]
+    return [_pattern(opened, found, own, every) for found, own in spellable], result.spread
 
 
-def _pattern(opened: OpenComparison, found: Found, own: list[str]) -> Pattern:
+def _pattern(opened: OpenComparison, found: Found, own: list[str], every: list[str]) -> Pattern:
     comparison = opened.compared()
     where = [*filter(None, opened.query.where), *own]
-    inside = _meeting(comparison, where)
+    inside = _meeting(comparison, where, every)
     outside = np.zeros(len(comparison), np.bool_)
     outside[opened.group] = ~inside[opened.group]
     statuses = comparison.statuses()[inside]
