@@ -62,3 +62,15 @@ def test_a_flipped_bit_never_gives_other_text_as_whole():
         except Damaged:
             refused += 1
     assert refused > 200
+
+
+@pytest.mark.parametrize("flags", range(0, 32, 2))
+def test_a_gzip_header_may_be_parted_anywhere_whatever_fields_it_has(flags):
+    text = b'{"id": 1}\n'
+    fields = {4: b"\x02\0ab", 8: b"run.jsonl\0", 16: b"a comment\0"}
+    header = b"\x1f\x8b\x08" + bytes([flags]) + bytes(6) + b"".join(fields[flag] for flag in fields if flags & flag)
+    if flags & 2:
+        header += zlib.crc32(header).to_bytes(4, "little")[:2]
+    stored = (header + gzip.compress(text)[10:]) * 2
+    for cut in range(len(stored)):
+        assert b"".join(Unpacking("gzip", Restart(0, 0)).pieces([stored[:cut], stored[cut:]])) == text * 2

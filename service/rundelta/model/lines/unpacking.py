@@ -1,5 +1,6 @@
 """Unpacks gzip and zstd from the start of any member or frame, and notes where the later ones start."""
 
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
@@ -9,7 +10,8 @@ from isal import isal_zlib  # Three times as fast as zlib.
 
 from rundelta.model.runs import Compression, Restart
 
-Damaged = (cast("type[Exception]", isal_zlib.error), zstandard.ZstdError)  # Its stub takes the class for an instance.
+# isal's stub takes the class for an instance.
+Damaged = (cast("type[Exception]", isal_zlib.error), zlib.error, zstandard.ZstdError)
 
 RESTART_SPACING = 64 * 1024  # Of text. A file with a member for each line must not have a restart for each.
 # This bounds what one call gives: 1 KB of zstd can hold 33 MB, and 16 KB of gzip 17 MB.
@@ -39,7 +41,7 @@ class Unpacking:
                     if member is None:
                         if is_gzip and not (data := data.lstrip(b"\0")):
                             break  # Tape and block devices pad gzip with zeros.
-                        member = isal_zlib.decompressobj(31) if is_gzip else zstd.decompressobj()
+                        member = _gzip_member(data) if is_gzip else zstd.decompressobj()
                     if piece := member.decompress(data):
                         self.offset += len(piece)
                         yield piece
@@ -49,6 +51,12 @@ class Unpacking:
                     if self.offset - self.restarts[-1].text >= RESTART_SPACING:
                         self.restarts.append(Restart(position - len(data), self.offset))
         self.is_mid_member = member is not None
+
+
+def _gzip_member(start: bytes) -> Any:
+    """isal misreads a header that comes in two pieces if it has a checksum, or several optional fields."""
+    is_usual = start[3:4] in (b"\0", b"\x04", b"\x08")  # Its flags: nothing, bgzip's extra field, or a name.
+    return isal_zlib.decompressobj(31) if is_usual else zlib.decompressobj(31)
 
 
 def restarts_from(restarts: Sequence[Restart], offset: int) -> Sequence[Restart]:
