@@ -14,6 +14,7 @@ from rundelta.meaning.fields.table import Shorten, item_batches
 from rundelta.model.columns.column import Column, Indices
 from rundelta.model.columns.encoding import encode
 from rundelta.model.columns.field_stats import FieldStats
+from rundelta.model.columns.ordering import tallied
 from rundelta.model.columns.own_numerals import with_own_numerals_as_numbers
 from rundelta.model.columns.values import LARGEST_EXACT, Kind, canonical_text, number_text, spelled_value
 from rundelta.model.field_paths import ancestors
@@ -103,7 +104,7 @@ class StoredTable:
         column = with_own_numerals_as_numbers(self.column_at(field, rows))
         if (column.kinds == Kind.NUMBER).all() and self._are_exact_integers(field):
             return list(map(str, column.numbers().astype(np.int64).tolist()))
-        digests, firsts, places = np.unique(column.digests(), return_index=True, return_inverse=True)
+        digests, firsts, places, _ = tallied(column.digests())
         kinds, numbers = column.kinds[firsts], column.numbers()[firsts]
         texts = np.full(len(digests), "", dtype=object)
         for kind, spell in ((Kind.NUMBER, number_text), (Kind.BOOLEAN, lambda number: canonical_text(bool(number)))):

@@ -15,7 +15,7 @@ from rundelta.meaning.explain.describing import Describer
 from rundelta.meaning.explain.facets import FILLERS, LENGTH, ends, parts, plain, stem, tags, words
 from rundelta.meaning.fields.table import each_flat_item
 from rundelta.model.columns.column import Column, Flags, Floats, Indices
-from rundelta.model.columns.ordering import tallied
+from rundelta.model.columns.ordering import are_new, tallied
 from rundelta.model.columns.values import SHORT_TEXT, Kind, canonical_text, number_text
 from rundelta.model.settings import NO_CLUSTER
 
@@ -162,7 +162,7 @@ class Traits:
 
     def add_ranges(self, facet: str, field: str, numbers: Floats) -> None:
         known = np.sort(numbers[~np.isnan(numbers)])
-        values = known[np.append(True, known[1:] != known[:-1])[: len(known)]]
+        values = known[are_new(known)]
         for value in values.tolist() if len(values) <= _FEW_NUMBERS and not facet else ():
             self._add(Term("", field, "=", number_text(value)), numbers == value)
         if len(values) <= len(_CUTS) + 1:

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from rundelta.meaning.reading import RunReading
 from rundelta.model.columns.column import Digests, Flags, Floats, Indices, combined, locate, mixed
 from rundelta.model.columns.numbers import Numbers
-from rundelta.model.columns.ordering import in_order
+from rundelta.model.columns.ordering import are_new, in_order
 from rundelta.model.metrics import PASSES, Metric, PassRule
 from rundelta.model.parallel import gathered
 from rundelta.stats.trials import pass_at
@@ -81,7 +81,7 @@ def _group(run: RunReading, key: tuple[str, ...]) -> Cases:
         salt = np.uint64(xxh3_64_intdigest(repr(run.table.identity).encode()))
         digests[unkeyed] = mixed(unkeyed.astype(np.uint64) ^ salt)
     ordered, order = in_order(digests)
-    is_new = np.concatenate([np.ones(min(1, len(order)), np.bool_), ordered[1:] != ordered[:-1]])
+    is_new = are_new(ordered)
     if is_new.all():
         return Cases(ordered, order, None, len(unkeyed))
     starts = np.flatnonzero(is_new).astype(np.int32)

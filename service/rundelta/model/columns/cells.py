@@ -3,6 +3,7 @@
 A numeral never becomes a Python object, and a long text is never decoded.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,24 +46,27 @@ class Cells:
     def text(self) -> np.ndarray:
         return np.frombuffer(self.data or b"\0", np.uint8)
 
+    def _bounds(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+
     @cached_property
     def encoded(self) -> list[bytes]:
         data = self.data
-        return [data[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+        return [data[start:end] for start, end in self._bounds()]
 
     def hashes(self) -> bytes:
         """Each text is cut out and hashed while it is in the processor's cache."""
-        data, bounds = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return b"".join([xxh3_64_digest(data[start:end]) for start, end in bounds])
+        data = self.data
+        return b"".join([xxh3_64_digest(data[start:end]) for start, end in self._bounds()])
 
     @cached_property
     def texts(self) -> list[str]:
-        if self.lengths.max() <= SHORT_TEXT and len(lines := b"\n".join(self.encoded).decode().split("\n")) == len(
-            self
-        ):
-            return lines
-        data, bounds = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return [data[start:end].decode() for start, end in bounds]
+        if self.lengths.max() <= SHORT_TEXT:
+            lines = b"\n".join(self.encoded).decode().split("\n")
+            if len(lines) == len(self):
+                return lines
+        data = self.data
+        return [data[start:end].decode() for start, end in self._bounds()]
 
     def words(self, offsets: Indices) -> NDArray[np.uint64]:
         """The eight bytes from each offset on, with zeros for any outside the buffer."""

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from rundelta.model.columns.column import Column, Floats
+from rundelta.model.columns.ordering import are_new
 from rundelta.model.columns.own_numerals import are_own_numerals
 from rundelta.model.columns.values import CURRENCIES, NUMERALS, Kind, number_text
 
@@ -96,7 +97,7 @@ class FieldStats(Struct, frozen=True, array_like=True):
 def _telling_numerals(numbers: Floats) -> list[str]:
     """All of them if they are few. Otherwise too many to list, with the one that is least as a text among them."""
     ordered = np.sort(numbers)
-    ordered = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    ordered = ordered[are_new(ordered)]
     # A minus sorts before every digit. Numerals with as many digits before the point sort as their sizes do.
     sign = -1 if ordered[0] < 0 else 1
     sizes = -ordered[ordered < 0][::-1] if sign < 0 else ordered

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rundelta.model.columns.column import Digests, Floats, Indices
+from rundelta.model.columns.column import Digests, Flags, Floats, Indices
 from rundelta.model.parallel import gathered, in_pieces
 
 _SIGN = np.uint64(1 << 63)
@@ -32,11 +32,17 @@ def in_order(keys: Digests) -> tuple[Digests, Indices]:
     return ordered, order
 
 
+def are_new(ordered: Digests | Floats) -> Flags:
+    """Which of some sorted values differ from the one before."""
+    is_new = np.ones(len(ordered), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return is_new
+
+
 def tallied(keys: Digests) -> tuple[Digests, Indices, Indices, Indices]:
     """What `np.unique` gives in full: the distinct keys, where each first stands, which each key is, and how many."""
     ordered, order = in_order(keys)
-    is_new = np.ones(len(keys), np.bool_)
-    is_new[1:] = ordered[1:] != ordered[:-1]
+    is_new = are_new(ordered)
     starts, places = np.flatnonzero(is_new), np.empty(len(keys), np.intp)
     places[order] = is_new.cumsum() - 1
     return ordered[starts], order[starts], places, np.diff(starts, append=len(keys))
